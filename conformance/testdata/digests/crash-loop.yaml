@@ -1,0 +1,60 @@
+version: 1
+runs: 12
+outcomes:
+  - Running unready app[restarts=3 exit=1]
+writes: [13, 13]
+states:
+  - state: Pending
+    after: [0.01, 0.05]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.02, 0.08]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.42, 0.62]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.5, 0.75]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1]
+    after: [3.71, 4.59]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Error:1]
+    after: [3.84, 4.7]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1 restarts=1 last=terminated:Error:1]
+    after: [7.72, 8.61]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[waiting:CrashLoopBackOff restarts=1 last=terminated:Error:1]
+    after: [18.21, 21.95]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=2 last=terminated:Error:1]
+    after: [18.32, 22.15]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1 restarts=2 last=terminated:Error:1]
+    after: [21.68, 25.95]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[waiting:CrashLoopBackOff restarts=2 last=terminated:Error:1]
+    after: [45.19, 54.58]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=3 last=terminated:Error:1]
+    after: [45.3, 54.76]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1 restarts=3 last=terminated:Error:1]
+    after: [49.27, 58.57]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+  - Warning BackOff spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime message observedGeneration reason status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.lastState: terminated
+  status.containerStatuses.lastState.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.state: terminated
+  status.containerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'container app waiting: back-off 10s restarting failed container=app pod=p_<namespace>(<uid>)'
+  - 'container app waiting: back-off 20s restarting failed container=app pod=p_<namespace>(<uid>)'
+  - 'event BackOff spec.containers{app}: Back-off restarting failed container app in pod p_<namespace>(<uid>)'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'

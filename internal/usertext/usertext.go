@@ -23,11 +23,11 @@ func Quote(s string) string {
 // Suggest returns the cure for a word that is not among names: the name that
 // it resembles, or else the choices.
 func Suggest(word string, names []string) string {
-	name, distance := nearest(word, names)
+	name, resembles := Resembles(word, names)
 	switch {
 	case len(names) == 0:
 		return "remove it"
-	case distance <= max(2, len(name)/3) && distance < len(name):
+	case resembles:
 		return "did you mean " + Quote(name) + "?"
 	case len(names) > maxListed:
 		return "the nearest is " + Quote(name)
@@ -48,14 +48,16 @@ func fold(s string) string {
 	return separators.Replace(strings.ToLower(s[:min(len(s), maxQuoted)]))
 }
 
-func nearest(word string, names []string) (best string, distance int) {
+// Resembles returns the name that is nearest to word, and whether word could be a misspelling of it.
+func Resembles(word string, names []string) (best string, ok bool) {
 	word = fold(word)
+	distance := 0
 	for i, name := range names {
 		if d := edits(word, fold(name)); i == 0 || d < distance {
 			best, distance = name, d
 		}
 	}
-	return best, distance
+	return best, distance <= max(2, len(best)/3) && distance < len(best)
 }
 
 // edits is the Levenshtein distance between a and b.

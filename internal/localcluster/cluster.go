@@ -1,0 +1,324 @@
+// Package localcluster runs a Kubernetes control plane on loopback, as child
+// processes that cannot outlive the caller, with all its state in one folder.
+//
+// It links none of the components. It starts a binary that holds them as
+// sub-commands (see package components), so tests that use it stay small.
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"k8s.io/client-go/rest"
+)
+
+// Component names one process of a cluster.
+type Component string
+
+// The components. Each of the control plane's is also the name of its
+// sub-command in Config.Binary.
+const (
+	Etcd              Component = "etcd"
+	APIServer         Component = "kube-apiserver"
+	ControllerManager Component = "kube-controller-manager"
+	Scheduler         Component = "kube-scheduler"
+	Simulator         Component = "simulator"
+)
+
+// stages is the order of starting, and reversed that of stopping. The members
+// of a stage need nothing from each other.
+var stages = [][]Component{{Etcd}, {APIServer}, {ControllerManager, Scheduler, Simulator}}
+
+// Config describes a cluster.
+type Config struct {
+	// Dir holds the cluster. It must be missing, empty or an earlier cluster's.
+	Dir string
+	// Binary is the path of kubeletsim-cluster.
+	Binary string
+	// APIServerOnly leaves out the controller manager and the scheduler.
+	APIServerOnly bool
+	// Simulate also starts the simulator, as "run" with the cluster's
+	// kubeconfig and Overrides[Simulator].Args. Start does not wait for nodes.
+	Simulate bool
+	// FeatureGates goes to the API server, controller manager and scheduler.
+	FeatureGates string
+	// Overrides changes how components are started.
+	Overrides map[Component]Override
+	// Progress, if set, is called as each part of the control plane is ready.
+	Progress func(Component)
+}
+
+// Override changes how one component is started.
+type Override struct {
+	// Binary is a program to run in place of the built-in one.
+	Binary string
+	// Args are further arguments. A flag among them replaces the default one
+	// of the same name.
+	Args []string
+}
+
+// Cluster is a running cluster. Its methods are safe for concurrent use.
+type Cluster struct {
+	config   Config
+	folder   *folder
+	ports    ports
+	egress   *egress
+	admin    *rest.Config
+	client   *http.Client // as the administrator
+	etcd     *http.Client
+	deaths   chan error
+	stopOnce sync.Once
+
+	mu        sync.Mutex
+	processes map[Component]*process // the latest of each, alive or not
+	stopped   bool
+}
+
+// Start starts the cluster in config.Dir, or resumes the one that is there. It
+// returns once pods can be created in the default namespace; ctx bounds only
+// that wait. The caller must call Stop.
+func Start(ctx context.Context, config Config) (*Cluster, error) {
+	if err := config.resolveBinaries(); err != nil {
+		return nil, err
+	}
+	// A port is free when chosen, but another process can take it before the
+	// component binds it.
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		folder, err := openFolder(ctx, config.Dir)
+		if err != nil {
+			return nil, err
+		}
+		c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
+		if err = c.start(ctx); err == nil {
+			return c, nil
+		}
+		c.Stop()
+		var death *DeathError
+		if attempt == attempts || !errors.As(err, &death) || !c.ports.lost(death.Component) {
+			return nil, err
+		}
+	}
+}
+
+// resolveBinaries finds each program before anything is started or written.
+func (config *Config) resolveBinaries() error {
+	overrides := make(map[Component]Override, len(config.Overrides))
+	for component, override := range config.Overrides {
+		if override.Binary != "" {
+			path, err := exec.LookPath(override.Binary)
+			if err == nil {
+				path, err = filepath.Abs(path)
+			}
+			if err != nil {
+				return fmt.Errorf("cannot use your own %s: %w; give the path of an executable file", component, err)
+			}
+			override.Binary = path
+		}
+		overrides[component] = override
+	}
+	config.Overrides = overrides
+	return nil
+}
+
+func (c *Cluster) start(ctx context.Context) (err error) {
+	if c.ports, err = choosePorts(c.folder.state.APIServerPort, c.config.Overrides); err != nil {
+		return err
+	}
+	if err := c.prepareCredentials(); err != nil {
+		return fmt.Errorf("preparing the credentials in %s: %w", c.folder.path(pkiDir), err)
+	}
+	if c.egress, err = startEgress(c.folder); err != nil {
+		return err
+	}
+	for _, stage := range stages {
+		stage = slices.DeleteFunc(slices.Clone(stage), c.leftOut)
+		for _, component := range stage {
+			if err := c.launch(component); err != nil {
+				return err
+			}
+		}
+		for _, component := range stage {
+			if err := c.awaitReady(ctx, component, c.deaths); err != nil {
+				return err
+			}
+			if component == APIServer {
+				if err := c.publish(); err != nil {
+					return err
+				}
+			}
+			if c.config.Progress != nil && component != Simulator {
+				c.config.Progress(component)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) leftOut(component Component) bool {
+	switch component {
+	case ControllerManager, Scheduler:
+		return c.config.APIServerOnly
+	case Simulator:
+		return !c.config.Simulate
+	}
+	return false
+}
+
+// publish hands out the kubeconfig. From then on etcd may hold users' data.
+func (c *Cluster) publish() error {
+	err := c.folder.update(func(s *state) {
+		s.Initialized = true
+		s.APIServerPort = c.ports.serving[APIServer].number
+	})
+	if err != nil {
+		return err
+	}
+	return writeKubeconfig(c.Kubeconfig(), c.admin)
+}
+
+func (c *Cluster) launch(component Component) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopped {
+		return fmt.Errorf("cannot start %s: the cluster is stopped", component)
+	}
+	if c.processes[component].alive() {
+		return fmt.Errorf("%s is already running", component)
+	}
+	p, err := startProcess(processSpec{
+		component: component,
+		argv:      c.commandLine(component),
+		env:       childEnvironment(os.Environ()),
+		logFile:   c.LogFile(component),
+		lock:      c.folder.lock,
+		onDeath: func(err error) {
+			select {
+			case c.deaths <- err:
+			default: // The first death is the cause of the others.
+			}
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", component, err)
+	}
+	c.processes[component] = p
+	return nil
+}
+
+func (c *Cluster) process(component Component) *process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.processes[component]
+}
+
+// Stop ends every component, clients before their servers, and frees the
+// folder for a later Start. Calling it again does nothing.
+func (c *Cluster) Stop() {
+	c.stopOnce.Do(func() {
+		c.mu.Lock()
+		c.stopped = true
+		c.mu.Unlock()
+		for _, client := range []*http.Client{c.client, c.etcd} {
+			if client != nil {
+				client.CloseIdleConnections()
+			}
+		}
+		for _, stage := range slices.Backward(stages) {
+			var wg sync.WaitGroup
+			for _, component := range stage {
+				wg.Go(func() { c.StopComponent(component) })
+			}
+			wg.Wait()
+		}
+		if c.egress != nil {
+			c.egress.close()
+		}
+		c.folder.close()
+	})
+}
+
+// Died delivers a *DeathError when a component ends without being asked to.
+func (c *Cluster) Died() <-chan error { return c.deaths }
+
+// StartComponent starts a component that is not running, on the port that it
+// had, and waits until it is ready.
+func (c *Cluster) StartComponent(ctx context.Context, component Component) error {
+	if err := c.launch(component); err != nil {
+		return err
+	}
+	return c.awaitReady(ctx, component, nil)
+}
+
+// StopComponent ends a component with SIGTERM, or with SIGKILL if that takes
+// too long, and waits until it is gone.
+func (c *Cluster) StopComponent(component Component) {
+	c.process(component).end(syscall.SIGTERM)
+}
+
+// KillComponent ends a component with SIGKILL, and waits until it is gone.
+func (c *Cluster) KillComponent(component Component) {
+	c.process(component).end(syscall.SIGKILL)
+}
+
+// RestartComponent is StopComponent, then StartComponent.
+func (c *Cluster) RestartComponent(ctx context.Context, component Component) error {
+	c.StopComponent(component)
+	return c.StartComponent(ctx, component)
+}
+
+// PID returns the process ID of a component, or 0 if it is not running.
+func (c *Cluster) PID(component Component) int {
+	if p := c.process(component); p.alive() {
+		return p.cmd.Process.Pid
+	}
+	return 0
+}
+
+// Endpoint returns the base URL under which a part of the control plane serves
+// /metrics and /debug/pprof/, and a client that may read them. For the
+// simulator, whose own flags decide that, it returns "" and nil.
+func (c *Cluster) Endpoint(component Component) (string, *http.Client) {
+	port, ok := c.ports.serving[component]
+	switch {
+	case !ok:
+		return "", nil
+	case component == Etcd:
+		return port.url(), c.etcd
+	}
+	return port.url(), c.client
+}
+
+// RESTConfig returns a new client configuration for the administrator, with no
+// client-side rate limit.
+func (c *Cluster) RESTConfig() *rest.Config {
+	config := rest.CopyConfig(c.admin)
+	config.QPS = -1
+	return config
+}
+
+// Dir returns the absolute path of the cluster's folder.
+func (c *Cluster) Dir() string { return c.folder.dir }
+
+// Kubeconfig returns the path of the administrator's kubeconfig.
+func (c *Cluster) Kubeconfig() string { return KubeconfigIn(c.folder.dir) }
+
+// LogFile returns the path of a component's log.
+func (c *Cluster) LogFile(component Component) string {
+	return c.folder.path(logsDir, string(component)+".log")
+}
+
+// Remember stores the simulator's flags in the folder, for Remembered.
+func (c *Cluster) Remember(simulatorFlags []string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.folder.update(func(s *state) { s.SimulatorFlags = simulatorFlags })
+}

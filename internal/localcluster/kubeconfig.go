@@ -1,0 +1,68 @@
+package localcluster
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// prepareCredentials makes the keys, the components' kubeconfigs and the
+// supervisor's own clients.
+func (c *Cluster) prepareCredentials() error {
+	pairs, err := ensurePKI(c.folder.path(pkiDir), time.Now())
+	if err != nil {
+		return err
+	}
+	configFor := func(user credential) *rest.Config {
+		return &rest.Config{
+			Host: c.ports.serving[APIServer].url(),
+			TLSClientConfig: rest.TLSClientConfig{
+				CAData:   pairs[clusterCA].certPEM,
+				CertData: pairs[user].certPEM,
+				KeyData:  pairs[user].keyPEM,
+			},
+		}
+	}
+	for _, component := range []Component{ControllerManager, Scheduler} {
+		if err := writeKubeconfig(c.componentKubeconfig(component), configFor(clientCredential(component))); err != nil {
+			return err
+		}
+	}
+	c.admin = configFor(admin)
+	c.client = newClient(pairs[clusterCA], pairs[admin])
+	c.etcd = newClient(pairs[etcdCA], pairs[etcdClient])
+	return nil
+}
+
+func (c *Cluster) componentKubeconfig(component Component) string {
+	return c.folder.path(runDir, string(component)+".kubeconfig")
+}
+
+// writeKubeconfig embeds the credentials, so the file can be copied anywhere.
+func writeKubeconfig(path string, config *rest.Config) error {
+	const name = "kubeletsim"
+	data, err := clientcmd.Write(clientcmdapi.Config{
+		CurrentContext: name,
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
+	})
+	if err != nil {
+		return err
+	}
+	return writeFile(path, data)
+}
+
+// newClient returns a client that uses no proxy.
+func newClient(authority, user *keyPair) *http.Client {
+	roots := x509.NewCertPool()
+	roots.AddCert(authority.tls.Leaf)
+	return &http.Client{Transport: &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{user.tls}, MinVersion: tls.VersionTLS12},
+	}}
+}

@@ -1,0 +1,109 @@
+package localcluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	// startTimeout leaves room to load a large cluster on a busy machine.
+	startTimeout = 5 * time.Minute
+	// accountTimeout is how long a healthy controller manager gets to make the
+	// default ServiceAccount, when the user's arguments may have turned that off.
+	accountTimeout = 10 * time.Second
+)
+
+// awaitReady polls a component until it is of use. It gives up at once if the
+// component ends, or if deaths delivers.
+func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-chan error) error {
+	base, client := c.Endpoint(component)
+	apiServer, _ := c.Endpoint(APIServer)
+	poll := func(timeout time.Duration, url string) (notReady, fatal error) {
+		return c.poll(ctx, component, deaths, timeout, func(ctx context.Context) error { return get(ctx, client, url) })
+	}
+	const account = "/api/v1/namespaces/default/serviceaccounts/default"
+
+	var urls []string
+	switch component {
+	case Etcd:
+		urls = []string{base + "/health"}
+	case APIServer:
+		urls = []string{base + "/readyz", base + "/api/v1/namespaces/default", base + "/api/v1/namespaces/kube-node-lease"}
+	case ControllerManager:
+		urls = []string{base + "/healthz"}
+		if _, chosen := flagValue(c.config.Overrides[component].Args, "controllers"); !chosen {
+			// Admission refuses pods until their ServiceAccount exists.
+			urls = append(urls, apiServer+account)
+		}
+	case Scheduler:
+		urls = []string{base + "/readyz"}
+	}
+	for _, url := range urls {
+		notReady, fatal := poll(startTimeout, url)
+		if fatal != nil {
+			return fatal
+		}
+		if notReady != nil {
+			return fmt.Errorf("%s is not ready after %s: %w. %s", component, startTimeout, notReady,
+				describeLog(c.LogFile(component), c.process(component).logTail()))
+		}
+	}
+	if component == ControllerManager && len(urls) == 1 {
+		_, fatal := poll(accountTimeout, apiServer+account)
+		return fatal
+	}
+	return nil
+}
+
+// poll runs check until it passes. After timeout it returns check's last error
+// as notReady.
+func (c *Cluster) poll(ctx context.Context, component Component, deaths <-chan error, timeout time.Duration, check func(context.Context) error) (notReady, fatal error) {
+	p := c.process(component)
+	for deadline := time.Now().Add(timeout); ; {
+		if notReady = check(ctx); notReady == nil || time.Now().After(deadline) {
+			return notReady, nil
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting for %s: %w", component, ctx.Err())
+		case death := <-deaths:
+			return nil, death
+		case <-p.done:
+			if p.death != nil {
+				return nil, p.death
+			}
+			return nil, fmt.Errorf("%s was stopped before it was ready", component)
+		}
+	}
+}
+
+func get(ctx context.Context, client *http.Client, url string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	if err != nil || response.StatusCode == http.StatusOK {
+		return err
+	}
+	var failed []string
+	for line := range strings.Lines(string(body)) {
+		if strings.HasPrefix(line, "[-]") {
+			failed = append(failed, strings.TrimSpace(line))
+		}
+	}
+	return fmt.Errorf("%s answers %s", url, strings.Join(append([]string{response.Status}, failed...), ", "))
+}

@@ -144,6 +144,9 @@ func (c *rule) compile(r Rule) (field []string, err error) {
 		if strings.HasPrefix(key, Prefix) {
 			return []string{"set", key}, fmt.Errorf("only annotations start with %s; leave that out", Prefix)
 		}
+		if r.Set[key] == "" {
+			return []string{"set", key}, errors.New("there is no value; give one, and inside {braces} put quotes around a value that has a comma")
+		}
 		a, err := parseAssignment(key, r.Set[key], "rule "+r.Name)
 		if err != nil {
 			return []string{"set", key}, err

@@ -179,7 +179,8 @@ func (r *reader) addObject(n *userfile.Node, kind string, object metav1.Object) 
 		pod.Name, pod.Namespace = name, object.GetNamespace()
 		for _, key := range slices.Sorted(maps.Keys(object.GetAnnotations())) {
 			if _, inTemplate := pod.Annotations[key]; strings.HasPrefix(key, behavior.Prefix) && !inTemplate {
-				r.note(n.Errorf(userfile.Path{"metadata", "annotations", key}, "the pods of a %s do not get its annotations; move this one to the pod template's metadata", kind))
+				r.note(n.Errorf(userfile.Path{"metadata", "annotations", key}, "the pods of a %s do not get its annotations; move those under %s to the pod template's metadata", kind, behavior.Prefix))
+				break
 			}
 		}
 	}

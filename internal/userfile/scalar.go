@@ -35,9 +35,22 @@ func scalarSetter(v reflect.Value, path Path) (set func(text string) error, want
 		})
 	case *intstr.IntOrString:
 		return func(text string) error {
-			*p = intstr.Parse(text)
-			return nil
+			*p = intstr.IntOrString{}
+			if text == "" || strings.Trim(text, "0123456789.") != "" {
+				*p = intstr.FromString(text)
+				return nil
+			}
+			return setInt(reflect.ValueOf(&p.IntVal).Elem(), text, path)
 		}, "a number or a name"
+	case *metav1.Time:
+		return checked("a time such as 2026-01-02T15:04:05Z", func(text string) (err error) {
+			// Programs that round-trip YAML write a space for the T, and some leave out the zone's colon.
+			text = strings.Replace(text, " ", "T", 1)
+			if p.Time, err = time.Parse(time.RFC3339, text); err != nil {
+				p.Time, err = time.Parse("2006-01-02T15:04:05Z0700", text)
+			}
+			return err
+		})
 	case *[]byte:
 		return func(text string) (err error) {
 			if *p, err = base64.StdEncoding.DecodeString(text); err != nil {

@@ -119,7 +119,7 @@ func (b *yamlBuilder) buildFields(n *Node, pairs []*yaml.Node, depth int) error 
 		if key.kind == nullKind {
 			key = &Node{text: pairs[i].Value}
 		}
-		if indentedOddly.MatchString(key.text) && pairs[i].Style == 0 {
+		if noBreakSpace.MatchString(key.text) && pairs[i].Style == 0 {
 			return &Error{b.file, line, noBreakSpaceCure}
 		}
 		value, err := b.build(pairs[i+1], depth)
@@ -156,10 +156,10 @@ func (b *yamlBuilder) buildFields(n *Node, pairs []*yaml.Node, depth int) error 
 	return nil
 }
 
-const noBreakSpaceCure = "the line is indented with no-break spaces, as when pasted from a web page; replace them with plain spaces"
+const noBreakSpaceCure = "the line has a no-break space, as when pasted from a web page; replace it with a plain one"
 
 var (
-	indentedOddly = regexp.MustCompile(`^ *\x{A0}`)
+	noBreakSpace  = regexp.MustCompile(`^[ -]*\x{A0}|^[^#"']*:\x{A0}`)
 	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 	// The parser's own errors, unlike its scanner's, count lines from 0, and
@@ -185,11 +185,13 @@ func (b *yamlBuilder) syntaxError(text []byte, err error) error {
 	}
 	lines := strings.Split(string(text), "\n")
 	line = min(max(line, 1), len(lines))
-	for i := line - 1; i < min(line+1, len(lines)); i++ {
+	for i := max(line-2, 0); i < min(line+1, len(lines)); i++ {
 		switch {
 		case strings.HasPrefix(strings.TrimLeft(lines[i], " "), "\t"):
 			return &Error{b.file, i + 1, "the line is indented with a tab, which YAML forbids; use spaces"}
-		case indentedOddly.MatchString(lines[i]):
+		case strings.HasPrefix(lines[i], "```"):
+			return &Error{b.file, i + 1, "the line is a Markdown fence; remove it"}
+		case noBreakSpace.MatchString(lines[i]):
 			return &Error{b.file, i + 1, noBreakSpaceCure}
 		}
 	}

@@ -72,8 +72,12 @@ func ReadFrom(name string, r io.Reader) ([]*Node, error) {
 		return nil, err
 	}
 	// The YAML parser builds its whole tree, at some 200 bytes a value, before we can count.
-	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("\n")) > MaxValues {
-		return nil, &Error{name, 0, fmt.Sprintf("more than the limit of %d lines and commas; split the file", MaxValues)}
+	marks := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		marks += bytes.Count(text, []byte(mark))
+	}
+	if marks > MaxValues {
+		return nil, &Error{name, 0, fmt.Sprintf("more than the limit of %d lines, list items and brackets; split the file", MaxValues)}
 	}
 	docs, err := parseJSON(name, text)
 	if syntax, ok := errors.AsType[*notJSON](err); ok {

@@ -168,7 +168,8 @@ func TestErrors(t *testing.T) {
 		{chain(200, "[*]"), "f:99: nested deeper than the limit"},
 		{strings.Repeat("[", 1e5), "f:1: nested deeper than the limit"},
 		{strings.Repeat("- ", 1e5), "f:1: nested deeper than the limit"},
-		{"[" + strings.Repeat("a,", MaxValues+1), "f: more than the limit of 1000000 lines and commas"},
+		{"[" + strings.Repeat("a,", MaxValues+1), "f: more than the limit of 1000000 lines, list items"},
+		{strings.Repeat("- - - - - - - - - - a\n", MaxValues/10), "f: more than the limit of 1000000 lines, list items"},
 	} {
 		if _, err := decodeAll(c[0]); err == nil || !strings.HasPrefix(err.Error(), c[1]) {
 			t.Errorf("%.60q:\n got %v\nwant %s", c[0], err, c[1])

@@ -71,6 +71,7 @@ func (c *Cluster) defaultArguments(component Component) []string {
 	switch component {
 	case Etcd:
 		return []string{
+			"--name=local",
 			"--data-dir=" + c.folder.path(etcdDir),
 			"--listen-client-urls=" + c.ports.etcdClient.url(),
 			"--advertise-client-urls=" + c.ports.etcdClient.url(),
@@ -78,7 +79,7 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--listen-client-http-urls=" + c.ports.serving[Etcd].url(),
 			"--listen-peer-urls=" + c.ports.etcdPeer.url(),
 			"--initial-advertise-peer-urls=" + c.ports.etcdPeer.url(),
-			"--initial-cluster=default=" + c.ports.etcdPeer.url(),
+			"--initial-cluster=local=" + c.ports.etcdPeer.url(),
 			"--cert-file=" + cert(etcdServer),
 			"--key-file=" + key(etcdServer),
 			"--trusted-ca-file=" + cert(etcdCA),

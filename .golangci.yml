@@ -1,0 +1,209 @@
+version: "2"
+
+run:
+  build-tags: [long]
+  relative-path-mode: gomod
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable: [depguard, forbidigo, nolintlint, revive]
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: error-naming
+        - name: error-return
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: var-naming
+
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
+
+    # Applies to the core only; see the exclusions below.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local|LoadLocation)|context\.With(Timeout|Deadline)(Cause)?)$
+          msg: the core reads no clock; it is given the time, see internal/simtime
+        - pattern: \.(Now|NowMicro)$
+          pkg: ^k8s\.io/apimachinery/pkg/apis/meta/v1$
+          msg: the core reads no clock; it is given the time, see internal/simtime
+        - pattern: ^(fmt\.(Print|Scan)(f|ln)?|print|println)$
+          msg: the core does no I/O
+        - pattern: ^(net\.(Dial|Listen|Lookup|Resolve|Interface).*|http\.(Get|Head|Post|PostForm|Default.*|ListenAndServe.*|Transport))$
+          msg: the core does no I/O
+        - pattern: ^filepath\.(Abs|EvalSymlinks|Glob|Walk|WalkDir)$
+          msg: the core does no I/O
+
+    depguard:
+      rules:
+        core:
+          files:
+            - "${base-path}/podworker/**"
+            - "${base-path}/probes/**"
+            - "${base-path}/nodestatus/**"
+            - "${base-path}/internal/kubelet/**"
+            - "${base-path}/internal/fakeruntime/**"
+            - "${base-path}/internal/shell/**"
+            - "${base-path}/internal/behavior/**"
+            - "${base-path}/internal/podspec/**"
+            - "${base-path}/internal/podstatus/**"
+            - "${base-path}/internal/podenv/**"
+            - "${base-path}/internal/prober/**"
+            - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/event/**"
+            - "${base-path}/internal/simtime/**"
+            - "${base-path}/internal/draw/**"
+            - "!$test"
+          deny:
+            - {pkg: os, desc: the core does no I/O}
+            - {pkg: syscall, desc: the core does no I/O}
+            - {pkg: golang.org/x/sys, desc: the core does no I/O}
+            - {pkg: io/ioutil, desc: the core does no I/O}
+            - {pkg: log, desc: the core does no I/O}
+            - {pkg: k8s.io/klog, desc: the core does no I/O}
+            - {pkg: k8s.io/client-go, desc: the core does no I/O}
+            - {pkg: mvdan.cc/sh/v3/interp, desc: the core does no I/O}
+            - {pkg: math/rand, desc: the core draws from internal/draw}
+            - {pkg: crypto/rand, desc: the core draws from internal/draw}
+            - {pkg: github.com/google/uuid, desc: the core draws from internal/draw}
+            - {pkg: k8s.io/apimachinery/pkg/util/rand, desc: the core draws from internal/draw}
+            - {pkg: k8s.io/apimachinery/pkg/util/uuid, desc: the core draws from internal/draw}
+            - {pkg: k8s.io/utils/clock, desc: the core reads no clock}
+            - {pkg: k8s.io/apimachinery/pkg/util/wait, desc: the core reads no clock}
+            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/driver, desc: imports point down}
+
+        # cmd -> cli -> kubeletsim -> kubeapi -> driver -> kubelet -> podworker, nodestatus -> probes.
+        # Each rule keeps one layer from those below it; "core" has done so for three of them.
+        below-cli:
+          files:
+            - "${base-path}/kubeletsim/**"
+            - "${base-path}/internal/kubeapi/**"
+            - "${base-path}/internal/driver/**"
+            - "${base-path}/podworker/**"
+            - "${base-path}/probes/**"
+            - "${base-path}/nodestatus/**"
+            - "${base-path}/internal/kubelet/**"
+            - "${base-path}/internal/fakeruntime/**"
+            - "${base-path}/internal/shell/**"
+            - "${base-path}/internal/behavior/**"
+            - "${base-path}/internal/podspec/**"
+            - "${base-path}/internal/podstatus/**"
+            - "${base-path}/internal/podenv/**"
+            - "${base-path}/internal/prober/**"
+            - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/event/**"
+            - "${base-path}/internal/simtime/**"
+            - "${base-path}/internal/draw/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/cli, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/clustercli, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/localcluster, desc: imports point down}
+        below-library:
+          files:
+            - "${base-path}/internal/kubeapi/**"
+            - "${base-path}/internal/driver/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
+        below-kubeapi:
+          files:
+            - "${base-path}/internal/driver/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: imports point down}
+        below-kubelet:
+          files:
+            - "${base-path}/podworker/**"
+            - "${base-path}/probes/**"
+            - "${base-path}/nodestatus/**"
+            - "${base-path}/internal/fakeruntime/**"
+            - "${base-path}/internal/shell/**"
+            - "${base-path}/internal/behavior/**"
+            - "${base-path}/internal/podspec/**"
+            - "${base-path}/internal/podstatus/**"
+            - "${base-path}/internal/podenv/**"
+            - "${base-path}/internal/prober/**"
+            - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/event/**"
+            - "${base-path}/internal/simtime/**"
+            - "${base-path}/internal/draw/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubelet$, desc: imports point down}
+        below-workers:
+          files:
+            - "${base-path}/probes/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/podworker, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/nodestatus, desc: imports point down}
+
+        control-plane:
+          files:
+            - $all
+            - "!${base-path}/cmd/kubeletsim-cluster/**"
+            - "!${base-path}/internal/components/**"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/components, desc: only kubeletsim-cluster links the control plane}
+            - {pkg: k8s.io/kubernetes/cmd, desc: only kubeletsim-cluster links the control plane}
+            - {pkg: go.etcd.io/etcd/server, desc: only kubeletsim-cluster links the control plane}
+            - {pkg: k8s.io/kubectl/pkg/cmd, desc: only kubeletsim-cluster links the control plane}
+
+        # Most of k8s.io/kubernetes registers feature gates, which every importer
+        # of the library would inherit. These packages do not.
+        feature-gates:
+          list-mode: lax
+          files:
+            - $all
+            - "!${base-path}/internal/components/**"
+            - "!$test"
+          allow:
+            - k8s.io/kubernetes/pkg/probe
+            - k8s.io/kubernetes/pkg/util/parsers
+            - k8s.io/kubernetes/third_party/forked/golang/expansion
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: "list it in .golangci.yml if it registers no feature gates"}
+
+        test-harness:
+          files: [$all, "!$test"]
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/testcluster, desc: it is for tests}
+
+        black-box:
+          files:
+            - "${base-path}/conformance/**"
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/driver, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubelet$, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/fakeruntime, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/podworker, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/probes, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/nodestatus, desc: the suite never knows the simulator}
+
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|event|simtime|draw))/
+      - linters: [forbidigo]
+        path: _test\.go$

@@ -1,0 +1,64 @@
+# "make help" lists the targets.
+
+GO ?= go
+# ARGS goes to "kubeletsim-cluster up" in "make run".
+ARGS ?= --nodes 100
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# Every build has the same settings, so the control plane is compiled once.
+# internal/testcluster repeats them.
+export CGO_ENABLED := 0
+BUILD := $(GO) build -ldflags='-s -w'
+
+# go test would vet every dependency; "make vet" does that once. Its cache
+# cannot see into the programs that tests start.
+TEST := $(GO) test -vet=off -count=1
+export KUBELETSIM_BIN := $(CURDIR)/bin
+
+# The conformance suite judges timing, so it has the machine to itself. It plays
+# its scenarios side by side.
+NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
+RACE_PACKAGES := podworker probes nodestatus internal/kubelet internal/fakeruntime internal/shell internal/driver
+
+.PHONY: build run test test-long test-race vet lint build-darwin clean help
+.NOTPARALLEL:
+
+build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
+	@test -x bin/kubeletsim-cluster || echo "A first build compiles Kubernetes, which takes about 8 minutes on 2 cores."
+	$(BUILD) -o bin/ ./cmd/kubeletsim ./cmd/kubeletsim-cluster
+
+run: build ## Run a local cluster of 100 nodes until Ctrl-C
+	bin/kubeletsim-cluster up $(ARGS)
+
+test: build ## Run the tests that need only Go
+	$(TEST) $(NOT_CONFORMANCE)
+	$(TEST) -timeout 20m ./conformance
+
+test-long: build ## Run those, and the tests that are slow or need root or other programs
+	$(TEST) -tags long -p 1 -timeout 2h ./...
+
+test-race: ## Run the core's and the driver's tests with the race detector; needs a C compiler
+	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)
+
+vet: ## Run go vet
+	$(GO) vet -tags long ./...
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint, which also holds the import direction and the core's purity
+	$(GOLANGCI_LINT) run
+
+$(GOLANGCI_LINT):
+	GOBIN='$(CURDIR)/$(@D)' $(GO) install -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+build-darwin: ## Check that everything compiles for macOS; as slow as a first build
+	GOOS=darwin GOARCH=arm64 $(GO) build ./...
+
+clean: ## Remove bin/
+	rm -rf bin
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1: \2/p' $(MAKEFILE_LIST)
+
+# Targets of other areas. They add what their long tests need as prerequisites of test-long.
+-include mk/*.mk

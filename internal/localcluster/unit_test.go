@@ -1,0 +1,77 @@
+package localcluster
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestUserArgumentsReplaceDefaults(t *testing.T) {
+	g := NewWithT(t)
+	defaults := []string{"--authorization-mode=Node,RBAC", "--secure-port=1", "--v=0"}
+	g.Expect(mergeArguments(defaults, nil)).To(Equal(defaults))
+	g.Expect(mergeArguments(defaults, []string{"--secure_port", "2", "-v=4"})).To(HaveExactElements(defaults[0], "--secure_port", "2", "-v=4"))
+	g.Expect(mergeArguments(defaults, []string{"--authorization-config=v"})).To(HaveExactElements(defaults[1], defaults[2], "--authorization-config=v"))
+}
+
+func TestFixedPort(t *testing.T) {
+	g := NewWithT(t)
+	choose := func(args ...string) (ports, error) {
+		return choosePorts(0, map[Component]Override{APIServer: {Args: args}})
+	}
+	free, err := choose()
+	g.Expect(err).NotTo(HaveOccurred())
+	number := free.etcdPeer.number
+	fixed, err := choose("--secure-port=1", "--secure-port", strconv.Itoa(number))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(fixed.serving[APIServer].number).To(Equal(number))
+	g.Expect(choose("--secure-port=0")).Error().To(MatchError(ContainSubstring("1 to 65535")))
+
+	g.Expect(free.lost(Etcd)).To(BeFalse())
+	stranger, err := net.Listen("tcp", free.etcdPeer.address())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { _ = stranger.Close() }()
+	g.Expect(free.lost(Etcd)).To(BeTrue())
+	g.Expect(choose("--secure-port=" + strconv.Itoa(number))).Error().To(MatchError(ContainSubstring("in use")))
+}
+
+func TestOnlyLoopbackIsDialled(t *testing.T) {
+	for target, want := range map[string]bool{
+		"127.0.0.1:443": true, "127.9.9.9:1": true, "[::1]:443": true, "localhost:443": true, "LocalHost.:443": true,
+		"10.96.0.1:443": false, "240.0.0.1:10250": false, "0.0.0.0:443": false, ":443": false, "127.0.0.1": false,
+		"sim-0:10250": false, "localhost.example:443": false,
+	} {
+		if _, got := loopbackAddress(target); got != want {
+			t.Errorf("loopbackAddress(%q) = %t, want %t", target, got, want)
+		}
+	}
+}
+
+func TestCredentialsAreKeptOrMended(t *testing.T) {
+	g, dir, now := NewWithT(t), t.TempDir(), time.Now()
+	previous, err := ensurePKI(dir, now)
+	g.Expect(err).NotTo(HaveOccurred())
+	renewed := func(now time.Time) (names []credential) {
+		pairs, err := ensurePKI(dir, now)
+		g.Expect(err).NotTo(HaveOccurred())
+		for name, pair := range pairs {
+			if !pair.tls.Leaf.Equal(previous[name].tls.Leaf) {
+				names = append(names, name)
+			}
+		}
+		previous = pairs
+		return names
+	}
+	g.Expect(renewed(now)).To(BeEmpty())
+	g.Expect(os.Remove(filepath.Join(dir, etcdCA.certFile()))).To(Succeed())
+	g.Expect(renewed(now)).To(ConsistOf(etcdCA, etcdServer, etcdClient))
+	g.Expect(renewed(now.AddDate(11, 0, 0))).To(HaveLen(len(certificates)))
+
+	g.Expect(os.WriteFile(filepath.Join(dir, admin.certFile()), []byte("damaged"), 0o600)).To(Succeed())
+	g.Expect(ensurePKI(dir, now)).Error().To(MatchError(ContainSubstring(admin.certFile())))
+}

@@ -1,0 +1,88 @@
+// Package peers builds and starts the other simulators that kubeletsim is measured against, KWOK and kubemark, with
+// their stock behaviour.
+package peers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// KWOKVersion is the release of KWOK that is built. kubemark is that of the project's own Kubernetes.
+const KWOKVersion = "v0.8.0"
+
+const kwokModule = "sigs.k8s.io/kwok"
+
+// KWOK is a built KWOK controller.
+type KWOK struct {
+	binary string
+	// stages is the folder of stock stages in KWOK's module.
+	stages string
+}
+
+// BuildKWOK brings dir/kwok up to date. dir must be absolute.
+func BuildKWOK(ctx context.Context, dir string) (KWOK, error) {
+	if _, err := goTool(ctx, dir, "install", kwokModule+"/cmd/kwok@"+KWOKVersion); err != nil {
+		return KWOK{}, err
+	}
+	out, err := goTool(ctx, dir, "mod", "download", "-json", kwokModule+"@"+KWOKVersion)
+	if err != nil {
+		return KWOK{}, err
+	}
+	var module struct{ Dir string }
+	if err := json.Unmarshal([]byte(out), &module); err != nil {
+		return KWOK{}, fmt.Errorf("finding KWOK's stages: %w", err)
+	}
+	return KWOK{filepath.Join(dir, "kwok"), filepath.Join(module.Dir, "kustomize", "stage")}, nil
+}
+
+// BuildKubemark brings dir/kubemark up to date, and returns its path. dir must be absolute, and the working directory
+// inside this project.
+func BuildKubemark(ctx context.Context, dir string) (string, error) {
+	// Kubernetes cannot be installed by version, and kubemark needs modules that the project does not. A copy of the
+	// project's go.mod takes those, and keeps the versions whose packages are compiled already.
+	gomod, err := goTool(ctx, dir, "env", "GOMOD")
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	binary := filepath.Join(dir, "kubemark")
+	for _, extension := range []string{".mod", ".sum"} {
+		data, err := os.ReadFile(filepath.Join(filepath.Dir(gomod), "go"+extension))
+		if err != nil {
+			return "", fmt.Errorf("kubemark is built from inside the project: %w", err)
+		}
+		if err := os.WriteFile(binary+extension, data, 0o644); err != nil {
+			return "", err
+		}
+	}
+	version, err := KubemarkVersion(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, err = goTool(ctx, dir, "build", "-modfile", binary+".mod", "-mod=mod", "-o", binary,
+		"-ldflags=-s -w -X k8s.io/component-base/version.gitVersion="+version, "k8s.io/kubernetes/cmd/kubemark")
+	return binary, err
+}
+
+// KubemarkVersion returns the release of Kubernetes that [BuildKubemark] builds.
+func KubemarkVersion(ctx context.Context) (string, error) {
+	return goTool(ctx, "", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes")
+}
+
+func goTool(ctx context.Context, gobin string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOBIN="+gobin)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", cmd, err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}

@@ -1,0 +1,77 @@
+package peers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+)
+
+const (
+	// nodeInterface carries nodeAddress, the one address besides loopback in an isolated namespace. It leads nowhere.
+	nodeInterface = "kubemark0"
+	nodeAddress   = "10.200.0.1"
+)
+
+// Isolate prepares a run of a program in a network namespace made for it. kubemark listens on every address, so it may
+// run only in there, and with it the cluster and whatever talks to that. It needs Linux, unshare and ip, but not root.
+func Isolate(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("kubemark runs only in a network namespace, and those need Linux")
+	}
+	const setUp = `PATH=$PATH:/usr/sbin:/sbin && ip link set lo up && ip link add ` + nodeInterface + ` type bridge &&
+		ip addr add ` + nodeAddress + `/24 dev ` + nodeInterface + ` && ip link set ` + nodeInterface + ` up && exec "$@"`
+	return exec.CommandContext(ctx, "unshare", append([]string{"--map-root-user", "--net", "sh", "-c", setUp, "sh", program}, args...)...), nil
+}
+
+// KubemarkNode describes one hollow node.
+type KubemarkNode struct {
+	// Binary is what [BuildKubemark] returned.
+	Binary, Kubeconfig, Name string
+	// Port is that of the kubelet's API, and must differ from node to node.
+	Port int
+	// Dir is a folder of the caller's for the node's files.
+	Dir string
+}
+
+// Command prepares the hollow node. It fails unless the calling process was started through [Isolate].
+func (n KubemarkNode) Command() (*exec.Cmd, error) {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkIsolated(interfaces); err != nil {
+		return nil, err
+	}
+	// A hollow node takes its address from a look-up of its own name, and makes folders for logs. Private mounts keep
+	// both away from the host.
+	hosts := filepath.Join(n.Dir, n.Name+".hosts")
+	if err := os.WriteFile(hosts, []byte(nodeAddress+" "+n.Name+"\n"), 0o644); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command("unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/hosts && mount -t tmpfs none /var/log && exec "$@"`, hosts,
+		n.Binary, "--morph", "kubelet", "--kubeconfig", n.Kubeconfig, "--name", n.Name,
+		"--kubelet-port", strconv.Itoa(n.Port), "--kubelet-read-only-port", "0", "--use-host-image-service=false")
+	cmd.Env = append(os.Environ(), "TMPDIR="+n.Dir)
+	return cmd, nil
+}
+
+func checkIsolated(interfaces []net.Interface) error {
+	ours := false
+	for _, i := range interfaces {
+		if i.Name == nodeInterface {
+			ours = true
+		} else if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("kubemark would listen on %s: start this program through peers.Isolate", i.Name)
+		}
+	}
+	if !ours {
+		return errors.New("this network namespace was not made for kubemark: start this program through peers.Isolate")
+	}
+	return nil
+}

@@ -51,6 +51,8 @@ type Environment struct {
 	Mounts       []Mount
 	// Addresses are the pod's own, which count as localhost.
 	Addresses []string
+	// MemoryLimit, if not 0, bounds dd's block and a file in a memory-backed volume, in bytes.
+	MemoryLimit int64
 }
 
 // Mount shows a Volume, or the part of it at SubPath, at Path.
@@ -119,6 +121,8 @@ type Exit struct {
 	OOMKilled bool
 	// Message is the end of the termination message file, at most 4096 bytes.
 	Message string
+	// StartError, in runc's words, is set with code 128 if the command was not there to start.
+	StartError string
 }
 
 // Signal is a Linux signal number.

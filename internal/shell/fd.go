@@ -1,0 +1,240 @@
+package shell
+
+import (
+	"fmt"
+	"strings"
+)
+
+type fileKind uint8
+
+const (
+	nullFile fileKind = iota
+	zeroFile
+	randomFile
+	// openStdin never has data, and never ends.
+	openStdin
+	stdoutFile
+	stderrFile
+	execFile
+	regularFile
+	pipeReader
+	pipeWriter
+)
+
+// file is an open file, which descriptors share.
+type file struct {
+	node               *node
+	pipe               *pipe
+	sink               *[]byte
+	offset             int64
+	kind               fileKind
+	writable, appendTo bool
+}
+
+type pipe struct {
+	m                *machine
+	data             []byte
+	readers, writers int // descriptors
+}
+
+func (m *machine) newPipe() (r, w *file) {
+	p := &pipe{m: m}
+	return &file{kind: pipeReader, pipe: p}, &file{kind: pipeWriter, pipe: p}
+}
+
+// textFile returns a file from which text can be read.
+func textFile(text string) *file {
+	return &file{kind: regularFile, node: &node{data: []byte(text)}}
+}
+
+// count adds to the number of descriptors that refer to f.
+func (f *file) count(n int) {
+	switch {
+	case f == nil:
+	case f.kind == pipeWriter:
+		f.pipe.writers += n
+	case f.kind == pipeReader:
+		if f.pipe.readers += n; f.pipe.readers == 0 {
+			f.skip(len(f.pipe.data))
+		}
+	}
+}
+
+// fdTable holds the descriptors that ash's syntax can name.
+type fdTable [10]*file
+
+func (t *fdTable) set(fd int, f *file) {
+	f.count(1)
+	t[fd].count(-1)
+	t[fd] = f
+}
+
+func (t *fdTable) clone() fdTable {
+	for _, f := range t {
+		f.count(1)
+	}
+	return *t
+}
+
+func (t *fdTable) close() {
+	for fd := range t {
+		t.set(fd, nil)
+	}
+}
+
+func (p *proc) dropSaved() {
+	for i := range p.saved {
+		p.saved[i].close()
+	}
+	p.saved = nil
+}
+
+var zeros [chunkSize]byte
+
+// readable reports whether peek would return data or the end.
+func (f *file) readable() bool {
+	return f == nil || f.kind != openStdin && (f.kind != pipeReader || len(f.pipe.data) > 0 || f.pipe.writers == 0)
+}
+
+// peek returns the next bytes without consuming them. If f is readable, none means the end.
+func (p *proc) peek(f *file) []byte {
+	if f == nil {
+		return nil
+	}
+	var data []byte
+	switch f.kind {
+	case zeroFile:
+		data = zeros[:]
+	case randomFile:
+		data = make([]byte, 256)
+		key := p.random()
+		for i := range data {
+			data[i] = byte(key.N(uint64(i)).Uint64())
+		}
+		p.m.charge(8 * len(data))
+	case pipeReader:
+		data = f.pipe.data
+	case regularFile:
+		if gap := f.node.skipped - f.offset; gap > 0 {
+			data = zeros[:min(gap, chunkSize)]
+		} else if -gap < int64(len(f.node.data)) {
+			data = f.node.data[-gap:]
+		}
+	}
+	return data[:min(len(data), chunkSize)]
+}
+
+func (f *file) skip(n int) {
+	f.offset += int64(n)
+	if f.kind == pipeReader {
+		f.pipe.m.allocate(-n)
+		if f.pipe.data = f.pipe.data[n:]; len(f.pipe.data) == 0 {
+			f.pipe.data = nil
+		}
+	}
+}
+
+// whenReadable continues with k once peek has an answer.
+func (p *proc) whenReadable(f *file, k func()) {
+	if f.readable() {
+		p.then(k)
+		return
+	}
+	p.m.readStdin = p.m.readStdin || f.kind == openStdin
+	p.await(f.readable, k)
+}
+
+// chunks gives f's content to each, until the end or until each returns false.
+func (p *proc) chunks(f *file, each func([]byte) bool, k func()) {
+	var step func()
+	step = func() {
+		if !f.readable() {
+			p.whenReadable(f, step)
+			return
+		}
+		data := p.peek(f)
+		if len(data) == 0 {
+			k()
+			return
+		}
+		p.m.charge(len(data))
+		f.skip(len(data))
+		if each(data) {
+			p.then(step)
+		} else {
+			k()
+		}
+	}
+	p.then(step)
+}
+
+// slurp reads f to its end.
+func (p *proc) slurp(f *file, k func(string)) {
+	var all strings.Builder
+	p.chunks(f, func(data []byte) bool {
+		checkSize(all.Len() + len(data))
+		p.hold(len(data))
+		all.Write(data)
+		return true
+	}, func() {
+		p.hold(-all.Len())
+		k(all.String())
+	})
+}
+
+func (p *proc) write(fd int, text string) { p.writeTo(p.fds[fd], text) }
+
+// writeTo never blocks. A writer that overfills a pipe waits before its next step.
+func (p *proc) writeTo(f *file, text string) {
+	if f == nil || text == "" || p.dead {
+		return
+	}
+	m := p.m
+	m.charge(50 + len(text))
+	switch f.kind {
+	case stdoutFile, stderrFile:
+		if text = withoutUnknown(text); text != "" {
+			m.charge(m.log.unfinished()/4 + 100*min(strings.Count(text, "\n"), maxLogBytes))
+			m.log.write(m.now, text, f.kind == stderrFile)
+			p.job.steady, m.container.replayable = false, false
+		}
+	case execFile:
+		text = withoutUnknown(text)
+		*f.sink = append(*f.sink, text[:min(len(text), maxExecOutput-len(*f.sink))]...)
+	case pipeWriter:
+		if f.pipe.readers == 0 {
+			p.kill(sigPIPE)
+			return
+		}
+		f.pipe.data = append(f.pipe.data, text...)
+		if len(f.pipe.data) >= pipeCapacity {
+			p.full = f.pipe
+		}
+		m.allocate(len(text))
+	case regularFile:
+		if f.writable {
+			if f.appendTo {
+				f.offset = f.node.size()
+			}
+			f.node.writeAt(f.offset, text)
+			f.offset += int64(len(text))
+			p.modified(f.node)
+		}
+	}
+}
+
+func (p *proc) awaitDrain() {
+	if full := p.full; full != nil && !p.dead && p.wake <= p.m.now {
+		p.full = nil
+		p.await(func() bool { return len(full.data) < pipeCapacity }, p.next)
+	}
+}
+
+// complain writes an error as the shell, or else as the program, words it.
+func (p *proc) complain(format string, args ...any) {
+	name := p.name()
+	if p.sh != nil {
+		name = p.sh.name
+	}
+	p.write(2, name+": "+fmt.Sprintf(format, args...)+"\n")
+}

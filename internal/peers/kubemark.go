@@ -26,13 +26,21 @@ func Isolate(ctx context.Context, program string, args ...string) (*exec.Cmd, er
 	}
 	const setUp = `PATH=$PATH:/usr/sbin:/sbin && ip link set lo up && ip link add ` + nodeInterface + ` type bridge &&
 		ip addr add ` + nodeAddress + `/24 dev ` + nodeInterface + ` && ip link set ` + nodeInterface + ` up && exec "$@"`
-	return exec.CommandContext(ctx, "unshare", append([]string{"--map-root-user", "--net", "sh", "-c", setUp, "sh", program}, args...)...), nil
+	args = append([]string{"--net", "sh", "-c", setUp, "sh", program}, args...)
+	if os.Geteuid() != 0 {
+		// Only one user exists in there, so kubemark cannot give a pod's volumes to another.
+		args = append([]string{"--map-root-user"}, args...)
+	}
+	return exec.CommandContext(ctx, "unshare", args...), nil
 }
 
 // KubemarkNode describes one hollow node.
 type KubemarkNode struct {
 	// Binary is what [BuildKubemark] returned.
-	Binary, Kubeconfig, Name string
+	Binary string
+	// Kubeconfig must refer to no other file.
+	Kubeconfig string
+	Name       string
 	// Port is that of the kubelet's API, and must differ from node to node.
 	Port int
 	// Dir is a folder of the caller's for the node's files.
@@ -48,17 +56,18 @@ func (n KubemarkNode) Command() (*exec.Cmd, error) {
 	if err := checkIsolated(interfaces); err != nil {
 		return nil, err
 	}
-	// A hollow node takes its address from a look-up of its own name, and makes folders for logs. Private mounts keep
-	// both away from the host.
 	hosts := filepath.Join(n.Dir, n.Name+".hosts")
 	if err := os.WriteFile(hosts, []byte(nodeAddress+" "+n.Name+"\n"), 0o644); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/hosts && mount -t tmpfs none /var/log && exec "$@"`, hosts,
-		n.Binary, "--morph", "kubelet", "--kubeconfig", n.Kubeconfig, "--name", n.Name,
-		"--kubelet-port", strconv.Itoa(n.Port), "--kubelet-read-only-port", "0", "--use-host-image-service=false")
-	cmd.Env = append(os.Environ(), "TMPDIR="+n.Dir)
-	return cmd, nil
+	// A hollow node takes its address from a look-up of its own name, and leaves files in /tmp and /var/log. Private
+	// mounts keep all that off the host. The program and its kubeconfig may be under /tmp, so they move to /run first.
+	const setUp = `mount --bind "$1" /etc/hosts && mount -t tmpfs none /run && touch /run/kubemark /run/kubeconfig &&
+		mount --bind "$2" /run/kubemark && mount --bind "$3" /run/kubeconfig && shift 3 &&
+		mount -t tmpfs none /tmp && mount -t tmpfs none /var/log && exec /run/kubemark --kubeconfig /run/kubeconfig "$@"`
+	return exec.Command("unshare", "--mount", "sh", "-c", setUp, "sh", hosts, n.Binary, n.Kubeconfig,
+		"--morph", "kubelet", "--name", n.Name, "--kubelet-port", strconv.Itoa(n.Port), "--kubelet-read-only-port", "0",
+		"--use-host-image-service=false"), nil
 }
 
 func checkIsolated(interfaces []net.Interface) error {

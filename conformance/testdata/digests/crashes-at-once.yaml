@@ -1,0 +1,53 @@
+version: 1
+runs: 12
+outcomes:
+  - Running unready app[restarts=2 exit=1]
+writes: [10, 10]
+states:
+  - state: Pending
+    after: [0.02, 0.08]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.03, 0.16]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.46, 0.75]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.57, 1.15]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1]
+    after: [0.92, 2.12]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Error:1]
+    after: [1.05, 3.37]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1 restarts=1 last=terminated:Error:1]
+    after: [1.91, 4.33]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[waiting:CrashLoopBackOff restarts=1 last=terminated:Error:1]
+    after: [4, 16.32]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=2 last=terminated:Error:1]
+    after: [12.95, 16.68]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[terminated:Error:1 restarts=2 last=terminated:Error:1]
+    after: [13.01, 17.25]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+  - Warning BackOff spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime message observedGeneration reason status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.lastState: terminated
+  status.containerStatuses.lastState.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.state: terminated
+  status.containerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'container app waiting: back-off 10s restarting failed container=app pod=p_<namespace>(<uid>)'
+  - 'event BackOff spec.containers{app}: Back-off restarting failed container app in pod p_<namespace>(<uid>)'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'

@@ -1,0 +1,42 @@
+version: 1
+runs: 14
+outcomes:
+  - Succeeded unready app[restarts=0 exit=0]
+writes: [6, 6]
+states:
+  - state: Pending
+    after: [0.02, 0.07]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.04, 0.17]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.18, 0.83]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.24, 1.32]
+  - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted podIP app[terminated:Completed:0]
+    after: [0.13, 1.23]
+  - state: gone
+    after: [0.46, 1.98]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Killing spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime message observedGeneration reason status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user
+  status.containerStatuses.state: terminated
+  status.containerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition PodReadyToStartContainers: pod sandbox is not ready'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Killing spec.containers{app}: Stopping container app'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'

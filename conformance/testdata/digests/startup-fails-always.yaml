@@ -1,0 +1,48 @@
+version: 1
+runs: 15
+outcomes:
+  - Running ready app[restarts=1]
+writes: [6, 7]
+states:
+  - state: Pending
+    after: [0.02, 0.11]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.03, 0.2]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.47, 0.9]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[running]
+    after: [0.53, 1.3]
+  - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[running restarts=1 last=terminated:Error:137]
+    after: [9.56, 10.52]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Error:137]
+    after: [12.39, 14.64]
+otherStates:
+  - Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[running started restarts=1 last=terminated:Error:137]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Killing spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+  - Warning Unhealthy spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime observedGeneration status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.lastState: terminated
+  status.containerStatuses.lastState.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.state: running
+  status.containerStatuses.state.running: startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Killing spec.containers{app}: Container app failed startup probe, will be restarted'
+  - 'event Pulled spec.containers{app}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'
+  - 'event Unhealthy spec.containers{app}: Startup probe failed: cat: can''t open ''/tmp/up'': No such file or directory\n'

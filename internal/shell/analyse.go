@@ -15,6 +15,15 @@ const (
 	byTouch
 )
 
+func (p *Program) analyse() {
+	defer func() {
+		if r := recover(); r != nil {
+			p.note("%s%v", internalError, r)
+		}
+	}()
+	p.analyseCall(p.argv, nil, 0)
+}
+
 // analyseCall notes what we do not understand of one command. Words that are
 // not constant are unknownText.
 func (p *Program) analyseCall(argv []string, funcs map[string]bool, depth int) {

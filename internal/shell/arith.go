@@ -29,7 +29,7 @@ func truth(b bool) int64 {
 }
 
 func (c *calculation) eval(e syntax.ArithmExpr) int64 {
-	c.m.charge(100)
+	c.m.charge(200)
 	if c.stopped() {
 		return 0
 	}

@@ -55,6 +55,7 @@ func (p *proc) expand(f func(*expander), k func(*expander)) {
 
 func (x *expander) attempt(f, k func(*expander), held int) {
 	x.blocked, x.size = nil, 0
+	x.m.charge(200)
 	f(x)
 	switch subst := x.blocked; {
 	case x.err != "":
@@ -91,6 +92,7 @@ func (x *expander) failf(format string, args ...any) {
 }
 
 func (x *expander) note(n syntax.Node, value string) {
+	x.m.charge(400)
 	if x.memo == nil {
 		x.memo = map[syntax.Node]string{}
 	}

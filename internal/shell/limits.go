@@ -5,7 +5,7 @@ import "time"
 // Work is counted in units of about a nanosecond of real CPU. It is counted and
 // not timed, so that a run can be repeated.
 const (
-	stepWork = 200
+	stepWork = 300
 	forkWork = 1000
 	// sliceWork is what a job may do before it is parked.
 	sliceWork = 1_500_000

@@ -103,7 +103,7 @@ func FuzzScript(f *testing.F) {
 			p.Advance(p.now)
 		}
 		c.Signal(p.now, SIGKILL)
-		if _, after, found := strings.Cut(logOf(c), internalError); found {
+		if _, after, found := strings.Cut(logOf(c)+strings.Join(program.NotUnderstood(), ""), internalError); found {
 			t.Fatal(after)
 		}
 		result, done := exec.Result()

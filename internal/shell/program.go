@@ -32,7 +32,7 @@ func Compile(image string, command, args []string) *Program {
 		p.note("the entrypoint of image %q is unknown, and taken to be healthy", image)
 	} else {
 		p.classify(len(command)+len(args) == 0)
-		p.analyseCall(p.argv, nil, 0)
+		p.analyse()
 	}
 	p.idle = rehearse(p)
 	return p

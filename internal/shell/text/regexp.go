@@ -49,7 +49,11 @@ func Compile(expr string, meter Meter) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Regexp{re: re, meter: meter, perByte: 4 + 3*size, rescans: rescans}, nil
+	r := &Regexp{re: re, meter: meter, perByte: 4 + 3*size, rescans: rescans}
+	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
+		r.perByte = 2
+	}
+	return r, nil
 }
 
 // measure returns about how many states of the expression can be live at once.

@@ -54,6 +54,8 @@ type Config struct {
 	Overrides map[Component]Override
 	// Progress, if set, is called as each part of the control plane is ready.
 	Progress func(Component)
+	// Delayed, if set, is called now and then with what a slow part still lacks.
+	Delayed func(Component, error)
 }
 
 // Override changes how one component is started.

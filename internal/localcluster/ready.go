@@ -11,6 +11,7 @@ import (
 
 const (
 	pollInterval = 50 * time.Millisecond
+	delayedEvery = 15 * time.Second
 	// startTimeout leaves room to load a large cluster on a busy machine.
 	startTimeout = 5 * time.Minute
 	// accountTimeout is how long a healthy controller manager gets to make the
@@ -64,9 +65,13 @@ func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-
 // as notReady.
 func (c *Cluster) poll(ctx context.Context, component Component, deaths <-chan error, timeout time.Duration, check func(context.Context) error) (notReady, fatal error) {
 	p := c.process(component)
-	for deadline := time.Now().Add(timeout); ; {
+	for deadline, reported := time.Now().Add(timeout), time.Now(); ; {
 		if notReady = check(ctx); notReady == nil || time.Now().After(deadline) {
 			return notReady, nil
+		}
+		if c.config.Delayed != nil && time.Since(reported) > delayedEvery {
+			c.config.Delayed(component, notReady)
+			reported = time.Now()
 		}
 		select {
 		case <-time.After(pollInterval):

@@ -2,5 +2,5 @@
 CONTENDERS ?=
 
 .PHONY: compare
-compare: ## Judge kubeletsim, KWOK and kubemark, and rewrite the table in docs/fidelity.md
-	CGO_ENABLED=0 go run ./internal/compare $(CONTENDERS)
+compare: build ## Judge kubeletsim, KWOK and kubemark, and rewrite the table in docs/fidelity.md
+	$(GO) run ./internal/compare $(CONTENDERS)

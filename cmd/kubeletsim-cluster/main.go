@@ -2,8 +2,16 @@
 // kubectl compiled in.
 package main
 
-import "github.com/kubeletsim/kubeletsim/internal/components"
+import (
+	"os"
+
+	"github.com/kubeletsim/kubeletsim/internal/cli"
+	"github.com/kubeletsim/kubeletsim/internal/clustercli"
+	"github.com/kubeletsim/kubeletsim/internal/components"
+)
 
 func main() {
+	clustercli.AimAtDefaultCluster()
 	components.Dispatch()
+	os.Exit(cli.Execute(clustercli.NewRoot()))
 }

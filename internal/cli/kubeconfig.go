@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // as kubectl has them
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// clusterFlags finds a cluster as kubectl does, or else from inside a pod.
+type clusterFlags struct {
+	kubeconfig, context string
+}
+
+func (f *clusterFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config, then the pod's service account)")
+	flags.StringVar(&f.context, "context", "", "kubeconfig context (default the current one)")
+}
+
+func (f *clusterFlags) load() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, errors.New("no cluster is configured. Name a kubeconfig with --kubeconfig or $KUBECONFIG, or start a cluster with 'kubeletsim-cluster up'")
+	case err != nil:
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w. Check --kubeconfig and --context", err)
+	default:
+		return config, nil
+	}
+}

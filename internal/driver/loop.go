@@ -1,0 +1,178 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/kubeletsim/kubeletsim/internal/request"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// Server is an API server, as a Loop uses it.
+type Server interface {
+	// Watch sends inputs until ctx ends. It never gives up.
+	Watch(ctx context.Context, send func(Input))
+	// Do carries out a request. It is called from many goroutines at once.
+	Do(ctx context.Context, r request.Request) request.Result
+}
+
+// Loop runs an Engine on one goroutine, and its requests on a few others for each lane.
+type Loop struct {
+	server Server
+	clock  clock.PassiveClock
+	began  time.Time
+
+	// mu lets Stats in between two turns of the loop.
+	mu     sync.Mutex
+	engine *Engine
+	lanes  [request.Lanes]lane
+	meter  meter
+
+	answers chan answer
+	workers sync.WaitGroup
+}
+
+type answer struct {
+	Job
+	request.Result
+	took time.Duration
+}
+
+const (
+	// tick is the precision of timers. Each wake-up of an idle process costs as
+	// much as a request does, so timers that are close share one.
+	tick = 10 * time.Millisecond
+	// turn bounds the inputs and the nodes that the loop takes before it looks at the heartbeats again.
+	turn = 128
+)
+
+// NewLoop returns a loop that reads the wall clock from wall, to follow its steps.
+func NewLoop(engine *Engine, server Server, wall clock.PassiveClock) *Loop {
+	l := &Loop{engine: engine, server: server, clock: wall, began: time.Now()}
+	room := 0
+	for i := range l.lanes {
+		l.lanes[i].init(request.Lane(i))
+		room += l.lanes[i].most
+	}
+	l.answers = make(chan answer, room)
+	return l
+}
+
+func (l *Loop) now() simtime.Time { return simtime.From(l.began).Add(time.Since(l.began)) }
+
+// Run returns when ctx ends, with nil, or when the engine cannot go on. It leaves no goroutine behind.
+func (l *Loop) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer l.workers.Wait()
+	defer cancel()
+
+	inputs := make(chan Input, turn)
+	l.workers.Go(func() {
+		l.server.Watch(ctx, func(in Input) {
+			select {
+			case inputs <- in:
+			case <-ctx.Done():
+			}
+		})
+	})
+	timer, timerAt := time.NewTimer(time.Hour), simtime.Never
+	defer timer.Stop()
+	for {
+		var in Input
+		var first *answer
+		select {
+		case <-ctx.Done():
+			return nil
+		case in = <-inputs:
+		case a := <-l.answers:
+			first = &a
+		case <-timer.C:
+			timerAt = simtime.Never
+		}
+		next, err := l.turn(ctx, in, first, inputs)
+		if err != nil {
+			return err
+		}
+		now := l.now()
+		if next > now {
+			next = simtime.Ticker{Period: tick}.AtOrAfter(next)
+		}
+		if next < timerAt {
+			timerAt = next
+			timer.Reset(next.Sub(now))
+		}
+	}
+}
+
+// turn takes what has come, does what is due, and sends what it may. It returns the next deadline.
+func (l *Loop) turn(ctx context.Context, in Input, first *answer, inputs <-chan Input) (simtime.Time, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e, now := l.engine, l.now()
+	// Round strips the monotonic reading.
+	if step := e.Wall().Sync(now, l.clock.Now().Round(0)); step != 0 {
+		e.config.Warn(fmt.Sprintf("The wall clock stepped by %v. Timestamps follow it; timers do not.", step.Round(time.Second)))
+	}
+	l.meter.lag(now, e.Deadline())
+
+	if first != nil {
+		l.finish(now, *first)
+	}
+	for range len(l.answers) {
+		l.finish(now, <-l.answers)
+	}
+	if in != nil {
+		e.Apply(now, in)
+	}
+	for range len(inputs) {
+		e.Apply(now, <-inputs)
+	}
+	e.Advance(now, turn)
+	l.dispatch(ctx, now)
+	l.meter.busy += l.now().Sub(now)
+	l.review(now)
+	return e.Deadline(), e.Err()
+}
+
+func (l *Loop) dispatch(ctx context.Context, now simtime.Time) {
+	for i := range l.lanes {
+		lane := &l.lanes[i]
+		for lane.inFlight < l.limit(request.Lane(i)) {
+			job, ok := l.engine.Next(now, request.Lane(i))
+			if !ok {
+				break
+			}
+			l.meter.sent(now, job)
+			if lane.inFlight++; lane.inFlight > lane.workers {
+				lane.workers++
+				l.workers.Go(func() { l.work(ctx, lane.jobs) })
+			}
+			lane.jobs <- job
+		}
+	}
+}
+
+// work is one of a lane's senders. They are kept, because a new goroutine would have to grow its stack again.
+func (l *Loop) work(ctx context.Context, jobs <-chan Job) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case job := <-jobs:
+			began := time.Now()
+			result := l.server.Do(ctx, job.Request)
+			l.answers <- answer{job, result, time.Since(began)}
+		}
+	}
+}
+
+func (l *Loop) finish(now simtime.Time, a answer) {
+	l.lanes[a.Lane()].inFlight--
+	l.meter.answered(now, a)
+	l.adapt(now, a)
+	l.engine.Done(now, a.Job, a.Result)
+}

@@ -1,0 +1,107 @@
+// Package kubeapi connects the core to a real API server: it turns lists and
+// watches into inputs, and requests into HTTP. client-go provides the transport
+// and the credentials.
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/request"
+)
+
+// Config is what a Client needs.
+type Config struct {
+	REST *rest.Config
+	// Reload, if set, returns the current credentials after the server has refused the old ones.
+	Reload   func() (*rest.Config, error)
+	Selector *nodespec.Selector
+	Pods     *podspec.Converter
+}
+
+// Client implements driver.Server.
+type Client struct {
+	config Config
+	// Heartbeats have a connection of their own, so that no burst of statuses and no large list is ahead of them.
+	heartbeats, writes, watches *connection
+
+	objects  objects
+	failures failureLog
+}
+
+// The heartbeats' timeout is the kubelet's. Other requests get longer, since a retry only adds load.
+const heartbeatTimeout, requestTimeout = 10 * time.Second, 30 * time.Second
+
+// New connects to nothing yet.
+func New(config Config) (*Client, error) {
+	c := &Client{config: config, objects: objects{recent: cache.NewLRUExpireCache(recentMost)}}
+	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
+		var err error
+		if *conn, err = newConnection(config.REST, config.Reload); err != nil {
+			return nil, fmt.Errorf("the cluster's address or credentials cannot be used: %w", err)
+		}
+	}
+	return c, nil
+}
+
+// Close closes all connections.
+func (c *Client) Close() {
+	c.heartbeats.close()
+	c.writes.close()
+	c.watches.close()
+}
+
+// Do implements driver.Server.
+func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
+	timeout := requestTimeout
+	if r.Lane() <= request.Nodes {
+		timeout = heartbeatTimeout
+	}
+	began := time.Now()
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result, err := c.do(limited, r)
+	if ctx.Err() != nil {
+		return request.Result{Outcome: request.Unavailable, Err: ctx.Err()}
+	}
+	if err != nil {
+		result = classify(err)
+	}
+	if r.Lane() == request.Leases && limited.Err() != nil && c.heartbeats.silentSince(began) {
+		// A half-open connection. HTTP/2's own pings would take most of the node controller's patience to notice.
+		c.Close()
+	}
+	c.failures.note(logr.FromContextOrDiscard(ctx), r, result)
+	return result
+}
+
+func (c *Client) do(ctx context.Context, r request.Request) (result request.Result, err error) {
+	switch r := r.(type) {
+	case *request.RenewLease:
+		result.Version, err = c.renewLease(ctx, r)
+	case *request.PodStatus:
+		result.Version, err = c.patchPodStatus(ctx, r)
+	case *request.DeletePod:
+		err = c.deletePod(ctx, r.Pod)
+	case request.Event:
+		err = c.sendEvent(ctx, r.Event)
+	case *request.LookUp:
+		result.Object, err = c.lookUp(ctx, r)
+	case *request.ListPods:
+		result.Pods, err = c.listPodsOf(ctx, r.Node)
+	case *request.RemoveNode:
+		err = RemoveNode(ctx, c.writes.typed, r.Name, r.UID)
+	case *request.RemoveLease:
+		err = removeLease(ctx, c.writes.typed, r.Node, r.NodeUID)
+	default:
+		result.Node, err = c.doNode(ctx, r)
+	}
+	return result, err
+}

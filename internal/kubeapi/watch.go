@@ -1,0 +1,190 @@
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeletsim/kubeletsim/internal/driver"
+	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/request"
+)
+
+const (
+	pageSize    = 500
+	pageTimeout = 2 * time.Minute
+	watchPeriod = 5 * time.Minute
+	boundPods   = "spec.nodeName!="
+)
+
+// source is one resource to follow. client-go's reflector would hold a whole
+// list before it hands any of it over; this passes each page on as it comes.
+type source struct {
+	// list sends all objects, and returns the version to watch from.
+	list  func(context.Context) (string, error)
+	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	event func(watch.Event)
+}
+
+// Watch implements driver.Server. Pods come only after the Nodes that they are sorted to.
+func (c *Client) Watch(ctx context.Context, send func(driver.Input)) {
+	var followers sync.WaitGroup
+	followPods := sync.OnceFunc(func() { followers.Go(func() { c.follow(ctx, c.podSource(ctx, send)) }) })
+	c.follow(ctx, c.nodeSource(func(in driver.Input) {
+		send(in)
+		followPods()
+	}))
+	followers.Wait()
+}
+
+func (c *Client) follow(ctx context.Context, s source) {
+	first := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 4 * time.Second}
+	backOff, version := first, ""
+	for ctx.Err() == nil {
+		began := time.Now()
+		var err error
+		if version == "" {
+			if version, err = s.list(ctx); err == nil {
+				continue
+			}
+		} else if version, err = watchFrom(ctx, s, version); time.Since(began) > first.Cap {
+			backOff = first
+		}
+		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+			version = ""
+		} else if err != nil && ctx.Err() == nil {
+			c.failures.unavailable(logr.FromContextOrDiscard(ctx), err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(backOff.Step()):
+		}
+	}
+}
+
+// watchFrom returns the last version that it saw.
+func watchFrom(ctx context.Context, s source, version string) (string, error) {
+	period := wait.Jitter(watchPeriod, 1)
+	ctx, cancel := context.WithTimeout(ctx, period+requestTimeout)
+	defer cancel()
+	w, err := s.watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(period.Seconds()))})
+	if err != nil {
+		return version, err
+	}
+	defer w.Stop()
+	for e := range w.ResultChan() {
+		object, ok := e.Object.(metav1.Object)
+		if !ok {
+			return version, apierrors.FromObject(e.Object)
+		}
+		if version = object.GetResourceVersion(); e.Type != watch.Bookmark {
+			s.event(e)
+		}
+	}
+	return version, nil
+}
+
+// pages calls page until the list ends, and returns the list's version.
+func pages(ctx context.Context, fieldSelector string, page func(context.Context, metav1.ListOptions) (metav1.ListInterface, error)) (string, error) {
+	options := metav1.ListOptions{FieldSelector: fieldSelector, Limit: pageSize}
+	for {
+		limited, cancel := context.WithTimeout(ctx, pageTimeout)
+		list, err := page(limited, options)
+		if cancel(); err != nil {
+			return "", err
+		}
+		if options.Continue = list.GetContinue(); options.Continue == "" {
+			return list.GetResourceVersion(), nil
+		}
+	}
+}
+
+func (c *Client) nodeSource(send func(driver.Input)) source {
+	api := c.watches.typed.CoreV1().Nodes()
+	return source{
+		list: func(ctx context.Context) (string, error) {
+			var nodes []*nodespec.Node
+			version, err := pages(ctx, "", func(ctx context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
+				list, err := api.List(ctx, options)
+				for i := 0; err == nil && i < len(list.Items); i++ {
+					nodes = append(nodes, nodespec.Convert(&list.Items[i], c.config.Selector))
+				}
+				return list, err
+			})
+			if err == nil {
+				send(driver.NodeList{Nodes: nodes, Version: podspec.ParseVersion(version)})
+			}
+			return version, err
+		},
+		watch: api.Watch,
+		event: func(e watch.Event) {
+			if node := nodespec.Convert(e.Object.(*v1.Node), c.config.Selector); e.Type == watch.Deleted {
+				send(driver.NodeDeleted{Node: node})
+			} else {
+				send(driver.NodeChanged{Node: node})
+			}
+		},
+	}
+}
+
+func (c *Client) podSource(ctx context.Context, send func(driver.Input)) source {
+	changed := func(pod request.Pod) { send(driver.PodChanged{Pod: pod}) }
+	return source{
+		list: func(ctx context.Context) (string, error) {
+			send(driver.PodListBegins{})
+			version, err := c.listPods(ctx, boundPods, changed)
+			if err == nil {
+				send(driver.PodListEnds{})
+			}
+			return version, err
+		},
+		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = boundPods
+			return c.watches.typed.CoreV1().Pods("").Watch(ctx, options)
+		},
+		event: func(e watch.Event) {
+			if pod := e.Object.(*v1.Pod); e.Type == watch.Deleted {
+				send(driver.PodDeleted{Node: pod.Spec.NodeName, UID: pod.UID})
+			} else {
+				c.convert(ctx, pod, changed)
+			}
+		},
+	}
+}
+
+func (c *Client) listPods(ctx context.Context, fieldSelector string, each func(request.Pod)) (string, error) {
+	return pages(ctx, fieldSelector, func(limited context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
+		list, err := c.watches.typed.CoreV1().Pods("").List(limited, options)
+		for i := 0; err == nil && i < len(list.Items); i++ {
+			// A copy, so that what is kept of one pod does not keep the whole page.
+			c.convert(ctx, new(list.Items[i]), each)
+		}
+		return list, err
+	})
+}
+
+func (c *Client) listPodsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
+	_, err = c.listPods(ctx, onNode(node), func(pod request.Pod) { pods = append(pods, pod) })
+	return pods, err
+}
+
+// convert leaves out a pod that it cannot convert: one odd pod must not stop the others.
+func (c *Client) convert(ctx context.Context, pod *v1.Pod, then func(request.Pod)) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.failures.log(logr.FromContextOrDiscard(ctx), "Ignoring a pod that kubeletsim cannot read; please report this",
+				fmt.Errorf("%s/%s: %v", pod.Namespace, pod.Name, cause))
+		}
+	}()
+	node := pod.Spec.NodeName
+	then(request.Pod{Pod: c.config.Pods.Convert(pod), Node: node, Status: &pod.Status})
+}

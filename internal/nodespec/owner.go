@@ -1,0 +1,106 @@
+package nodespec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	// GroupLabel names the group that runs a Node.
+	GroupLabel = "kubeletsim.dev/group"
+	// OwnerAnnotation holds an Owner, or Released.
+	OwnerAnnotation = "kubeletsim.dev/owner"
+	// Released marks a Node that a group once ran, and that any group may adopt.
+	Released = "released"
+	// MadeAnnotation is on the Nodes that a group made itself. It holds a hash of
+	// the labels and taints that they were given.
+	MadeAnnotation = "kubeletsim.dev/made"
+	// TaintKey is the taint that keeps strangers' pods off simulated nodes.
+	TaintKey = "kubeletsim.dev/simulated"
+	// AttachAnnotation asks the attach-detach controller to look after a Node.
+	AttachAnnotation = "volumes.kubernetes.io/controller-managed-attach-detach"
+)
+
+// Owner names the process that runs a Node, as "GROUP/EPOCH/ID".
+type Owner struct {
+	Group string
+	// Epoch is one more than any that the process found in its group when it
+	// started. So which of two is newer does not depend on their clocks.
+	Epoch uint64
+	// ID breaks a tie.
+	ID string
+}
+
+func (o Owner) String() string { return fmt.Sprintf("%s/%d/%s", o.Group, o.Epoch, o.ID) }
+
+// ParseOwner reads an annotation. What it cannot read is an owner all the same, of a group by that name.
+func ParseOwner(text string) Owner {
+	if text == Released {
+		return Owner{}
+	}
+	group, rest, _ := strings.Cut(text, "/")
+	number, id, _ := strings.Cut(rest, "/")
+	epoch, _ := strconv.ParseUint(number, 10, 63)
+	return Owner{Group: group, Epoch: epoch, ID: id}
+}
+
+// Supersedes reports whether o is a newer process of the same group.
+func (o Owner) Supersedes(other Owner) bool {
+	return o.Group == other.Group && cmp.Or(cmp.Compare(o.Epoch, other.Epoch), strings.Compare(o.ID, other.ID)) > 0
+}
+
+// Marks say whose a Node is.
+type Marks struct {
+	Owner Owner
+	// Made is the value of MadeAnnotation.
+	Made string
+	// Real is true if a real kubelet has reported on the Node.
+	Real bool
+	// Attachable is true if the Node has AttachAnnotation.
+	Attachable bool
+}
+
+func marksOf(n *v1.Node) Marks {
+	_, attachable := n.Annotations[AttachAnnotation]
+	return Marks{Owner: ParseOwner(n.Annotations[OwnerAnnotation]), Made: n.Annotations[MadeAnnotation], Real: IsReal(n), Attachable: attachable}
+}
+
+// IsReal reports whether a real kubelet has reported on a Node. In doubt it says yes.
+func IsReal(n *v1.Node) bool {
+	if slices.ContainsFunc(n.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "kubelet" }) {
+		return true
+	}
+	info := &n.Status.NodeInfo
+	byKWOK := info.KubeletVersion == "fake" || strings.HasPrefix(info.KubeletVersion, "kwok") || strings.HasPrefix(info.ContainerRuntimeVersion, "kwok")
+	if n.Annotations[OwnerAnnotation] != "" || byKWOK || isCopy(n) {
+		return false
+	}
+	return info.BootID != "" || info.MachineID != "" || info.ContainerRuntimeVersion != "" ||
+		slices.ContainsFunc(n.Status.Conditions, func(c v1.NodeCondition) bool { return strings.HasPrefix(c.Reason, "Kubelet") })
+}
+
+// isCopy recognises a Node that is declared fake and bears another's status,
+// as those do that Cluster Autoscaler makes from a real Node as its template.
+func isCopy(n *v1.Node) bool {
+	return n.Annotations["kwok.x-k8s.io/node"] == "fake" &&
+		slices.ContainsFunc(n.Status.Addresses, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName && a.Address != n.Name })
+}
+
+// Selector picks the Nodes to adopt. A nil Selector picks none, and a zero one all.
+type Selector struct {
+	Name                string
+	Labels, Annotations labels.Selector
+}
+
+func (s *Selector) matches(n *v1.Node) bool {
+	return s != nil && (s.Name == "" || s.Name == n.Name) &&
+		(s.Labels == nil || s.Labels.Matches(labels.Set(n.Labels))) &&
+		(s.Annotations == nil || s.Annotations.Matches(labels.Set(n.Annotations)))
+}

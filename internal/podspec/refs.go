@@ -1,0 +1,192 @@
+package podspec
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// RefKind is a kind of object that a pod can refer to.
+type RefKind uint8
+
+// The kinds of object that a kubelet reads for a pod.
+const (
+	ConfigMap RefKind = iota
+	Secret
+	VolumeClaim
+	ResourceClaim
+)
+
+func (k RefKind) String() string {
+	return [...]string{"configmap", "secret", "persistentvolumeclaim", "resourceclaim"}[k]
+}
+
+const (
+	// RootCA is the ConfigMap that every service account volume holds.
+	RootCA = "kube-root-ca.crt"
+	// NoClaimNeeded is the name of a ResourceClaim that its controller found unnecessary.
+	NoClaimNeeded = "(none)"
+)
+
+// Ref is a template's reference to an object in the pod's namespace.
+type Ref struct {
+	Kind RefKind
+	// Name is empty if it differs from pod to pod; see Pod.RefName.
+	Name string
+	// Alias is the pod's own name for a claim: that of the volume, or of the entry in resourceClaims.
+	Alias string
+}
+
+// Object is what a look-up found. It is immutable.
+type Object struct {
+	// Unknown is true if the object was not read, and is assumed to be as the pod needs it.
+	Unknown bool
+	// Problem is why the object cannot be used, in the kubelet's words; Missing says that it does not exist.
+	Problem string
+	Missing bool
+	// Data is the content of a ConfigMap or Secret.
+	Data map[string][]byte
+	// Attachment names a claim's volume in a Node's status, if it must be attached.
+	Attachment v1.UniqueVolumeName
+	// ReservedFor lists the consumers of an allocated ResourceClaim, and UID is the claim's own.
+	ReservedFor []types.UID
+	UID         types.UID
+}
+
+// Assumed stands for every object that is not read.
+var Assumed = &Object{Unknown: true}
+
+// Volume is a volume that some container uses.
+type Volume struct {
+	*v1.Volume
+	// Refs are the indices in Template.Refs of the objects that it needs.
+	Refs []int
+	// Projections is the content of a ConfigMap, Secret, downward API or
+	// projected volume, all in the form of the last.
+	Projections []v1.VolumeProjection
+	DefaultMode int32
+}
+
+// IsToken reports whether this is the volume that the API server adds for the service account.
+func (v *Volume) IsToken() bool { return v.Name == tokenVolume }
+
+// Ref returns the index in Refs of a ConfigMap or Secret that the template names.
+func (t *Template) Ref(kind RefKind, name string) int {
+	return slices.Index(t.Refs, Ref{Kind: kind, Name: name})
+}
+
+func (t *Template) addRef(ref Ref) int {
+	i := slices.Index(t.Refs, ref)
+	if i < 0 {
+		i, t.Refs = len(t.Refs), append(t.Refs, ref)
+	}
+	return i
+}
+
+func (t *Template) compileVolumes() {
+	used := map[string]bool{}
+	for c := range containers(&t.Spec) {
+		for _, mount := range c.VolumeMounts {
+			used[mount.Name] = true
+		}
+		for _, device := range c.VolumeDevices {
+			used[device.Name] = true
+		}
+	}
+	for i := range t.Spec.Volumes {
+		// Unused volumes get their Refs too, since an ephemeral container may come to use one.
+		if v := t.compileVolume(&t.Spec.Volumes[i]); used[v.Name] {
+			t.Volumes = append(t.Volumes, v)
+		}
+	}
+}
+
+func (t *Template) compileVolume(in *v1.Volume) Volume {
+	v := Volume{Volume: in, DefaultMode: 0o644}
+	var mode *int32
+	switch {
+	case in.PersistentVolumeClaim != nil, in.Ephemeral != nil:
+		v.Refs = []int{t.addRef(Ref{Kind: VolumeClaim, Alias: in.Name})}
+	case in.Projected != nil:
+		v.Projections, mode = in.Projected.Sources, in.Projected.DefaultMode
+	case in.ConfigMap != nil:
+		s := in.ConfigMap
+		v.Projections, mode = []v1.VolumeProjection{{ConfigMap: &v1.ConfigMapProjection{
+			LocalObjectReference: s.LocalObjectReference, Items: s.Items, Optional: s.Optional,
+		}}}, s.DefaultMode
+	case in.Secret != nil:
+		s := in.Secret
+		v.Projections, mode = []v1.VolumeProjection{{Secret: &v1.SecretProjection{
+			LocalObjectReference: v1.LocalObjectReference{Name: s.SecretName}, Items: s.Items, Optional: s.Optional,
+		}}}, s.DefaultMode
+	case in.DownwardAPI != nil:
+		s := in.DownwardAPI
+		v.Projections, mode = []v1.VolumeProjection{{DownwardAPI: &v1.DownwardAPIProjection{Items: s.Items}}}, s.DefaultMode
+	}
+	if mode != nil {
+		v.DefaultMode = *mode
+	}
+	for _, p := range v.Projections {
+		switch {
+		case p.ConfigMap != nil:
+			v.Refs = append(v.Refs, t.addRef(Ref{Kind: ConfigMap, Name: p.ConfigMap.Name}))
+		case p.Secret != nil:
+			v.Refs = append(v.Refs, t.addRef(Ref{Kind: Secret, Name: p.Secret.Name}))
+		case p.DownwardAPI != nil:
+			for _, item := range p.DownwardAPI.Items {
+				t.noteField(item.FieldRef)
+			}
+		}
+	}
+	return v
+}
+
+func (t *Template) compileResourceClaims() {
+	for _, claim := range t.Spec.ResourceClaims {
+		ref := Ref{Kind: ResourceClaim, Alias: claim.Name}
+		if claim.ResourceClaimName != nil {
+			ref.Name = *claim.ResourceClaimName
+		}
+		t.addRef(ref)
+	}
+}
+
+func (t *Template) compileEnv(c *v1.Container) (refs []int) {
+	add := func(kind RefKind, name string) {
+		if i := t.addRef(Ref{Kind: kind, Name: name}); !slices.Contains(refs, i) {
+			refs = append(refs, i)
+		}
+	}
+	for _, from := range c.EnvFrom {
+		switch {
+		case from.ConfigMapRef != nil:
+			add(ConfigMap, from.ConfigMapRef.Name)
+		case from.SecretRef != nil:
+			add(Secret, from.SecretRef.Name)
+		}
+	}
+	for _, e := range c.Env {
+		switch from := e.ValueFrom; {
+		case from == nil:
+		case from.ConfigMapKeyRef != nil:
+			add(ConfigMap, from.ConfigMapKeyRef.Name)
+		case from.SecretKeyRef != nil:
+			add(Secret, from.SecretKeyRef.Name)
+		default:
+			t.noteField(from.FieldRef)
+		}
+	}
+	return refs
+}
+
+// ConfigMapObject returns the content of a ConfigMap.
+func ConfigMapObject(m *v1.ConfigMap) *Object {
+	data := make(map[string][]byte, len(m.Data)+len(m.BinaryData))
+	for key, value := range m.Data {
+		data[key] = []byte(value)
+	}
+	maps.Copy(data, m.BinaryData)
+	return &Object{Data: data}
+}

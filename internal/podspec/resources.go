@@ -1,0 +1,126 @@
+package podspec
+
+import (
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// Resources are the sums over a pod's containers.
+type Resources struct {
+	// Effective is what the pod asks for as a whole.
+	Effective *v1.ResourceRequirements
+	// Cgroup is what a kubelet reads back from a running pod's cgroup: CPU and
+	// memory only, and no memory limit unless every container has one. It is the
+	// same pointer as Effective if they are equal.
+	Cgroup *v1.ResourceRequirements
+	// Demand is Effective.Requests and one pod, in the order in which admission checks them.
+	Demand []Amount
+}
+
+// Amount is a quantity as admission counts it: CPU in millicores, all else in units.
+type Amount struct {
+	Name  v1.ResourceName
+	Value int64
+}
+
+// Amounts converts a resource list, in the order in which admission checks it.
+func Amounts(list v1.ResourceList) []Amount {
+	first := []v1.ResourceName{v1.ResourcePods, v1.ResourceCPU, v1.ResourceMemory, v1.ResourceEphemeralStorage}
+	amounts := make([]Amount, 0, len(list))
+	for _, name := range append(first, slices.Sorted(maps.Keys(list))...) {
+		q, listed := list[name]
+		if _, seen := Find(amounts, name); !listed || seen {
+			continue
+		}
+		if name == v1.ResourceCPU {
+			amounts = append(amounts, Amount{name, q.MilliValue()})
+		} else {
+			amounts = append(amounts, Amount{name, q.Value()})
+		}
+	}
+	return amounts
+}
+
+// Find returns the amount of one resource, and whether it is listed.
+func Find(amounts []Amount, name v1.ResourceName) (int64, bool) {
+	for _, a := range amounts {
+		if a.Name == name {
+			return a.Value, true
+		}
+	}
+	return 0, false
+}
+
+// minShares is the CPU request, in millicores, that a cgroup cannot tell from none.
+const minShares = 2
+
+func sumResources(spec *v1.PodSpec) Resources {
+	pod := &v1.Pod{Spec: *spec}
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	limits := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
+
+	cgroup := &v1.ResourceRequirements{Requests: v1.ResourceList{}, Limits: v1.ResourceList{}}
+	if spec.Resources != nil {
+		maps.Copy(cgroup.Requests, spec.Resources.Requests)
+		maps.Copy(cgroup.Limits, spec.Resources.Limits)
+	}
+	if cpu := requests[v1.ResourceCPU]; cpu.MilliValue() > minShares {
+		cgroup.Requests[v1.ResourceCPU] = cpu
+	}
+	if memory, ok := requests[v1.ResourceMemory]; ok {
+		cgroup.Requests[v1.ResourceMemory] = memory
+	}
+	if cpu, ok := limits[v1.ResourceCPU]; ok {
+		cgroup.Limits[v1.ResourceCPU] = cpu
+	}
+	unlimited := func(c v1.Container) bool { return c.Resources.Limits.Memory().IsZero() }
+	if !slices.ContainsFunc(spec.Containers, unlimited) && !slices.ContainsFunc(spec.InitContainers, unlimited) {
+		cgroup.Limits[v1.ResourceMemory] = limits[v1.ResourceMemory]
+	}
+	effective := &v1.ResourceRequirements{Requests: requests, Limits: limits}
+	if equality.Semantic.DeepEqual(cgroup, effective) {
+		cgroup = effective
+	}
+	return Resources{
+		Effective: effective,
+		Cgroup:    cgroup,
+		Demand:    append([]Amount{{v1.ResourcePods, 1}}, Amounts(requests)...),
+	}
+}
+
+// SameResources reports whether going from t to other is no resize.
+func (t *Template) SameResources(other *Template) bool {
+	if t == other {
+		return true
+	}
+	for i := range t.Inits + t.Regulars {
+		if !t.Containers[i].SameResources(&other.Containers[i]) {
+			return false
+		}
+	}
+	return equality.Semantic.DeepEqual(t.Spec.Resources, other.Spec.Resources)
+}
+
+// WithResourcesOf returns t as it runs while a resize away from allocated waits.
+func (t *Template) WithResourcesOf(allocated *Template) *Template {
+	return t.Derive(func(i int, c *v1.Container) {
+		if i < len(allocated.Containers) {
+			c.Resources = allocated.Containers[i].Resources
+		}
+	}, allocated.Spec.Resources)
+}
+
+// SameResources reports whether two versions of a container have the same CPU and memory.
+func (c *Container) SameResources(other *Container) bool {
+	return !c.Resized(other, v1.ResourceCPU) && !c.Resized(other, v1.ResourceMemory)
+}
+
+// Resized reports whether two versions of a container differ in one resource.
+func (c *Container) Resized(other *Container, name v1.ResourceName) bool {
+	a, b := &c.Resources, &other.Resources
+	return a != b && (!a.Requests[name].Equal(b.Requests[name]) || !a.Limits[name].Equal(b.Limits[name]))
+}

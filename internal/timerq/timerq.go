@@ -1,0 +1,81 @@
+// Package timerq orders things by their deadline. A thing without one is not
+// in the queue at all, so what is idle costs nothing.
+package timerq
+
+import (
+	"container/heap"
+
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// Timer is a thing's place in a Queue. Embed it; its zero value is "not set".
+type Timer struct {
+	at    simtime.Time
+	place int // index in the heap, plus one
+}
+
+func (t *Timer) timer() *Timer { return t }
+
+// Item is anything that embeds a Timer.
+type Item interface{ timer() *Timer }
+
+// Queue is a priority queue of items. Its zero value is empty.
+type Queue[T Item] struct{ items items[T] }
+
+// Set moves an item to a deadline; simtime.Never takes it out.
+func (q *Queue[T]) Set(item T, at simtime.Time) {
+	t := item.timer()
+	moved := t.at != at
+	t.at = at
+	switch {
+	case at == simtime.Never && t.place != 0:
+		heap.Remove(&q.items, t.place-1)
+	case at == simtime.Never:
+	case t.place == 0:
+		heap.Push(&q.items, item)
+	case moved:
+		heap.Fix(&q.items, t.place-1)
+	}
+}
+
+// Deadline returns the earliest deadline, or simtime.Never.
+func (q *Queue[T]) Deadline() simtime.Time {
+	if len(q.items) == 0 {
+		return simtime.Never
+	}
+	return q.items[0].timer().at
+}
+
+// Due returns the earliest item if its deadline has come. It stays in the
+// queue until Set moves it.
+func (q *Queue[T]) Due(now simtime.Time) (item T, ok bool) {
+	if len(q.items) == 0 || q.Deadline() > now {
+		return item, false
+	}
+	return q.items[0], true
+}
+
+type items[T Item] []T
+
+func (h items[T]) Len() int           { return len(h) }
+func (h items[T]) Less(i, j int) bool { return h[i].timer().at < h[j].timer().at }
+
+func (h items[T]) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].timer().place, h[j].timer().place = i+1, j+1
+}
+
+func (h *items[T]) Push(x any) {
+	item := x.(T)
+	*h = append(*h, item)
+	item.timer().place = len(*h)
+}
+
+func (h *items[T]) Pop() any {
+	last := len(*h) - 1
+	item := (*h)[last]
+	clear((*h)[last:])
+	*h = (*h)[:last]
+	item.timer().place = 0
+	return item
+}

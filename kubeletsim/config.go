@@ -1,0 +1,98 @@
+package kubeletsim
+
+import (
+	"net/netip"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+// Config describes one group of nodes. The zero Config is one node, sim-0.
+type Config struct {
+	// Group names the group, and its Nodes GROUP-0, GROUP-1 and so on. The default is "sim".
+	// A simulator takes its group over from any other that runs it.
+	Group string
+	// Nodes is how many Nodes the group makes. The default is 1, or none if Adopt
+	// is set. Those that the group made before, and that are now too many, are removed.
+	Nodes int
+	// Adopt, if set, also runs Nodes that others make.
+	Adopt *Adoption
+
+	// Capacity adds to and overrides the default of 32 CPUs, 256Gi of memory, 1Ti of ephemeral storage and 110 pods.
+	Capacity v1.ResourceList
+	// Labels and Taints are put on the Nodes that the group makes.
+	Labels map[string]string
+	Taints []v1.Taint
+	// Untainted leaves out the NoSchedule taint kubeletsim.dev/simulated, which keeps strangers' pods off.
+	Untainted bool
+	// Zones are given to those Nodes in turn, as topology.kubernetes.io/zone.
+	Zones []string
+	// NodeCIDR is where nodes' addresses come from, and PodCIDR where pods' do on
+	// a Node that has no podCIDR. By default each group has a part of 240.0.0.0/4.
+	NodeCIDR, PodCIDR netip.Prefix
+
+	// Profile is Faithful by default.
+	Profile Profile
+	// Seed decides every random draw, together with the names of the node or pod that it is for.
+	Seed int64
+	// Rules say what containers do. The first that matches and has a setting decides it.
+	Rules []Rule
+	// Churn makes faults strike at random.
+	Churn []Churn
+	// Storage also runs a simulated CSI driver, with a StorageClass that is the default unless there is one.
+	Storage bool
+
+	// RunTime is how long an unknown program runs in a pod that is not restartPolicy Always. The default is 10 s.
+	RunTime time.Duration
+	// MaxCrashBackOff caps the delay between a container's restarts. The default is 5 minutes.
+	MaxCrashBackOff time.Duration
+	// ShutdownGracePeriod is the time that a Shutdown gives to pods, 30 s by default.
+	// The last ShutdownGracePeriodCriticalPods of it, a third by default, is for critical ones.
+	ShutdownGracePeriod, ShutdownGracePeriodCriticalPods time.Duration
+
+	// ReloadCredentials, if set, is called when the API server refuses the credentials.
+	// Token files, certificate files and credential plugins are followed without it.
+	ReloadCredentials func() (*rest.Config, error)
+}
+
+// Adoption selects the Nodes to adopt: those that match all fields that are
+// set, and so with none set, all. A Node that a real kubelet has reported on,
+// or that another group runs, is never adopted.
+type Adoption struct {
+	Name string
+	// LabelSelector and AnnotationSelector are in the syntax of kubectl's --selector.
+	LabelSelector, AnnotationSelector string
+}
+
+// Profile is how much of a kubelet's traffic the API server sees.
+type Profile string
+
+const (
+	// Faithful sends every status and event of a real kubelet, in order and in time.
+	Faithful Profile = "faithful"
+	// Lean is the same state machine with no latencies and no events. It reads
+	// none of the objects that pods refer to, and takes them to exist.
+	Lean Profile = "lean"
+)
+
+// Rule sets what some containers do, as the kubeletsim.dev/ annotations do for one pod.
+type Rule struct {
+	// Name is optional, and is used in messages.
+	Name string
+	// Namespaces, Image and Container are patterns, in which * is any text, and
+	// LabelSelector is about the pod's labels. What is empty matches all.
+	Namespaces       []string
+	LabelSelector    string
+	Image, Container string
+	// Set maps the name of a setting, such as "run-time", to a value, such as "1s..5s".
+	Set map[string]string
+}
+
+// Churn is a fault that strikes healthy nodes at random.
+type Churn struct {
+	// Fault needs a For, unless it is a Reboot.
+	Fault Fault
+	// PerNodeHour is how often it strikes one node in an hour, on average.
+	PerNodeHour float64
+}

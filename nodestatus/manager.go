@@ -1,0 +1,255 @@
+// Package nodestatus mirrors what a kubelet does for its Node, on a simulated
+// clock: registration, conditions, and the schedules of its status reports and
+// of its Lease.
+//
+// A kubelet looks at its Node every ten seconds and seldom finds anything to
+// report. A Manager keeps the phase of that cycle but takes only the turns at
+// which something has changed or a report is due.
+//
+// The package is part of kubeletsim's core. Programs that want simulated nodes
+// use package kubeletsim.
+package nodestatus
+
+import (
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/draw"
+	"github.com/kubeletsim/kubeletsim/internal/event"
+	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/profile"
+	"github.com/kubeletsim/kubeletsim/internal/request"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// Host is what a Manager needs from its kubelet.
+type Host interface {
+	// Node returns the Node as the kubelet last saw it, or nil before it exists.
+	Node() *nodespec.Node
+	Facts() nodespec.Facts
+	Images() []v1.ContainerImage
+	// Record takes an event about the Node.
+	Record(event.Event)
+}
+
+// Config is what a Manager starts from.
+type Config struct {
+	Host    Host
+	Name    string
+	Shape   *nodespec.Shape
+	Owner   nodespec.Owner
+	Profile *profile.Profile
+	Wall    *simtime.Wall
+	Key     draw.Key
+	// Resumed is true if the simulator restarted but the kubelet, as far as the
+	// cluster can tell, did not. Then only what differs is reported.
+	Resumed bool
+}
+
+const (
+	cyclePeriod  = 10 * time.Second
+	cycleJitter  = 0.04
+	reportPeriod = 5 * time.Minute
+	imagePeriod  = 30 * time.Second
+	triesInCycle = 5
+
+	firstRetry, lastRetry = 200 * time.Millisecond, 7 * time.Second
+)
+
+// Manager looks after one Node for one run of its kubelet.
+type Manager struct {
+	config Config
+	lease  schedule
+	status schedule
+	// cycle is the phase of the status cycle, and images that of the image list.
+	cycle, images simtime.Ticker
+	// reportAt is when a report is due even if nothing has changed; imagesAt, when a new image list is.
+	reportAt, imagesAt simtime.Time
+	leaseVersion       uint64
+	draws              uint64
+
+	// introduced is true once the parts that never change have been reported.
+	introduced    bool
+	unschedulable bool
+	// changed says that Changed was called since the last report was built; news, that the report had any.
+	changed, news bool
+	// events are those that the report in flight gives rise to.
+	events []event.Event
+}
+
+// schedule is a request that comes round again and again.
+type schedule struct {
+	at simtime.Time
+	// due is true from at until the request has its answer.
+	due      bool
+	failures int
+}
+
+func (s *schedule) deadline() simtime.Time {
+	if s.due {
+		return simtime.Never
+	}
+	return s.at
+}
+
+// New returns the Manager of a kubelet that starts now.
+func New(now simtime.Time, c Config) *Manager {
+	m := &Manager{config: c, imagesAt: simtime.Never, images: simtime.Ticker{Phase: now, Period: imagePeriod}}
+	m.status.at, m.lease.at = now.Add(c.Profile.Latency.Register), simtime.Never
+	m.restartCycle(m.status.at)
+	if node := c.Host.Node(); node != nil {
+		m.lease.at = now
+		if c.Resumed {
+			m.status.at, m.reportAt = now, now.Add(m.draw().Between(0, reportPeriod))
+			m.introduced, m.unschedulable = len(m.capacityToSet(node)) == 0, node.Unschedulable
+			return m
+		}
+	}
+	c.Host.Record(event.Event{Reason: "Starting", Message: "Starting kubelet."})
+	for i := range nodespec.Ready {
+		c.Host.Record(m.transition(i, false))
+	}
+	c.Host.Record(event.Event{Reason: "NodeAllocatableEnforced", Message: "Updated Node Allocatable limit across pods"})
+	return m
+}
+
+func (m *Manager) draw() draw.Key {
+	m.draws++
+	return m.config.Key.N(m.draws)
+}
+
+func (m *Manager) restartCycle(now simtime.Time) {
+	m.cycle = simtime.Ticker{Phase: now, Period: m.draw().Jitter(cyclePeriod, cycleJitter)}
+}
+
+// Changed says that the Node or the facts may have. The next cycle looks.
+func (m *Manager) Changed(now simtime.Time) { m.lookAt(m.cycle.After(now)) }
+
+// ReportNow is Changed without the wait.
+func (m *Manager) ReportNow(now simtime.Time) { m.lookAt(now) }
+
+// ImagesChanged says that the node has a new image. The list is read every half minute.
+func (m *Manager) ImagesChanged(now simtime.Time) {
+	if m.config.Profile.ImageList {
+		m.imagesAt = min(m.imagesAt, m.images.After(now))
+		m.lookAt(m.cycle.AtOrAfter(m.imagesAt))
+	}
+}
+
+func (m *Manager) lookAt(at simtime.Time) {
+	switch {
+	case m.status.due:
+		m.changed = true
+	case m.status.failures == 0:
+		m.status.at = min(m.status.at, at)
+	}
+}
+
+// Deadline returns when Step is next needed.
+func (m *Manager) Deadline() simtime.Time { return min(m.lease.deadline(), m.status.deadline()) }
+
+// Step does what is due at now.
+func (m *Manager) Step(now simtime.Time) {
+	node := m.config.Host.Node()
+	if node != nil && m.lease.at == simtime.Never {
+		m.lease.at = now
+	}
+	m.lease.due = m.lease.at <= now || m.lease.due
+	if m.status.deadline() > now {
+		return
+	}
+	if node != nil && node.Unschedulable != m.unschedulable {
+		m.unschedulable = node.Unschedulable
+		m.config.Host.Record(m.statusEvent(map[bool]string{true: "NodeNotSchedulable", false: "NodeSchedulable"}[node.Unschedulable]))
+	}
+	if m.status.due = node == nil || m.reportAt <= now || m.hasNews(now, node); !m.status.due {
+		m.status.failures = 0
+		m.rest()
+	}
+}
+
+// rest sets the next look to the first cycle that is known to have work.
+func (m *Manager) rest() { m.status.at = m.cycle.AtOrAfter(min(m.reportAt, m.imagesAt)) }
+
+// Wants reports whether NextWrite has a request for a lane.
+func (m *Manager) Wants(lane request.Lane) bool {
+	return lane == request.Leases && m.lease.due || lane == request.Nodes && m.status.due
+}
+
+// NextWrite returns the request that Wants announced. Done must follow before the lane is asked again.
+func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request {
+	node := m.config.Host.Node()
+	switch {
+	case lane == request.Leases:
+		return &request.RenewLease{Node: node.Name, NodeUID: node.UID, Time: m.config.Wall.Stamp(now), Version: m.leaseVersion, Due: m.lease.at}
+	case node == nil:
+		return m.registration(now)
+	default:
+		return m.report(now, node)
+	}
+}
+
+// Done takes the answer to a request. If it holds a Node, the Host must have seen that first.
+func (m *Manager) Done(now simtime.Time, r request.Request, result request.Result) {
+	switch r := r.(type) {
+	case *request.RenewLease:
+		m.renewed(now, result)
+	case *request.Register:
+		if m.status.due = false; result.Outcome != request.OK {
+			m.retry(now, &m.status, result)
+			return
+		}
+		// The fast path: Ready does not wait for the first cycle.
+		m.introduced, m.status = true, schedule{at: now.Add(m.config.Profile.Latency.NodeReady)}
+	case *request.NodeStatus:
+		m.reported(now, r, result)
+	}
+}
+
+// leaseGrid lets the renewals of many nodes share one wake-up of the process,
+// which costs more than a renewal does. It takes up half of the kubelet's jitter.
+var leaseGrid = simtime.Ticker{Period: 200 * time.Millisecond}
+
+func (m *Manager) renewed(now simtime.Time, result request.Result) {
+	m.lease.due = false
+	if m.leaseVersion = result.Version; result.Outcome != request.OK {
+		m.retry(now, &m.lease, result)
+		return
+	}
+	m.lease = schedule{at: leaseGrid.AtOrAfter(now.Add(m.draw().Jitter(cyclePeriod, cycleJitter/2)))}
+}
+
+// retry backs off. The jitter keeps thousands of nodes from coming back all at once.
+func (m *Manager) retry(now simtime.Time, s *schedule, result request.Result) {
+	wait := max(min(firstRetry<<min(s.failures, 10), lastRetry), result.RetryAfter)
+	s.failures++
+	s.at = now.Add(m.draw().Jitter(wait, 0.4))
+}
+
+func (m *Manager) reported(now simtime.Time, r *request.NodeStatus, result request.Result) {
+	events := m.events
+	m.status.due, m.events = false, nil
+	m.restartCycle(now)
+	if result.Outcome != request.OK {
+		if m.retry(now, &m.status, result); m.status.failures >= triesInCycle {
+			m.status.at = max(m.status.at, m.cycle.After(now))
+		}
+		return
+	}
+	for _, e := range events {
+		m.config.Host.Record(e)
+	}
+	m.reportAt = now.Add(reportPeriod)
+	if m.news {
+		// This keeps nodes that started together from reporting together for ever.
+		m.reportAt = now.Add(m.draw().Between(reportPeriod/2, reportPeriod*3/2))
+	}
+	if r.Status.Images != nil {
+		m.imagesAt = simtime.Never
+	}
+	m.introduced, m.status.failures = true, 0
+	if m.rest(); m.changed && m.hasNews(now, m.config.Host.Node()) {
+		m.Changed(now)
+	}
+}

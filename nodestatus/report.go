@@ -1,0 +1,190 @@
+package nodestatus
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/event"
+	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/request"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// wording is a condition's reason, message and event reason.
+type wording struct{ reason, message, event string }
+
+// wordings holds each condition when all is well, and when it is not.
+var wordings = [...][2]wording{
+	nodespec.MemoryPressure: {
+		{"KubeletHasSufficientMemory", "kubelet has sufficient memory available", "NodeHasSufficientMemory"},
+		{"KubeletHasInsufficientMemory", "kubelet has insufficient memory available", "NodeHasInsufficientMemory"},
+	},
+	nodespec.DiskPressure: {
+		{"KubeletHasNoDiskPressure", "kubelet has no disk pressure", "NodeHasNoDiskPressure"},
+		{"KubeletHasDiskPressure", "kubelet has disk pressure", "NodeHasDiskPressure"},
+	},
+	nodespec.PIDPressure: {
+		{"KubeletHasSufficientPID", "kubelet has sufficient PID available", "NodeHasSufficientPID"},
+		{"KubeletHasInsufficientPID", "kubelet has insufficient PID available", "NodeHasInsufficientPID"},
+	},
+	nodespec.Ready: {
+		{"KubeletReady", "kubelet is posting ready status", "NodeReady"},
+		{"KubeletNotReady", "", "NodeNotReady"},
+	},
+}
+
+func wordingOf(condition int, bad bool) wording {
+	if bad {
+		return wordings[condition][1]
+	}
+	return wordings[condition][0]
+}
+
+func (m *Manager) transition(condition int, bad bool) event.Event {
+	return m.statusEvent(wordingOf(condition, bad).event)
+}
+
+func (m *Manager) statusEvent(reason string) event.Event {
+	return event.Event{Reason: reason, Message: fmt.Sprintf("Node %s status is now: %s", m.config.Name, reason)}
+}
+
+// condition returns one condition as the facts have it, and whether that is bad.
+func condition(i int, facts *nodespec.Facts) (c nodespec.Condition, bad bool) {
+	if bad = facts.NotReady != ""; i != nodespec.Ready {
+		bad = facts.Pressure[i]
+	}
+	words := wordingOf(i, bad)
+	c = nodespec.Condition{Status: v1.ConditionFalse, Reason: words.reason, Message: words.message}
+	if bad != (i == nodespec.Ready) {
+		c.Status = v1.ConditionTrue
+	}
+	if bad && i == nodespec.Ready {
+		c.Message = facts.NotReady
+	}
+	return c, bad
+}
+
+// conditions also notes the events of those that change.
+func (m *Manager) conditions(now simtime.Time, old *nodespec.Node, facts *nodespec.Facts) (list []v1.NodeCondition) {
+	stamp := metav1.NewTime(m.config.Wall.Stamp(now))
+	for i, was := range old.Conditions {
+		c, bad := condition(i, facts)
+		since := metav1.NewTime(was.Since)
+		if was.Status != c.Status || since.IsZero() {
+			since = stamp
+		}
+		// The start has told of the pressures that a new Node does not have.
+		if was.Status != c.Status && (was.Status != "" || i == nodespec.Ready || bad) {
+			m.events = append(m.events, m.transition(i, bad))
+		}
+		list = append(list, v1.NodeCondition{
+			Type: nodespec.ConditionTypes[i], Status: c.Status, Reason: c.Reason, Message: c.Message,
+			LastHeartbeatTime: stamp, LastTransitionTime: since,
+		})
+	}
+	return list
+}
+
+func (m *Manager) registration(now simtime.Time) *request.Register {
+	c, facts := &m.config, m.config.Host.Facts()
+	facts.NotReady = "CSINode is not yet initialized"
+	node := &v1.Node{ObjectMeta: c.Shape.Meta(c.Name, c.Owner), Spec: v1.NodeSpec{Taints: c.Shape.Taints}}
+	node.Status = v1.NodeStatus{
+		Capacity: c.Shape.Capacity, Allocatable: c.Shape.Capacity,
+		Conditions: m.conditions(now, &nodespec.Node{}, &facts),
+		Addresses:  m.addresses(nil, &facts),
+	}
+	m.events = nil
+	nodespec.Describe(&node.Status, c.Name, node.Labels, facts.BootID)
+	return &request.Register{Node: node}
+}
+
+func (m *Manager) addresses(others []v1.NodeAddress, facts *nodespec.Facts) []v1.NodeAddress {
+	list := append([]v1.NodeAddress{{Type: v1.NodeInternalIP, Address: facts.IP.String()}}, others...)
+	if !slices.ContainsFunc(list, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName }) {
+		list = append(list, v1.NodeAddress{Type: v1.NodeHostName, Address: m.config.Name})
+	}
+	return list
+}
+
+// hasNews reports whether the Node differs from the facts in more than its heartbeat times.
+func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
+	facts := m.config.Host.Facts()
+	for i, was := range node.Conditions {
+		c, _ := condition(i, &facts)
+		if c.Since = was.Since; c != was {
+			return true
+		}
+	}
+	allocatable, withdrawn := allocatableToSet(node)
+	return !m.introduced || m.imagesAt <= now || node.BootID != facts.BootID || !node.InternalIP.IsValid() ||
+		!slices.Equal(node.InUse, facts.InUse) || len(allocatable)+len(withdrawn) > 0
+}
+
+func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeStatus {
+	m.changed, m.news = false, m.hasNews(now, node) || m.reportAt == 0
+	facts := m.config.Host.Facts()
+	r := &request.NodeStatus{Name: node.Name, UID: node.UID}
+	status := &r.Status
+	status.Conditions = m.conditions(now, node, &facts)
+	status.Allocatable, r.Withdrawn = allocatableToSet(node)
+	if !m.introduced || node.BootID != facts.BootID {
+		nodespec.Describe(status, node.Name, node.Labels, facts.BootID)
+		status.Capacity = m.capacityToSet(node)
+		for name, q := range status.Capacity {
+			status.Allocatable[name] = q
+		}
+	}
+	if node.BootID != "" && node.BootID != facts.BootID {
+		m.events = append(m.events, event.Event{
+			Warning: true, Reason: "Rebooted", Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", node.Name, facts.BootID),
+		})
+	}
+	if !node.InternalIP.IsValid() {
+		status.Addresses = m.addresses(node.Addresses, &facts)
+	}
+	if m.imagesAt <= now {
+		status.Images = m.config.Host.Images()
+	}
+	if !slices.Equal(node.InUse, facts.InUse) {
+		status.VolumesInUse, r.ClearInUse = facts.InUse, len(facts.InUse) == 0
+	}
+	return r
+}
+
+// capacityToSet returns what a Node that we made has wrong, or what an adopted one lacks.
+func (m *Manager) capacityToSet(node *nodespec.Node) v1.ResourceList {
+	set := v1.ResourceList{}
+	for _, want := range podspec.Amounts(m.config.Shape.Capacity) {
+		has, listed := podspec.Find(node.Allocatable, want.Name)
+		_, hasCapacity := node.Capacity[want.Name]
+		if node.Made != "" && (!listed || has != want.Value) || node.Made == "" && !listed && !hasCapacity && want.Value > 0 {
+			set[want.Name] = m.config.Shape.Capacity[want.Name]
+		}
+	}
+	return set
+}
+
+// allocatableToSet makes allocatable follow capacity, which is how an extended
+// resource that someone patches into a Node comes to be usable. What an adopted
+// Node already offers is its maker's business.
+func allocatableToSet(node *nodespec.Node) (set v1.ResourceList, withdrawn []v1.ResourceName) {
+	set = v1.ResourceList{}
+	for name, q := range node.Capacity {
+		has, listed := podspec.Find(node.Allocatable, name)
+		if !listed || node.Made != "" && nodespec.IsExtended(name) && q.Cmp(*resource.NewQuantity(has, q.Format)) != 0 {
+			set[name] = q
+		}
+	}
+	for _, a := range node.Allocatable {
+		if _, ok := node.Capacity[a.Name]; !ok && node.Capacity != nil && node.Made != "" && nodespec.IsExtended(a.Name) {
+			withdrawn = append(withdrawn, a.Name)
+		}
+	}
+	return set, withdrawn
+}

@@ -1,0 +1,127 @@
+package podworker
+
+import (
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+const (
+	crashLoopBackOff = "CrashLoopBackOff"
+
+	firstBackOff   = 10 * time.Second
+	maxPullBackOff = 5 * time.Minute
+	// forgetAfter is how long things must go well for a back-off to start over.
+	forgetAfter = 10 * time.Minute
+)
+
+// backOff is a delay that doubles. Its zero value lets the first retry go at once.
+type backOff struct {
+	delay   time.Duration
+	updated simtime.Time
+}
+
+// holds reports whether a retry must still wait after a failure.
+func (b *backOff) holds(now, failed simtime.Time) bool {
+	return !b.forgotten(failed) && now.Sub(failed) < b.delay
+}
+
+func (b *backOff) forgotten(failed simtime.Time) bool {
+	return b.delay == 0 || failed.Sub(b.updated) > forgetAfter
+}
+
+func (b *backOff) next(now, failed simtime.Time, limit time.Duration) {
+	if b.forgotten(failed) {
+		b.delay = firstBackOff / 2
+	}
+	b.delay, b.updated = min(2*b.delay, limit), now
+}
+
+// containerTrouble is what a kubelet remembers of a container that did not start or stay up.
+type containerTrouble struct {
+	// waiting is why its last start failed.
+	waiting *podstatus.Reason
+	crash   backOff
+	// crashed is the version of the container that crash is about.
+	crashed *podspec.Container
+	pull    pullBackOff
+}
+
+type pullBackOff struct {
+	backOff
+	image, cause string
+	failures     uint64
+}
+
+func (w *Worker) troubleOf(index int) *containerTrouble {
+	t := w.note()
+	if missing := index + 1 - len(t.containers); missing > 0 {
+		t.containers = append(t.containers, make([]containerTrouble, missing)...)
+	}
+	return &t.containers[index]
+}
+
+func (w *Worker) waitingReason(index int) *podstatus.Reason {
+	if known := w.known().containers; index < len(known) {
+		return known[index].waiting
+	}
+	return nil
+}
+
+// crashBackOff starts over when the container gets another image or other resources.
+func (t *containerTrouble) crashBackOff(spec *podspec.Container) *backOff {
+	if t.crashed == nil || t.crashed.Image != spec.Image || !t.crashed.SameResources(spec) {
+		t.crash, t.crashed = backOff{}, spec
+	}
+	return &t.crash
+}
+
+// failedPull returns the back-off of an image, which the pod's containers share.
+func (w *Worker) failedPull(image string) *pullBackOff {
+	known := w.known().containers
+	for i := range known {
+		if known[i].pull.image == image {
+			return &known[i].pull
+		}
+	}
+	return nil
+}
+
+func (w *Worker) pullAttempt(spec *podspec.Container) uint64 {
+	if failed := w.failedPull(spec.Image); failed != nil {
+		return failed.failures
+	}
+	return 0
+}
+
+func (w *Worker) notePullFailure(spec *podspec.Container, cause string) {
+	failed := w.failedPull(spec.Image)
+	if failed == nil {
+		failed = &w.troubleOf(spec.Index).pull
+		*failed = pullBackOff{image: spec.Image}
+	}
+	failed.cause = cause
+	failed.failures++
+	failed.next(w.now, w.now, maxPullBackOff)
+}
+
+// resume rebuilds, from the status, what the kubelet had in memory when the simulator stopped.
+func (w *Worker) resume() {
+	w.resumed, w.reported, w.mounted = true, true, w.rt.Dormant()
+	for i := range w.status.Containers {
+		c, spec := &w.status.Containers[i], &w.allocated.Containers[i]
+		if c.Waiting != nil && c.Waiting.Message != "" && c.Waiting.Reason != podstatus.RestartingAll {
+			w.troubleOf(i).waiting = c.Waiting
+		}
+		if c.Instance != nil && c.Restarts > 0 {
+			// As if every restart so far had been a quick one.
+			b := w.troubleOf(i).crashBackOff(spec)
+			b.delay, b.updated = min(firstBackOff<<min(c.Restarts-1, 10), w.profile().MaxCrashBackOff), c.Instance.StartedAt
+		}
+	}
+	if w.mounted {
+		w.resumeProbes()
+	}
+}

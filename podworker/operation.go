@@ -1,0 +1,172 @@
+package podworker
+
+import (
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/prober"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// A kubelet's sync is a function that blocks. Here it is a chain of steps, and
+// each step ends by saying how the chain goes on: with then, sleep, block or end.
+type step func(*Worker)
+
+// operation is one sync, in any of the three states, and its local variables.
+type operation struct {
+	next step
+	// wakeAt is when next runs. If blocked, it also runs at every Step before that.
+	wakeAt  simtime.Time
+	blocked bool
+	began   simtime.Time
+
+	actions actions
+	// acted and failed say whether the runtime was asked for anything, and whether any of it failed.
+	acted, failed, pullFailed bool
+	// backOffEnds is when the first crash back-off that stopped a start is over.
+	backOffEnds simtime.Time
+
+	// starting is the container that is being started, and instance what has come of it.
+	starting *podspec.Container
+	instance *fakeruntime.Container
+	pull     fakeruntime.Pull
+	asked    simtime.Time
+	hook     prober.Attempt
+
+	kills []containerKill
+	// after is where a wait for kills or look-ups goes on.
+	after step
+}
+
+func (w *Worker) then(next step) { w.sleep(0, next) }
+
+func (w *Worker) sleep(d time.Duration, next step) { w.sleepUntil(w.now.Add(d), next) }
+
+func (w *Worker) sleepUntil(at simtime.Time, next step) {
+	w.op.next, w.op.wakeAt, w.op.blocked = next, at, false
+}
+
+// block runs the same step again when anything happens, and at the latest at a time.
+func (w *Worker) block(until simtime.Time) { w.op.wakeAt, w.op.blocked = until, true }
+
+// proceed runs the next step if it may, and reports whether the chain moved.
+func (w *Worker) proceed() bool {
+	op := w.op
+	if !op.blocked && op.wakeAt > w.now {
+		return false
+	}
+	op.next(w)
+	return w.op != op || !op.blocked
+}
+
+// begin starts a sync on the newest pod and a fresh look at the runtime.
+func (w *Worker) begin() {
+	w.op = &operation{began: w.now, backOffEnds: simtime.Never}
+	w.pending, w.requeueAt = false, simtime.Never
+	w.syncs++
+	w.rt.Spec, w.rt.Template = w.pod, w.allocated
+	if w.rt.Dormant() {
+		w.lookUp(w.neededRefs(), (*Worker).revive)
+	} else {
+		w.then((*Worker).dispatch)
+	}
+}
+
+func (w *Worker) revive() {
+	w.rt.Revive(w.now, w.host.Loops().LastAlive)
+	w.wakeProbes()
+	w.then((*Worker).dispatch)
+}
+
+func (w *Worker) dispatch() {
+	w.rt.Observe(w.now)
+	switch w.state {
+	case syncing:
+		w.syncPod()
+	case terminating:
+		w.syncTerminating()
+	default:
+		w.syncTerminated()
+	}
+}
+
+const (
+	resyncInterval = time.Minute
+	errorInterval  = 10 * time.Second
+	requeueJitter  = 0.5
+)
+
+// end finishes the sync, and queues the next.
+func (w *Worker) end() {
+	op := w.op
+	w.op, w.resumed = nil, false
+	w.freshAt = w.host.Loops().Relist.After(w.now)
+	if op.acted && !op.failed {
+		w.freshAt = min(w.freshAt, w.now.Add(w.latency().RelistOnDemand))
+	}
+
+	var wait time.Duration
+	switch {
+	case op.backOffEnds != simtime.Never:
+		wait = min(max(op.backOffEnds.Sub(w.now), 0), resyncInterval)
+	case op.failed:
+		wait = errorInterval
+	case w.steady():
+		return
+	default:
+		wait = resyncInterval
+	}
+	w.requeueAt = w.now.Add(w.rt.Key().Of("requeue").N(uint64(w.syncs)).Jitter(wait, requeueJitter))
+}
+
+// steady reports whether the periodic sync could do nothing that anybody sees,
+// and so can be left out. It would only wake unready probes, and refresh volumes.
+func (w *Worker) steady() bool {
+	for i := range w.status.Containers {
+		if c := &w.status.Containers[i]; c.Started && !c.Ready && w.status.Template.Containers[i].Kind != podspec.Init {
+			return false
+		}
+	}
+	return len(w.rt.Projected()) == 0
+}
+
+// lookUp reads objects afresh, and goes on when all have answered.
+func (w *Worker) lookUp(refs []int, after step) {
+	w.request(refs)
+	w.op.after = after
+	w.then((*Worker).awaitAnswers)
+}
+
+func (w *Worker) request(refs []int) {
+	if !w.profile().LookUps {
+		return
+	}
+	for _, ref := range refs {
+		w.lookUps++
+		w.host.LookUp(ref)
+	}
+}
+
+func (w *Worker) awaitAnswers() {
+	if w.lookUps > 0 {
+		w.block(simtime.Never)
+	} else {
+		w.then(w.op.after)
+	}
+}
+
+// Answer ends a look-up that the worker asked its Host for. o is nil if the
+// API server could not be asked; like a kubelet's cache, the last answer then holds.
+func (w *Worker) Answer(now simtime.Time, ref int, o *podspec.Object) {
+	w.lookUps--
+	old := w.rt.Object(ref)
+	switch {
+	case w.state == finished, o == old && o != nil, o == nil && (old != nil || w.rt.Dormant()):
+		return
+	case o == nil:
+		o = &podspec.Object{Problem: "failed to sync " + w.rt.Template.Refs[ref].Kind.String() + " cache: timed out waiting for the condition"}
+	}
+	w.rt.SetObject(ref, o)
+	w.rt.Reproject(now)
+}

@@ -1,0 +1,121 @@
+package podworker
+
+import (
+	"encoding/json"
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// AcceptResize says that the kubelet has allocated the resources in the pod's newest spec.
+func (w *Worker) AcceptResize(now simtime.Time) {
+	t := w.note()
+	t.resizePending, t.resizeInProgress = nil, newResize(now, nil, podstatus.Reason{}, w.pod.Generation)
+	w.allocated, w.pending = w.pod.Template, true
+	w.tell(nil, "ResizeStarted", resizeMessage("started", w.allocated, w.pod.Generation, ""))
+}
+
+// DeferResize says why the pod's newest resources do not fit. With no reason,
+// it says that no resize waits any more.
+func (w *Worker) DeferResize(now simtime.Time, reason, message string) {
+	old := w.known().resizePending
+	if reason == "" {
+		if old != nil {
+			w.note().resizePending, w.pending = nil, true
+		}
+		return
+	}
+	if old == nil || old.Generation != w.pod.Generation {
+		w.warn(nil, "ResizeDeferred", resizeMessage(reason, w.pod.Template, w.pod.Generation, message))
+	} else if old.Message == message {
+		return
+	}
+	w.note().resizePending = newResize(now, old, podstatus.Reason{Reason: v1.PodReasonDeferred, Message: message}, w.pod.Generation)
+	w.pending = true
+}
+
+func newResize(now simtime.Time, old *podstatus.Resize, why podstatus.Reason, generation int64) *podstatus.Resize {
+	r := &podstatus.Resize{Reason: why, Generation: generation, Probed: now, Since: now}
+	if old != nil && old.Reason.Reason == why.Reason {
+		r.Since = old.Since
+	}
+	return r
+}
+
+// checkResize keeps PodResizeInProgress for as long as what runs differs from what is allocated.
+func (w *Worker) checkResize() {
+	t, old := w.rt.Template, w.known().resizeInProgress
+	behind := t.Spec.Resources != nil && w.anyInstance() && !w.actuated.SameResources(t)
+	for i := range t.Inits + t.Regulars {
+		c := w.running(i)
+		behind = behind || c != nil && !c.Spec.SameResources(&t.Containers[i])
+	}
+	switch {
+	case behind && old == nil:
+		w.note().resizeInProgress = newResize(w.now, nil, podstatus.Reason{}, w.rt.Spec.Generation)
+	case !behind && old != nil:
+		w.note().resizeInProgress = nil
+		w.tell(nil, "ResizeCompleted", resizeMessage("completed", t, old.Generation, ""))
+	}
+}
+
+// resize gives the pod and its running containers their allocated resources.
+func (w *Worker) resize() {
+	t := w.rt.Template
+	w.then((*Worker).startNext)
+	if problem := w.resizeProblem(); problem != "" {
+		old := w.known().resizeInProgress
+		if old != nil && old.Message != problem {
+			w.note().resizeInProgress = newResize(w.now, old, podstatus.Reason{Reason: v1.PodReasonError, Message: problem}, old.Generation)
+			w.warn(nil, "ResizeError", resizeMessage("error", t, old.Generation, problem))
+		}
+		w.op.failed = true
+		return
+	}
+	for i := range t.Inits + t.Regulars {
+		if c := w.running(i); c != nil && c.Exit == nil && c.Spec.Image == t.Containers[i].Image {
+			c.Resize(&t.Containers[i])
+		}
+	}
+	w.actuated, w.pending = t, true
+}
+
+func (w *Worker) resizeProblem() string {
+	t := w.rt.Template
+	for i := range t.Inits + t.Regulars {
+		c, spec := w.running(i), &t.Containers[i]
+		if c == nil || c.Exit != nil || !c.Spec.Resized(spec, v1.ResourceMemory) {
+			continue
+		}
+		if limit, usage := spec.Resources.Limits.Memory().Value(), c.Plan().MemoryBytes.Value; limit > 0 && limit <= usage {
+			return fmt.Sprintf("cannot decrease memory limits: attempting to set container %q memory limit (%d) below current usage (%d)",
+				spec.Name, limit, usage)
+		}
+	}
+	return ""
+}
+
+func resizeMessage(stage string, t *podspec.Template, generation int64, problem string) string {
+	type container struct {
+		Name      string                  `json:"name"`
+		Resources v1.ResourceRequirements `json:"resources"`
+	}
+	list := func(containers []podspec.Container) (out []container) {
+		for i := range containers {
+			out = append(out, container{containers[i].Name, containers[i].Resources})
+		}
+		return out
+	}
+	// Nothing in it can fail to encode.
+	summary, _ := json.Marshal(struct {
+		InitContainers []container `json:"initContainers,omitempty"`
+		Containers     []container `json:"containers,omitempty"`
+		Generation     int64       `json:"generation"`
+		Error          string      `json:"error,omitempty"`
+	}{list(t.Containers[:t.Inits]), list(t.Regular()), generation, problem})
+	return fmt.Sprintf("Pod resize %s: %s", stage, summary)
+}

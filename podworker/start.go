@@ -1,0 +1,176 @@
+package podworker
+
+import (
+	"fmt"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/prober"
+)
+
+// startNext begins the next start. They go one after another: back-off check,
+// pull, config, create, start, postStart.
+func (w *Worker) startNext() {
+	op := w.op
+	if len(op.actions.start) == 0 {
+		w.finishSync()
+		return
+	}
+	op.starting, op.actions.start = &w.rt.Template.Containers[op.actions.start[0]], op.actions.start[1:]
+	if w.inCrashBackOff(op.starting) {
+		return
+	}
+	w.ensureImage(op.starting)
+}
+
+// startFailed keeps the reason for the next status. A failed init container holds up all that follow.
+func (w *Worker) startFailed(reason, message string) {
+	op := w.op
+	op.failed = true
+	w.troubleOf(op.starting.Index).waiting = &podstatus.Reason{Reason: reason, Message: message}
+	if op.starting.Kind == podspec.Init {
+		op.actions.start = nil
+	}
+	w.then((*Worker).startNext)
+}
+
+func (w *Worker) started() {
+	if index := w.op.starting.Index; w.waitingReason(index) != nil {
+		w.troubleOf(index).waiting = nil
+	}
+	w.then((*Worker).startNext)
+}
+
+func (w *Worker) inCrashBackOff(spec *podspec.Container) bool {
+	slot := w.rt.Slot(spec.Index)
+	var exit *fakeruntime.Termination
+	// An instance that this sync has just killed still counts as running.
+	for _, c := range [...]*fakeruntime.Container{slot.Previous, slot.Current} {
+		if c != nil && c.Observed() != nil {
+			exit = c.Observed()
+		}
+	}
+	if exit == nil {
+		return false
+	}
+	b := w.troubleOf(spec.Index).crashBackOff(spec)
+	if !b.holds(w.now, exit.FinishedAt) {
+		b.next(w.now, exit.FinishedAt, w.profile().MaxCrashBackOff)
+		return false
+	}
+	w.warn(spec, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", spec.Name, w.rt.Spec))
+	w.op.backOffEnds = min(w.op.backOffEnds, exit.FinishedAt.Add(b.delay))
+	w.startFailed(crashLoopBackOff, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", b.delay, spec.Name, w.rt.Spec))
+	return true
+}
+
+func (w *Worker) imageFailed(reason, message string) {
+	w.warn(w.op.starting, "Failed", "Error: "+reason)
+	w.startFailed(reason, message)
+}
+
+func (w *Worker) ensureImage(spec *podspec.Container) {
+	switch {
+	case spec.Source.Invalid != "":
+		message := fmt.Sprintf("Failed to apply default image tag %q: %s", spec.Image, spec.Source.Invalid)
+		w.warn(spec, "InspectFailed", message)
+		w.imageFailed("InvalidImageName", message)
+	case spec.ImagePullPolicy != v1.PullAlways && w.rt.HasImage(spec, w.pullAttempt(spec)):
+		w.tell(spec, "Pulled", spec.Source.Present)
+		w.lookUp(spec.EnvRefs, (*Worker).createContainer)
+	case spec.ImagePullPolicy == v1.PullNever:
+		message := fmt.Sprintf("Container image %q is not present with pull policy of Never", spec.Image)
+		w.warn(spec, "ErrImageNeverPull", message)
+		w.imageFailed("ErrImageNeverPull", message)
+	default:
+		w.pull(spec)
+	}
+}
+
+func (w *Worker) pull(spec *podspec.Container) {
+	if failed := w.failedPull(spec.Image); failed != nil && failed.holds(w.now, failed.updated) {
+		message := fmt.Sprintf("Back-off pulling image %q", spec.Image)
+		w.tell(spec, "BackOff", message)
+		w.imageFailed("ImagePullBackOff", message+": ErrImagePull: "+failed.cause)
+		return
+	}
+	w.tell(spec, "Pulling", fmt.Sprintf("Pulling image %q", spec.Image))
+	w.op.asked, w.op.pull = w.now, w.rt.Pull(w.now, spec, w.pullAttempt(spec))
+	w.sleepUntil(w.op.pull.Ends, (*Worker).pulled)
+}
+
+func (w *Worker) pulled() {
+	spec, pull := w.op.starting, w.op.pull
+	if pull.Err != nil {
+		w.warn(spec, "Failed", fmt.Sprintf("Failed to pull image %q: %v", spec.Image, pull.Err))
+		w.notePullFailure(spec, pull.Err.Error())
+		w.op.pullFailed = true
+		w.imageFailed("ErrImagePull", pull.Err.Error())
+		return
+	}
+	w.rt.Runtime().Images.Add(&spec.Source)
+	w.tell(spec, "Pulled", fmt.Sprintf("Successfully pulled image %q in %v (%v including waiting). Image size: %v bytes.", spec.Image,
+		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.asked).Truncate(time.Millisecond), spec.Source.Size))
+	w.lookUp(spec.EnvRefs, (*Worker).createContainer)
+}
+
+func (w *Worker) createContainer() {
+	spec := w.op.starting
+	if problem := w.configProblem(spec); problem != "" {
+		w.warn(spec, "Failed", "Error: "+problem)
+		w.startFailed("CreateContainerConfigError", problem)
+		return
+	}
+	w.sleep(w.rt.StartLatency(spec), (*Worker).startContainer)
+}
+
+func (w *Worker) configProblem(spec *podspec.Container) string {
+	if len(spec.EnvRefs) > 0 {
+		if _, err := w.rt.Scope().Env(spec); err != nil {
+			return err.Error()
+		}
+	}
+	if spec.User.Refusal != "" {
+		return fmt.Sprintf("%s (pod: %q, container: %s)", spec.User.Refusal, w.rt.Spec, spec.Name)
+	}
+	return ""
+}
+
+func (w *Worker) startContainer() {
+	op, spec := w.op, w.op.starting
+	w.tell(spec, "Created", "Container created")
+	var failure string
+	if op.instance, failure = w.rt.Start(w.now, spec); failure != "" {
+		w.warn(spec, "Failed", "Error: "+failure)
+		w.startFailed("RunContainerError", failure)
+		return
+	}
+	w.tell(spec, "Started", "Container started")
+	if spec.PostStart == nil {
+		w.started()
+		return
+	}
+	op.hook = prober.Hook(w.now, w.rt, op.instance, spec.PostStart)
+	w.then((*Worker).awaitPostStart)
+}
+
+// awaitPostStart has no timeout: the pod's other containers and its status wait with it.
+func (w *Worker) awaitPostStart() {
+	op, spec := w.op, w.op.starting
+	outcome, done := op.hook.Poll(w.now)
+	switch {
+	case !done:
+		w.block(op.hook.Deadline())
+	case outcome.Err == nil:
+		w.started()
+	default:
+		w.warn(spec, "FailedPostStartHook", "PostStartHook failed")
+		w.killContainers([]containerKill{w.newKill(op.instance, "FailedPostStartHook", nil)}, func(w *Worker) {
+			w.startFailed("PostStartHookError", prober.HookFailure(w.rt.Spec, spec, spec.PostStart, outcome))
+		})
+	}
+}

@@ -1,0 +1,197 @@
+package podworker
+
+import (
+	"net/netip"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+const removedMessage = "The container is removed because RestartAllContainers in place"
+
+var (
+	removedWaiting = &podstatus.Reason{Reason: podstatus.RestartingAll, Message: removedMessage}
+	removedExit    = &fakeruntime.Termination{Code: 137, Reason: podstatus.RestartingAll, Message: removedMessage}
+	presumedExit   = &fakeruntime.Termination{
+		Reason:  "Completed",
+		Message: "Unable to get init container status from container runtime and pod has been initialized, treat it as exited normally",
+	}
+	deadlineExceeded = &podstatus.Reason{Reason: "DeadlineExceeded", Message: "Pod was active on the node longer than the specified deadline"}
+)
+
+// generate builds the status of what was last observed. stopped says that the
+// containers have been stopped for good.
+func (w *Worker) generate(stopped bool) podstatus.Status {
+	pod, t, old := w.rt.Spec, w.rt.Template, &w.status
+	s := podstatus.Status{
+		Summary: podstatus.Summary{
+			Template: t, Resources: w.shownResources(), Generation: pod.Generation, PodIP: w.podIP(), Disruption: old.Disruption,
+		},
+		Containers: make([]podstatus.Container, len(t.Containers)),
+	}
+	restartingAll := w.restartingAll()
+	for i := range s.Containers {
+		s.Containers[i] = w.containerStatus(&t.Containers[i], restartingAll)
+	}
+	w.setPhase(&s, stopped)
+	for i := range s.Containers {
+		w.setProbed(&s.Containers[i], &t.Containers[i])
+	}
+	if !stopped {
+		s.ResizePending, s.ResizeInProgress = w.known().resizePending, w.known().resizeInProgress
+	}
+	s.Conditions[podstatus.SandboxReady] = podstatus.SandboxCondition(w.rt.Sandbox)
+	s.Conditions[podstatus.Initialized] = s.InitializedCondition(old.Conditions[podstatus.Initialized])
+	s.SetReadiness(pod.Rare().Gates)
+	s.Conditions[podstatus.Scheduled].State = podstatus.True
+	s.Conditions[podstatus.AllRestarting] = s.AllRestartingCondition(restartingAll && w.anyInstance())
+	return s
+}
+
+// publish hands a status to the status manager, if it is news or force is set.
+func (w *Worker) publish(s podstatus.Status, force bool) {
+	s.Follow(&w.status, w.now)
+	if w.reported && !force && s.Equal(&w.status) {
+		return
+	}
+	w.status, w.reported = s, true
+	w.host.Published()
+	w.wakeProbes()
+}
+
+func (w *Worker) podIP() netip.Addr {
+	if w.rt.Template.Spec.HostNetwork {
+		return w.rt.Runtime().NodeIP
+	}
+	return w.rt.IP
+}
+
+// shownResources returns the pod-level resources. Once the API says that the
+// pod runs, a kubelet reads them back from its cgroup.
+func (w *Worker) shownResources() *v1.ResourceRequirements {
+	switch {
+	case w.resumed && w.status.Template == w.rt.Template:
+		return w.status.Resources
+	case w.rt.Spec.Phase == v1.PodRunning:
+		return w.actuated.Cgroup
+	default:
+		return w.rt.Template.Effective
+	}
+}
+
+func (w *Worker) setPhase(s *podstatus.Status, stopped bool) {
+	pod, old := w.rt.Spec, &w.status
+	s.Phase = s.ComputePhase(stopped, w.anyRegular((*fakeruntime.Container).Active))
+	if !podspec.Terminal(s.Phase) && podspec.Terminal(old.Phase) {
+		s.Phase = old.Phase
+	}
+	if podspec.Terminal(pod.Phase) {
+		s.Phase = pod.Phase
+	}
+	if s.Phase == old.Phase {
+		s.Verdict = old.Verdict
+	}
+	if api := pod.Rare(); s.Verdict == nil && s.Phase == pod.Phase && api.Reason+api.Message != "" {
+		s.Verdict = &podstatus.Reason{Reason: api.Reason, Message: api.Message}
+	}
+	if w.activeDeadline() <= w.now {
+		w.tell(nil, deadlineExceeded.Reason, deadlineExceeded.Message)
+		if pod.Phase != v1.PodSucceeded && !w.succeededBefore() {
+			s.Phase, s.Verdict = v1.PodFailed, deadlineExceeded
+		}
+	}
+}
+
+// succeededBefore reports whether Succeeded may be on its way to the API, and so must stand.
+func (w *Worker) succeededBefore() bool { return w.Stopped() && w.status.Phase == v1.PodSucceeded }
+
+// activeDeadline returns when activeDeadlineSeconds runs out.
+func (w *Worker) activeDeadline() simtime.Time {
+	seconds := w.allocated.Spec.ActiveDeadlineSeconds
+	if seconds == nil || w.status.StartTime == 0 {
+		return simtime.Never
+	}
+	return w.status.StartTime.Add(simtime.Seconds(*seconds))
+}
+
+// restartingAll reports whether a RestartAllContainers rule has fired and is not yet done with.
+func (w *Worker) restartingAll() bool {
+	t := w.rt.Template
+	if !t.CanRestartAll {
+		return false
+	}
+	for i := range t.Inits + t.Regulars {
+		if c := w.rt.Slot(i).Current; c != nil && c.Observed() != nil &&
+			t.Containers[i].Rule(c.Observed().Code) == v1.ContainerRestartRuleActionRestartAllContainers {
+			return true
+		}
+	}
+	return w.status.Conditions[podstatus.AllRestarting].State == podstatus.True
+}
+
+func (w *Worker) containerStatus(spec *podspec.Container, restartingAll bool) podstatus.Container {
+	old := podstatus.Container{Waiting: podstatus.ContainerCreating}
+	if spec.Index < len(w.status.Containers) {
+		old = w.status.Containers[spec.Index]
+	}
+	var c podstatus.Container
+	if slot := w.rt.Slot(spec.Index); slot.Current != nil {
+		c = presentStatus(slot, &old)
+	} else {
+		c = w.absentStatus(spec, &old, restartingAll)
+	}
+	// The reason why a start failed shows only while another start is due.
+	if reason := w.waitingReason(spec.Index); reason != nil && w.shouldStart(spec) && !w.initDone(spec, &c) {
+		if c.Terminated != nil {
+			c.Last = c.Terminated
+		}
+		c.Waiting, c.Terminated = reason, nil
+	}
+	return c
+}
+
+func (w *Worker) initDone(spec *podspec.Container, c *podstatus.Container) bool {
+	instance := w.rt.Slot(spec.Index).Current
+	return spec.Kind <= podspec.Sidecar && c.Terminated != nil && c.Terminated.Code == 0 && (instance != nil || c.Terminated == presumedExit)
+}
+
+func presentStatus(slot fakeruntime.Slot, old *podstatus.Container) podstatus.Container {
+	instance := slot.Current
+	c := podstatus.Container{
+		Instance: instance, Actuated: instance.Spec, Terminated: instance.Observed(), Last: old.Last,
+		Restarts: max(instance.Attempt, old.Restarts),
+	}
+	switch {
+	case slot.Previous != nil:
+		c.Last = slot.Previous.Exit
+	case old.Instance != instance && old.Terminated != nil:
+		c.Last = old.Terminated
+	}
+	if c.Running() {
+		c.Started = old.Started
+	}
+	return c
+}
+
+// absentStatus is for a container of which the runtime has no instance: not yet, or no longer.
+func (w *Worker) absentStatus(spec *podspec.Container, old *podstatus.Container, restartingAll bool) podstatus.Container {
+	c := podstatus.Container{Waiting: podstatus.ContainerCreating, Last: old.Last, Restarts: old.Restarts}
+	if w.rt.Template.Inits > 0 {
+		c.Waiting = podstatus.PodInitializing
+	}
+	if old.Terminated != nil {
+		c = *old
+	}
+	switch {
+	case restartingAll && old.Waiting == nil:
+		c.Waiting, c.Terminated, c.Last = removedWaiting, nil, removedExit
+		c.Restarts++
+	case spec.Kind == podspec.Init && c.Waiting != nil && w.anyRegular(exists):
+		c.Waiting, c.Terminated = nil, presumedExit
+	}
+	return c
+}

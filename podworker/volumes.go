@@ -1,0 +1,165 @@
+package podworker
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+const (
+	mountTimeout      = 2*time.Minute + 3*time.Second
+	firstMountBackOff = 500 * time.Millisecond
+	maxMountBackOff   = 2*time.Minute + 2*time.Second
+)
+
+func (w *Worker) refsOfKind(kind podspec.RefKind) (refs []int) {
+	for i, ref := range w.rt.Template.Refs {
+		if ref.Kind == kind && w.rt.Spec.RefName(i) != podspec.NoClaimNeeded {
+			refs = append(refs, i)
+		}
+	}
+	return refs
+}
+
+// volumeRefs returns what the pod's volumes are made from, with or without the token's.
+func (w *Worker) volumeRefs(token bool) (refs []int) {
+	for i := range w.rt.Template.Volumes {
+		if v := &w.rt.Template.Volumes[i]; token || !v.IsToken() {
+			refs = append(refs, v.Refs...)
+		}
+	}
+	slices.Sort(refs)
+	return slices.Compact(refs)
+}
+
+// neededRefs returns what containers that are already running may have read.
+func (w *Worker) neededRefs() []int {
+	refs := w.volumeRefs(false)
+	for i := range w.rt.Template.Containers {
+		refs = append(refs, w.rt.Template.Containers[i].EnvRefs...)
+	}
+	slices.Sort(refs)
+	return slices.Compact(refs)
+}
+
+// nextPoll returns when a sync that polls for its volumes first sees what is so from t on.
+func (w *Worker) nextPoll(t simtime.Time) simtime.Time {
+	return simtime.Ticker{Phase: w.op.began, Period: w.latency().MountPoll}.AtOrAfter(max(t, w.now))
+}
+
+func (w *Worker) startMounting() {
+	if len(w.rt.Template.Volumes) == 0 {
+		w.mounted = true
+		w.then((*Worker).act)
+		return
+	}
+	w.op.asked = w.now.Add(w.latency().VolumeLoop)
+	w.then((*Worker).awaitMountAttempt)
+}
+
+// interrupted ends a sync whose wait for volumes is cut short. It is the only
+// wait that the end of a pod interrupts.
+func (w *Worker) interrupted() bool {
+	if w.state == syncing && w.now < w.op.began.Add(mountTimeout) {
+		return false
+	}
+	w.op.failed = true
+	w.end()
+	return true
+}
+
+func (w *Worker) awaitMountAttempt() {
+	if w.interrupted() {
+		return
+	}
+	if at := w.known().mountRetryAt; w.now < at {
+		w.block(min(at, w.op.began.Add(mountTimeout)))
+		return
+	}
+	w.lookUp(w.volumeRefs(true), (*Worker).mount)
+}
+
+func (w *Worker) mount() {
+	scope, failed := w.rt.Scope(), false
+	for i := range w.rt.Template.Volumes {
+		v := &w.rt.Template.Volumes[i]
+		name := w.rt.Spec.VolumeName(v.Name)
+		if claim := w.claimOf(v); claim != nil && claim.Problem != "" {
+			w.warn(nil, "FailedMount", fmt.Sprintf("Unable to attach or mount volumes: unmounted volumes=[%[1]s], unattached volumes=[], "+
+				"failed to process volumes=[%[1]s]: error processing PVC %s/%s: %s", name, w.rt.Spec.Namespace, w.rt.Spec.RefName(v.Refs[0]), claim.Problem))
+			w.op.failed = true
+			w.end()
+			return
+		}
+		if !w.profile().LookUps {
+			continue
+		}
+		if _, err := scope.Files(v); err != nil {
+			w.mountFailed(name, err.Error())
+			failed = true
+		}
+	}
+	if !failed {
+		w.then((*Worker).awaitAttachment)
+		return
+	}
+	t := w.note()
+	t.mountBackOff = min(max(2*t.mountBackOff, firstMountBackOff), maxMountBackOff)
+	t.mountRetryAt = w.now.Add(t.mountBackOff + w.latency().VolumeLoop/2)
+	w.then((*Worker).awaitMountAttempt)
+}
+
+func (w *Worker) mountFailed(volume, cause string) {
+	w.warn(nil, "FailedMount", fmt.Sprintf("MountVolume.SetUp failed for volume %q : %s", volume, cause))
+}
+
+func (w *Worker) claimOf(v *podspec.Volume) *podspec.Object {
+	if v.Projections != nil || len(v.Refs) == 0 {
+		return nil
+	}
+	return w.rt.Object(v.Refs[0])
+}
+
+func (w *Worker) awaitAttachment() {
+	if w.interrupted() {
+		return
+	}
+	for i := range w.rt.Template.Volumes {
+		if claim := w.claimOf(&w.rt.Template.Volumes[i]); claim != nil && claim.Attachment != "" && !w.host.Attached(claim.Attachment) {
+			w.block(w.op.began.Add(mountTimeout))
+			return
+		}
+	}
+	w.mounted = true
+	w.sleepUntil(w.nextPoll(w.op.asked), func(w *Worker) {
+		if !w.interrupted() {
+			w.then((*Worker).act)
+		}
+	})
+}
+
+// refreshVolumes follows updates to the projected volumes that a program reads. It holds nothing up.
+func (w *Worker) refreshVolumes() {
+	for _, v := range w.rt.Projected() {
+		w.request(v.Refs)
+	}
+	w.rt.Reproject(w.now)
+}
+
+// remountUnregistered is the complaint of a new kubelet that finds a pod
+// already terminating: it mounts the pod's volumes again, but has never asked
+// for their ConfigMaps and Secrets.
+func (w *Worker) remountUnregistered() {
+	if w.mounted || w.resumed || w.syncs > 1 || w.rt.Sandbox != fakeruntime.SandboxReady {
+		return
+	}
+	for i := range w.rt.Template.Volumes {
+		if v := &w.rt.Template.Volumes[i]; v.Projections != nil && len(v.Refs) > 0 {
+			w.mountFailed(w.rt.Spec.VolumeName(v.Name), fmt.Sprintf("object %q/%q not registered", w.rt.Spec.Namespace, w.rt.Spec.RefName(v.Refs[0])))
+		}
+	}
+}

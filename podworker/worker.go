@@ -1,0 +1,288 @@
+// Package podworker mirrors the kubelet's worker for one pod, on a simulated
+// clock: its three one-way states (sync, terminating, terminated), what it does
+// to the containers, and the status that it publishes.
+//
+// Like the kubelet it is level-triggered. An update, a probe result or a
+// change in the runtime only asks for a sync. A sync waits for a fresh look at
+// the runtime, publishes the status of what it saw, and only then acts.
+//
+// The package is part of kubeletsim's core. Programs that want simulated nodes
+// use package kubeletsim.
+package podworker
+
+import (
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/event"
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/profile"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// Host is what a worker needs from its kubelet. None of its methods may call back into the worker.
+type Host interface {
+	// Record takes an event about the pod.
+	Record(event.Event)
+	// Published says that Status has a new version.
+	Published()
+	// LookUp asks for one of the template's Refs. Worker.Answer must follow, later.
+	LookUp(ref int)
+	// Attached reports whether the Node's status shows a volume as in use and as attached.
+	Attached(v1.UniqueVolumeName) bool
+	// Loops returns the timing of the kubelet.
+	Loops() *profile.Loops
+}
+
+// Config is what a worker starts from.
+type Config struct {
+	Host    Host
+	Runtime *fakeruntime.Pod
+	Pod     *podspec.Pod
+	// Allocated is the pod's template with the resources that it was admitted with.
+	Allocated *podspec.Template
+	// Status is the pod's status as the API has it.
+	Status podstatus.Status
+	// Resumed is true if the simulator restarted but the kubelet, as far as the
+	// cluster can tell, did not. The worker then takes up where Status leaves off.
+	Resumed bool
+}
+
+// Kill is a kubelet's own decision to stop a pod.
+type Kill struct {
+	// GraceSeconds shortens the grace period if it is positive.
+	GraceSeconds    int64
+	Reason, Message string
+	// Disruption is the message of the DisruptionTarget condition, if the pod gets one.
+	Disruption string
+}
+
+type state uint8
+
+const (
+	syncing state = iota
+	terminating
+	terminated
+	finished
+)
+
+// Worker runs one pod. After any other call, call Step.
+type Worker struct {
+	host Host
+	rt   *fakeruntime.Pod
+	now  simtime.Time
+	// pod and allocated are the newest; rt.Spec and rt.Template are those of the last sync.
+	pod       *podspec.Pod
+	allocated *podspec.Template
+	// actuated is the template whose resources the pod's cgroup has.
+	actuated *podspec.Template
+	status   podstatus.Status
+
+	// op is the sync that is under way, if one is.
+	op *operation
+	// freshAt is the first look at the runtime after the last sync; the next cannot begin before.
+	freshAt, requeueAt simtime.Time
+	probes             []probeWorker
+	trouble            *trouble
+
+	syncs, runtimeVersion uint32
+	lookUps               uint16
+	state                 state
+	pending               bool
+	mounted               bool
+	// reported is true once the kubelet has a status of its own for the pod.
+	reported bool
+	resumed  bool
+}
+
+// trouble is what a worker needs only when something is amiss or changing.
+type trouble struct {
+	containers []containerTrouble
+	kill       *Kill
+	// removed is true if the pod is gone from the API.
+	removed                         bool
+	mountBackOff                    time.Duration
+	mountRetryAt                    simtime.Time
+	resizePending, resizeInProgress *podstatus.Resize
+}
+
+var noTrouble trouble
+
+// known is for reading, and note for writing.
+func (w *Worker) known() *trouble {
+	if w.trouble == nil {
+		return &noTrouble
+	}
+	return w.trouble
+}
+
+func (w *Worker) note() *trouble {
+	if w.trouble == nil {
+		w.trouble = &trouble{}
+	}
+	return w.trouble
+}
+
+// New returns the worker of a pod that the kubelet has just learnt of.
+func New(now simtime.Time, c Config) *Worker {
+	w := &Worker{
+		host: c.Host, rt: c.Runtime, now: now, pod: c.Pod, allocated: c.Allocated, actuated: c.Runtime.Template,
+		status: c.Status, pending: true, freshAt: now, requeueAt: simtime.Never,
+	}
+	if s := &w.status; s.ResizePending != nil || s.ResizeInProgress != nil {
+		w.note().resizePending, w.note().resizeInProgress = s.ResizePending, s.ResizeInProgress
+	}
+	running := slices.ContainsFunc(w.status.Containers, func(c podstatus.Container) bool { return c.Running() })
+	switch {
+	case podspec.Terminal(c.Pod.Phase) && !running:
+		w.rt.StopSandbox(now)
+		w.state, w.reported = finished, true
+	case c.Resumed && len(w.status.Containers) > 0:
+		w.resume()
+	}
+	w.noticeEnd()
+	return w
+}
+
+// Status returns the newest status. The caller must not keep or change it.
+func (w *Worker) Status() *podstatus.Status { return &w.status }
+
+// Pod returns the newest version of the pod that the worker was given.
+func (w *Worker) Pod() *podspec.Pod { return w.pod }
+
+// Ending reports whether the pod is past its time of running.
+func (w *Worker) Ending() bool { return w.state > syncing }
+
+// Stopped reports whether the pod's containers have stopped for good.
+func (w *Worker) Stopped() bool { return w.state >= terminated }
+
+// Finished reports whether the worker has nothing left to do, ever.
+func (w *Worker) Finished() bool { return w.state == finished }
+
+// Update gives the worker a new version of its pod.
+func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
+	old := w.pod
+	w.pending = w.pending || allocated != w.allocated || pod.Generation != old.Generation || pod.Metadata != old.Metadata ||
+		pod.Deleted != old.Deleted || !slices.Equal(pod.Rare().Gates, old.Rare().Gates)
+	w.pod, w.allocated = pod, allocated
+	if w.op == nil && !w.pending {
+		w.rt.Spec = pod // lets go of the old version
+	}
+	w.noticeEnd()
+}
+
+// Remove says that the pod is gone from the API. Its containers are still stopped in order.
+func (w *Worker) Remove() {
+	w.note().removed = true
+	w.noticeEnd()
+}
+
+// Kill stops the pod, and fails it with the kubelet's reason.
+func (w *Worker) Kill(k Kill) {
+	if w.state == syncing {
+		w.note().kill = &k
+		w.noticeEnd()
+	}
+}
+
+// Reject fails a pod that was not admitted, in place of its first Step. If it
+// has containers from an earlier kubelet, they are killed unseen.
+func (w *Worker) Reject(reason, message string) {
+	w.warn(nil, reason, message)
+	w.rt.StopSandbox(w.now)
+	w.state = finished
+	w.publish(podstatus.Status{Summary: podstatus.Summary{
+		Template: w.allocated, Phase: v1.PodFailed, Generation: w.pod.Generation,
+		Verdict: &podstatus.Reason{Reason: reason, Message: "Pod was rejected: " + message},
+	}}, true)
+}
+
+// Abandon ends the worker as the death of its kubelet does: the containers go on.
+func (w *Worker) Abandon(now simtime.Time) {
+	w.now = now
+	w.stopProbes(func(*probeWorker) bool { return true })
+}
+
+func (w *Worker) noticeEnd() {
+	if t := w.known(); w.state == syncing && (w.pod.Deleted || podspec.Terminal(w.pod.Phase) || t.removed || t.kill != nil) {
+		w.state, w.pending = terminating, true
+	}
+}
+
+// Deadline returns when Step is next needed.
+func (w *Worker) Deadline() simtime.Time {
+	if w.state == finished {
+		return simtime.Never
+	}
+	next := w.rt.Deadline()
+	for i := 0; i < len(w.probes) && !w.rt.Dormant(); i++ {
+		next = min(next, w.probes[i].Deadline())
+	}
+	if w.op != nil {
+		return min(next, w.op.wakeAt)
+	}
+	return min(next, w.nextSync())
+}
+
+// nextSync returns when the worker, if idle, has cause to sync and may.
+func (w *Worker) nextSync() simtime.Time {
+	if w.pending {
+		return w.freshAt
+	}
+	loops := w.host.Loops()
+	changed := w.rt.Unobserved()
+	if changed > w.freshAt {
+		changed = loops.Relist.AtOrAfter(changed)
+	}
+	return max(w.freshAt, min(changed, loops.Queue.AtOrAfter(min(w.requeueAt, w.activeDeadline()))))
+}
+
+// maxRounds bounds the work at one instant. With no latencies, a pod can
+// restart all of its containers over and over while no time passes.
+const maxRounds = 256
+
+// Step does all that is due at now.
+func (w *Worker) Step(now simtime.Time) {
+	w.now = now
+	for round := 0; w.state != finished && w.advance(); round++ {
+		if round >= maxRounds+8*len(w.allocated.Containers) && w.op == nil {
+			w.freshAt = now.Add(time.Second)
+		}
+	}
+}
+
+// advance takes one step, and reports whether there may be another.
+func (w *Worker) advance() bool {
+	w.rt.Advance(w.now)
+	if version := w.rt.Version(); version != w.runtimeVersion {
+		w.runtimeVersion = version
+		w.wakeProbes()
+	}
+	if w.op == nil && w.nextSync() <= w.now {
+		w.begin()
+	}
+	return w.op != nil && w.proceed() || w.stepProbes()
+}
+
+func (w *Worker) latency() *profile.Latencies { return &w.profile().Latency }
+func (w *Worker) profile() *profile.Profile   { return w.rt.Runtime().Profile }
+
+// tell and warn record an event about a container, or with nil about the pod.
+func (w *Worker) tell(c *podspec.Container, reason, message string) {
+	w.record(false, c, reason, message)
+}
+func (w *Worker) warn(c *podspec.Container, reason, message string) {
+	w.record(true, c, reason, message)
+}
+
+func (w *Worker) record(warning bool, c *podspec.Container, reason, message string) {
+	e := event.Event{Warning: warning, Reason: reason, Message: message}
+	if c != nil {
+		e.FieldPath = c.FieldPath
+	}
+	w.host.Record(e)
+}

@@ -1,11 +1,14 @@
 package kubeletsim
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/fault"
+	"github.com/kubeletsim/kubeletsim/internal/operate"
 )
 
 // Fault is a way for a node to fail.
@@ -46,4 +49,52 @@ func (f Fault) check() error {
 	default:
 		return nil
 	}
+}
+
+// Inject makes nodes of the group fail, and returns once the fault is in force.
+// The fault is kept on each Node, so it outlasts the Simulator. Faults of
+// different kinds add up, but a Reboot ends a Stop and a Shutdown.
+//
+// Unless every node is the group's, none is changed. Call it while Run runs,
+// and once the Nodes exist; see WaitReady.
+func (s *Simulator) Inject(ctx context.Context, f Fault, nodes ...string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	return s.ask(ctx, fault.Action(f.Kind), f.For, nodes)
+}
+
+// Heal ends all faults of those nodes, and returns once they have taken that in.
+// WaitReady then waits until they are Ready again.
+func (s *Simulator) Heal(ctx context.Context, nodes ...string) error {
+	return s.ask(ctx, fault.Heal, 0, nodes)
+}
+
+func (s *Simulator) ask(ctx context.Context, action fault.Action, duration time.Duration, nodes []string) error {
+	if len(nodes) == 0 {
+		return errors.New("name at least one node")
+	}
+	if err := s.stopped(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.ended:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	asked, err := operate.Cluster{Client: s.client}.Ask(ctx, operate.Targets{Names: nodes, Group: s.group}, action, duration)
+	if err == nil {
+		err = asked.Wait(ctx)
+	}
+	if why := s.stopped(); why != nil {
+		// A request may have opened a connection after Run had closed them.
+		if s.client.Close(); err != nil {
+			return why
+		}
+	}
+	return err
 }

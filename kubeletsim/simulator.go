@@ -6,6 +6,7 @@
 package kubeletsim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -25,8 +26,12 @@ import (
 // ErrSuperseded is wrapped in the error with which Run returns when a newer simulator has taken over its group.
 var ErrSuperseded = driver.ErrSuperseded
 
+// ErrDeleted is the error with which Run returns when 'kubeletsim delete' removes its group.
+var ErrDeleted = driver.ErrDeleted
+
 // Simulator is one group of simulated nodes. Its methods are safe for concurrent use.
 type Simulator struct {
+	group   string
 	client  *kubeapi.Client
 	loop    *driver.Loop
 	grants  []kubeapi.Grant
@@ -49,7 +54,7 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{grants: kubeapi.NeededGrants(r.Nodes > 0), storage: config.Storage, ended: make(chan struct{})}
+	s := &Simulator{group: r.Shape.Group, grants: kubeapi.NeededGrants(r.Nodes > 0), storage: config.Storage, ended: make(chan struct{})}
 	if s.storage {
 		s.grants = append(s.grants, csi.Permissions()...)
 	}
@@ -69,7 +74,8 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 //
 // It returns an error within seconds if the API server cannot be reached or
 // does not allow what it needs. After that it never gives up on the server,
-// and fails only with ErrSuperseded. It logs to the logger in ctx. It can be called once.
+// and fails only with ErrSuperseded or ErrDeleted. It logs to the logger in ctx.
+// It can be called once.
 func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("this Simulator has been run; make another with New")
@@ -78,8 +84,8 @@ func (s *Simulator) Run(ctx context.Context) error {
 	if err := s.run(klog.NewContext(ctx, s.log)); ctx.Err() == nil {
 		s.err = err
 	}
-	s.client.Close()
 	close(s.ended)
+	s.client.Close()
 	return s.err
 }
 
@@ -109,10 +115,7 @@ func (s *Simulator) WaitReady(ctx context.Context) error {
 	for {
 		select {
 		case <-s.ended:
-			if s.err != nil {
-				return s.err
-			}
-			return errors.New("the simulator has stopped")
+			return s.stopped()
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-poll.C:
@@ -122,3 +125,15 @@ func (s *Simulator) WaitReady(ctx context.Context) error {
 		}
 	}
 }
+
+// stopped returns why Run ended, or nil if it has not.
+func (s *Simulator) stopped() error {
+	select {
+	case <-s.ended:
+		return cmp.Or(s.err, errStopped)
+	default:
+		return nil
+	}
+}
+
+var errStopped = errors.New("the simulator has stopped")

@@ -8,6 +8,9 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // as kubectl has them
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
+	"github.com/kubeletsim/kubeletsim/internal/operate"
 )
 
 // clusterFlags finds a cluster as kubectl does, or else from inside a pod.
@@ -32,4 +35,14 @@ func (f *clusterFlags) load() (*rest.Config, error) {
 	default:
 		return config, nil
 	}
+}
+
+// connect makes no request yet. The caller must Close the result.
+func (f *clusterFlags) connect() (operate.Cluster, error) {
+	config, err := f.load()
+	if err != nil {
+		return operate.Cluster{}, err
+	}
+	client, err := kubeapi.New(kubeapi.Config{REST: config})
+	return operate.Cluster{Client: client}, err
 }

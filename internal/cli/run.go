@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -12,6 +14,8 @@ import (
 	_ "k8s.io/component-base/logs/json/register" // for --logging-format=json
 	"k8s.io/klog/v2"
 
+	"github.com/kubeletsim/kubeletsim/internal/csi"
+	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
@@ -61,20 +65,38 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	}
 	limitThreads()
 
+	ctx, finish := context.WithCancel(ctx)
+	defer finish()
+	var ended atomic.Int32
 	running, ctx := errgroup.WithContext(ctx)
 	if endpoints != nil {
 		running.Go(func() error { return endpoints.serve(ctx) })
 	}
-	for group, simulator := range simulators {
-		log := klog.Background().WithValues("group", group)
+	for _, config := range plan.configs {
+		simulator, log := simulators[config.Group], klog.Background().WithValues("group", config.Group)
 		running.Go(func() error {
-			if err := simulator.Run(klog.NewContext(ctx, log)); err != nil {
-				return fmt.Errorf("group %s: %w", group, err)
+			ctx := klog.NewContext(ctx, log)
+			// The end of the local cluster's simulator would be the cluster's.
+			switch err := simulator.Run(ctx); {
+			case err == nil:
+				return nil
+			case errors.Is(err, kubeletsim.ErrDeleted), errors.Is(err, kubeletsim.ErrSuperseded) && flags.local:
+				log.Info("No longer running this group", "reason", err)
+			default:
+				return fmt.Errorf("group %s: %w", config.Group, err)
+			}
+			if int(ended.Add(1)) == len(simulators) && !flags.local {
+				finish()
+			}
+			if config.Storage {
+				return serveStorage(ctx, cluster)
 			}
 			return nil
 		})
 		running.Go(func() error {
-			if simulator.WaitReady(ctx) == nil {
+			if err := simulator.WaitReady(ctx); errors.Is(err, kubeletsim.ErrDeleted) {
+				endpoints.markReady() // it must not hold up the other groups
+			} else if err == nil {
 				stats := simulator.Stats()
 				log.Info("Running", "server", restConfig.Host, "nodes", stats.Nodes, "ready", stats.ReadyNodes, "pods", stats.Pods)
 				endpoints.markReady()
@@ -82,7 +104,31 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 			return nil
 		})
 	}
+	running.Go(func() error {
+		<-ctx.Done()
+		return nil
+	})
 	return running.Wait()
+}
+
+// serveStorage keeps the CSI driver going for other groups, after the end of the one that ran it.
+func serveStorage(ctx context.Context, flags *clusterFlags) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	config, err := flags.load()
+	if err != nil {
+		return err
+	}
+	client, err := kubeapi.New(kubeapi.Config{REST: config, Reload: flags.load})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := csi.Run(ctx, client.Typed()); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // limitThreads leaves most of the machine to the control plane under test. The

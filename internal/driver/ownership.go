@@ -21,6 +21,9 @@ import (
 // ErrSuperseded is the end of a process that has seen a newer one of its group.
 var ErrSuperseded = errors.New("a newer process has taken over this group")
 
+// ErrDeleted is the end of a process whose group is being deleted.
+var ErrDeleted = errors.New("the group has been deleted")
+
 // ownership is what the engine knows of who runs which Node.
 type ownership struct {
 	started bool
@@ -174,6 +177,9 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 	}
 	if api.Owner.Supersedes(e.group.Owner) {
 		e.err = fmt.Errorf("%w: Node %s names %.100q, and this process is %q", ErrSuperseded, api.Name, api.Owner, e.group.Owner)
+		if api.Owner.ID == nodespec.Deleter {
+			e.err = ErrDeleted
+		}
 		return nil
 	}
 	if n != nil && n.API() != nil && n.API().UID != api.UID {

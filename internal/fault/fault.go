@@ -109,7 +109,14 @@ func (s Set) Has(kind Kind) bool {
 }
 
 // With returns s with f in place of any other fault of its kind.
-func (s Set) With(f Fault) Set { return append(s.Without(f.Kind), f) }
+func (s Set) With(f Fault) Set {
+	s = slices.Clone(s)
+	if i := slices.IndexFunc(s, func(other Fault) bool { return other.Kind == f.Kind }); i >= 0 {
+		s[i] = f
+		return s
+	}
+	return append(s, f)
+}
 
 // Without returns s less the faults of those kinds.
 func (s Set) Without(kinds ...Kind) Set {

@@ -19,6 +19,8 @@ const (
 	OwnerAnnotation = "kubeletsim.dev/owner"
 	// Released marks a Node that a group once ran, and that any group may adopt.
 	Released = "released"
+	// Deleter is the ID of the Owner that takes a group over in order to delete it.
+	Deleter = "delete"
 	// MadeAnnotation is on the Nodes that a group made itself. It holds a hash of
 	// the labels and taints that they were given.
 	MadeAnnotation = "kubeletsim.dev/made"

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeletsim/kubeletsim/internal/draw"
+	"github.com/kubeletsim/kubeletsim/internal/fault"
+	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/usertext"
+)
+
+// actions holds what is said of a node once each is in force.
+var actions = map[fault.Action]string{
+	fault.Start:                        "started",
+	fault.Heal:                         "healed",
+	fault.Action(fault.Stop):           "stopped",
+	fault.Action(fault.Reboot):         "rebooting",
+	fault.Action(fault.Partition):      "partitioned",
+	fault.Action(fault.NotReady):       "not ready",
+	fault.Action(fault.MemoryPressure): "under memory pressure",
+	fault.Action(fault.DiskPressure):   "under disk pressure",
+	fault.Action(fault.PIDPressure):    "under PID pressure",
+	fault.Action(fault.Shutdown):       "shutting down",
+}
+
+type faultCommand struct {
+	cluster           clusterFlags
+	targets           operate.Targets
+	all               bool
+	seed              int64
+	duration, timeout time.Duration
+}
+
+func newFault() *cobra.Command {
+	var f faultCommand
+	cmd := &cobra.Command{
+		Use:   "fault ACTION [NODE...]",
+		Short: "Make simulated nodes fail, or recover",
+		Long: `Make simulated nodes fail, or recover. The command returns once that is in force.
+
+  stop                      stop the kubelet; its containers go on
+  start                     start it again, after stop or shutdown
+  reboot                    restart the machine, and so all of its containers
+  partition                 cut the kubelet off from the API server
+  not-ready                 take the container runtime down; heartbeats go on
+  pressure memory|disk|pid  set that condition, and evict one pod after another
+  shutdown                  shut the node down gracefully; it stays off
+  heal                      end every fault`,
+		Example: `  kubeletsim fault stop sim-0 sim-1
+  kubeletsim fault pressure memory sim-2 --for 30s
+  kubeletsim fault partition --selector topology.kubernetes.io/zone=a --percent 50
+  kubeletsim fault heal --all`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	f.cluster.addTo(flags)
+	flags.StringVarP(&f.targets.Selector, "selector", "l", "", "the nodes whose labels match this `selector`, in place of names")
+	flags.BoolVar(&f.all, "all", false, "all simulated nodes, in place of names")
+	flags.IntVar(&f.targets.Count, "count", 0, "only this many of the selected nodes, or of all, picked at random")
+	flags.Float64Var(&f.targets.Percent, "percent", 0, "only this share of the selected nodes, or of all, rounded up and picked at random")
+	flags.Int64Var(&f.seed, "seed", 0, "makes --count and --percent pick the same nodes again")
+	flags.DurationVar(&f.duration, "for", 0, "end the fault after this time; a reboot keeps the machine down that long")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for the simulator's answer; 0 does not wait")
+	return cmd
+}
+
+func (f *faultCommand) run(cmd *cobra.Command, args []string) error {
+	action, names, err := parseAction(args)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		// As 'kubectl get nodes -o name' prints them.
+		f.targets.Names = append(f.targets.Names, strings.TrimPrefix(name, "node/"))
+	}
+	if err := f.check(action, cmd.Flags().Changed); err != nil {
+		return err
+	}
+	if f.targets.Seed = draw.Key(f.seed); !cmd.Flags().Changed("seed") {
+		f.targets.Seed = draw.Key(rand.Uint64())
+	}
+	cluster, err := f.cluster.connect()
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	asked, err := cluster.Ask(cmd.Context(), f.targets, action, f.duration)
+	if err != nil {
+		return err
+	}
+	if f.timeout > 0 {
+		if err := f.wait(cmd, asked); err != nil {
+			return err
+		}
+	}
+	if len(asked.Nodes) == 0 {
+		cmd.PrintErrf("%s would change none of the nodes.\n", action)
+	}
+	var out bytes.Buffer
+	for _, n := range asked.Nodes {
+		fmt.Fprintf(&out, "node/%s %s\n", n.Name, f.describe(action, n))
+	}
+	_, err = out.WriteTo(cmd.OutOrStdout())
+	return err
+}
+
+func parseAction(args []string) (fault.Action, []string, error) {
+	const choices = "stop, start, reboot, partition, not-ready, pressure, shutdown or heal"
+	if len(args) == 0 {
+		return "", nil, errors.New("name an action and a node, as in 'fault stop sim-0'. The actions are " + choices)
+	}
+	word, rest := strings.ToLower(args[0]), args[1:]
+	if word == "pressure" {
+		if len(rest) == 0 || actions[fault.Action(strings.ToLower(rest[0])+"-pressure")] == "" {
+			return "", nil, errors.New("pressure needs memory, disk or pid before the nodes, as in 'fault pressure memory sim-0'")
+		}
+		word, rest = strings.ToLower(rest[0])+"-pressure", rest[1:]
+	}
+	if actions[fault.Action(word)] != "" {
+		return fault.Action(word), rest, nil
+	}
+	known := []string{"pressure"}
+	for _, action := range slices.Sorted(maps.Keys(actions)) {
+		known = append(known, string(action))
+	}
+	cure := "use " + choices
+	if like, ok := usertext.Resembles(word, known); ok {
+		cure = "did you mean " + usertext.Quote(like) + "?"
+	}
+	if slices.ContainsFunc(rest, func(arg string) bool { return slices.Contains(known, arg) }) {
+		cure = "the action comes first, as in 'fault stop sim-0' or 'fault pressure memory sim-0'"
+	}
+	return "", nil, fmt.Errorf("%s is no action; %s", usertext.Quote(args[0]), cure)
+}
+
+func (f *faultCommand) check(action fault.Action, given func(flag string) bool) error {
+	t := &f.targets
+	picks := given("count") || given("percent")
+	_, badSelector := labels.Parse(t.Selector)
+	switch byName := len(t.Names) > 0; {
+	case byName && (given("selector") || f.all || picks):
+		return errors.New("give the nodes' names, or --selector, --all, --count or --percent, but not both")
+	case !byName && !given("selector") && !f.all && !picks:
+		return errors.New("name the nodes, or select them with --selector, --all, --count or --percent")
+	case given("selector") && strings.TrimSpace(t.Selector) == "":
+		return errors.New("--selector is empty; for all simulated nodes use --all")
+	case badSelector != nil:
+		return fmt.Errorf("--selector is not valid: %w; write it like kubeletsim.dev/group=sim,zone!=b", badSelector)
+	case given("count") && given("percent"):
+		return errors.New("give --count or --percent, but not both")
+	case given("count") && t.Count < 1:
+		return fmt.Errorf("--count cannot be %d; give 1 or more", t.Count)
+	case given("percent") && !(t.Percent > 0 && t.Percent <= 100):
+		return fmt.Errorf("--percent cannot be %v; give more than 0 and at most 100", t.Percent)
+	case given("for") && (action == fault.Start || action == fault.Heal):
+		return fmt.Errorf("--for says how long a fault lasts, and %s ends faults; leave it out", action)
+	case given("for") && f.duration <= 0:
+		return fmt.Errorf("--for cannot be %v; give a duration such as 30s", f.duration)
+	case f.timeout < 0:
+		return fmt.Errorf("--timeout cannot be %v; give a duration such as 30s, or 0 not to wait", f.timeout)
+	default:
+		return nil
+	}
+}
+
+// wait speaks up early, since the likeliest cause of a delay is that no simulator runs.
+func (f *faultCommand) wait(cmd *cobra.Command, asked *operate.Asked) error {
+	const patience = 3 * time.Second
+	within := func(d time.Duration) error {
+		ctx, cancel := context.WithTimeout(cmd.Context(), d)
+		defer cancel()
+		return asked.Wait(ctx)
+	}
+	err := within(min(f.timeout, patience))
+	if err != nil && f.timeout > patience && cmd.Context().Err() == nil {
+		cmd.PrintErrf("Waiting up to %v: %v\n", f.timeout, err)
+		err = within(f.timeout - patience)
+	}
+	if _, ok := errors.AsType[*operate.Unanswered](err); ok {
+		return fmt.Errorf("%w. Start the group's simulator with 'kubeletsim run', or give a longer --timeout if it is busy. "+
+			"The request stays on the Node and takes effect when the simulator sees it; 'fault heal' withdraws it", err)
+	}
+	return err
+}
+
+func (f *faultCommand) describe(action fault.Action, n operate.AskedNode) string {
+	text := actions[action]
+	switch {
+	case !n.Changed:
+		text = "unchanged"
+	case f.timeout == 0:
+		text = string(action) + " requested"
+	}
+	if f.duration > 0 {
+		text += " for " + f.duration.String()
+	}
+	var others []string
+	for _, other := range n.Faults.Without(fault.Kind(action)) {
+		others = append(others, string(other.Kind))
+	}
+	if others != nil {
+		text += "; still in force: " + strings.Join(others, ", ")
+	}
+	return text
+}

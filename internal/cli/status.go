@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/usertext"
+)
+
+func newStatus() *cobra.Command {
+	var flags clusterFlags
+	var output, group string
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the groups, their nodes and pods, and the faults in force",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output != "table" && output != "json" {
+				return fmt.Errorf("--output cannot be %s; use table or json", usertext.Quote(output))
+			}
+			cluster, err := flags.connect()
+			if err != nil {
+				return err
+			}
+			defer cluster.Close()
+			status, err := cluster.Status(cmd.Context(), group)
+			if err != nil {
+				return err
+			}
+			if output == "json" {
+				encoder := json.NewEncoder(cmd.OutOrStdout())
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(status)
+			}
+			_, err = cmd.OutOrStdout().Write(statusTable(status, time.Now()))
+			return err
+		},
+	}
+	flags.addTo(cmd.Flags())
+	cmd.Flags().StringVarP(&output, "output", "o", "table", "table or json")
+	cmd.Flags().StringVar(&group, "group", "", "show only the group with this `name`")
+	return cmd
+}
+
+func statusTable(s *operate.Status, now time.Time) []byte {
+	// silence is a Lease's duration.
+	const mostFaults, silence = 50, 40 * time.Second
+	if len(s.Groups) == 0 {
+		return []byte("This cluster has no simulated nodes. Start some with 'kubeletsim run --nodes N'.\n")
+	}
+	var out, notes bytes.Buffer
+	table := tabwriter.NewWriter(&out, 0, 0, 3, ' ', 0)
+	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) } // A buffer takes every write.
+
+	row("GROUP\tNODES READY\tADOPTED\tFAULTY\tPODS READY\tPENDING\tRUNNING\tSUCCEEDED\tFAILED\tTERMINATING\tHEARTBEAT")
+	for _, g := range s.Groups {
+		n, p, heartbeat := g.Nodes, g.Pods, "-"
+		if age := max(0, now.Sub(g.LastHeartbeat)); !g.LastHeartbeat.IsZero() {
+			if heartbeat = duration.HumanDuration(age) + " ago"; age > silence && n.Faulty < n.Total {
+				fmt.Fprintf(&notes, "\nGroup %s is silent. If its simulator is not running, start it with 'kubeletsim run'.", cell(g.Name))
+			}
+		}
+		row("%s\t%d/%d\t%d\t%d\t%d/%d\t%d\t%d\t%d\t%d\t%d\t%s", cell(g.Name), n.Ready, n.Total, n.Adopted, n.Faulty,
+			p.Ready, p.Total, p.Pending, p.Running, p.Succeeded, p.Failed, p.Terminating, heartbeat)
+	}
+	if len(s.Faults) == 0 {
+		row("\nNo fault is in force.")
+	} else {
+		row("\nNODE\tGROUP\tFAULT\tENDS\tSTATE")
+	}
+	for _, f := range s.Faults[:min(len(s.Faults), mostFaults)] {
+		ends, state := "-", string(f.State)
+		if !f.Until.IsZero() {
+			ends = "in " + duration.HumanDuration(max(0, f.Until.Sub(now)))
+		}
+		if f.Problem != "" {
+			state += ": " + f.Problem
+		}
+		row("%s\t%s\t%s\t%s\t%s", f.Node, cell(f.Group), cmp.Or(f.Kind, "-"), ends, state)
+	}
+	if more := len(s.Faults) - mostFaults; more > 0 {
+		row("and %d more; -o json lists them all", more)
+	}
+	if notes.Len() > 0 {
+		row("%s", &notes)
+	}
+	_ = table.Flush()
+	return out.Bytes()
+}
+
+// cell keeps what somebody wrote in an annotation from breaking the table or the terminal.
+func cell(text string) string {
+	if len(text) > 63 || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
+		return usertext.Quote(text)
+	}
+	return text
+}

@@ -137,7 +137,8 @@ func (w *Worker) inherited(c *fakeruntime.Container) bool {
 // setProbed fills in started and ready. It also wakes the readiness probe of a
 // container that is not ready, which is why a healthy one is ready almost at once.
 func (w *Worker) setProbed(c *podstatus.Container, spec *podspec.Container) {
-	c.Ready = spec.Kind == podspec.Init && c.Terminated != nil && c.Terminated.Code == 0
+	// Nothing takes an init container's readiness back, so it outlasts the container's removal by one status.
+	c.Ready = spec.Kind == podspec.Init && (c.Ready || c.Terminated != nil && c.Terminated.Code == 0)
 	if !c.Running() || spec.Kind == podspec.Ephemeral {
 		c.Started = false
 		return

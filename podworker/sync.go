@@ -157,6 +157,8 @@ func (w *Worker) syncTerminating() {
 	w.remountUnregistered()
 	w.killPod(max(grace, 1), func(w *Worker) {
 		w.stopProbes(func(*probeWorker) bool { return true })
+		// The worker's copy of the pod is from before the containers stopped.
+		w.note().passedInit = w.status.PassedInit()
 		w.rt.Observe(w.now)
 		w.publish(w.generate(true), w.pod.Deleted)
 		w.state, w.pending = terminated, true
@@ -176,7 +178,7 @@ func (w *Worker) syncTerminated() {
 	w.sleepUntil(done, func(w *Worker) {
 		w.rt.Unmount()
 		status := w.status.Clone()
-		status.Terminate()
+		status.Terminate(w.known().passedInit)
 		w.publish(status, true)
 		w.state, w.op, w.probes, w.trouble = finished, nil, nil, nil
 	})

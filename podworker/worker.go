@@ -104,7 +104,9 @@ type trouble struct {
 	containers []containerTrouble
 	kill       *Kill
 	// removed is true if the pod is gone from the API.
-	removed                         bool
+	removed bool
+	// passedInit is true if the regular containers were due to run when the pod was stopped.
+	passedInit                      bool
 	mountBackOff                    time.Duration
 	mountRetryAt                    simtime.Time
 	resizePending, resizeInProgress *podstatus.Resize

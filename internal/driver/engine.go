@@ -104,6 +104,14 @@ func NewEngine(c Config) *Engine {
 // Wall returns the group's wall clock.
 func (e *Engine) Wall() *simtime.Wall { return &e.group.Wall }
 
+// Node returns one of the nodes that the engine runs, or nil. It is for looking at.
+func (e *Engine) Node(name string) *kubelet.Node {
+	if n := e.nodes[name]; n != nil {
+		return n.Node
+	}
+	return nil
+}
+
 // Err returns why the engine cannot go on, or nil.
 func (e *Engine) Err() error { return e.err }
 

@@ -146,7 +146,7 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 		}
 	}
 	message := "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
-		"runc create failed: unable to start container process: error during container init: " + cause
+		"runc create failed: unable to start container process: " + cause
 	c.StartedAt, c.process = NeverStarted, nil
 	c.end(now, Termination{Code: startErrorCode, Reason: "StartError", Message: message})
 	c.exitSeen = true

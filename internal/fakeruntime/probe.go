@@ -36,7 +36,7 @@ func (e *Exec) Kill(now simtime.Time) {
 func (c *Container) Dial(now simtime.Time, r shell.Request) shell.Reply {
 	p := c.pod
 	p.Advance(now)
-	if listens := c.StartedAt.Add(p.runtime.Profile.Latency.Listen); now < listens && c.known() {
+	if listens := c.StartedAt.Add(p.runtime.Profile.Latency.Listen); now < listens && c.known() && c.process != nil && c.process.Holds(r.Port) {
 		return shell.Reply{Refused: true, Until: listens}
 	}
 	reply := p.processes.Dial(now, r)

@@ -17,6 +17,9 @@ type listing struct {
 	// number counts the shared lists, and shared is true once one has ended.
 	number uint16
 	shared bool
+	// relisting is true during one. No pod is admitted then: those that it would
+	// have to share the node with may turn out to be gone.
+	relisting bool
 	// wanted is true while the node needs a list of its own; deleted holds the
 	// pods that went meanwhile, which that list may still show.
 	wanted  bool
@@ -39,7 +42,7 @@ func future(at, now simtime.Time) simtime.Time {
 func (n *Node) NeedsOwnList() { n.listing.wanted = true }
 
 // BeginList says that a list of all pods follows.
-func (n *Node) BeginList() { n.listing.number++ }
+func (n *Node) BeginList() { n.listing.number, n.listing.relisting = n.listing.number+1, true }
 
 // PodsListed ends that list. The pods that it did not have are gone.
 func (n *Node) PodsListed(now simtime.Time) {
@@ -48,7 +51,7 @@ func (n *Node) PodsListed(now simtime.Time) {
 			n.RemovePod(now, p.api.UID)
 		}
 	}
-	n.now, n.listing.shared = now, true
+	n.now, n.listing.shared, n.listing.relisting = now, true, false
 	n.checkListed()
 }
 

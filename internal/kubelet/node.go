@@ -111,6 +111,14 @@ func (n *Node) API() *nodespec.Node { return n.api }
 // IP returns the node's address.
 func (n *Node) IP() netip.Addr { return n.runtime.NodeIP }
 
+// Runtime returns the truth about a pod, or nil if the node does not know it.
+func (n *Node) Runtime(uid types.UID) *fakeruntime.Pod {
+	if p := n.byUID[uid]; p != nil {
+		return &p.runtime
+	}
+	return nil
+}
+
 // Serving reports whether the Node is ours and Ready, and its pods are being run.
 func (n *Node) Serving() bool {
 	return n.claimed() && n.api.IsReady() && n.listing.done && n.kubelet != nil

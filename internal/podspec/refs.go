@@ -1,7 +1,7 @@
 package podspec
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -48,11 +48,26 @@ type Object struct {
 	Missing bool
 	// Data is the content of a ConfigMap or Secret.
 	Data map[string][]byte
+	// Binary is a ConfigMap's binaryData, which shows in volumes but not in the environment.
+	Binary map[string][]byte
 	// Attachment names a claim's volume in a Node's status, if it must be attached.
 	Attachment v1.UniqueVolumeName
 	// ReservedFor lists the consumers of an allocated ResourceClaim, and UID is the claim's own.
 	ReservedFor []types.UID
 	UID         types.UID
+}
+
+// MissingObject returns the answer about an object that does not exist.
+func MissingObject(kind RefKind, name string) *Object {
+	problem := fmt.Sprintf("%s %q not found", kind, name)
+	switch kind {
+	case VolumeClaim:
+		problem = fmt.Sprintf("failed to fetch PVC from API server: persistentvolumeclaims %q not found", name)
+	case ResourceClaim:
+		problem = fmt.Sprintf("fetch ResourceClaim %[1]s: resourceclaims.resource.k8s.io %[1]q not found", name)
+	case ConfigMap, Secret:
+	}
+	return &Object{Missing: true, Problem: problem}
 }
 
 // Assumed stands for every object that is not read.
@@ -183,10 +198,9 @@ func (t *Template) compileEnv(c *v1.Container) (refs []int) {
 
 // ConfigMapObject returns the content of a ConfigMap.
 func ConfigMapObject(m *v1.ConfigMap) *Object {
-	data := make(map[string][]byte, len(m.Data)+len(m.BinaryData))
+	data := make(map[string][]byte, len(m.Data))
 	for key, value := range m.Data {
 		data[key] = []byte(value)
 	}
-	maps.Copy(data, m.BinaryData)
-	return &Object{Data: data}
+	return &Object{Data: data, Binary: m.BinaryData}
 }

@@ -36,7 +36,8 @@ func (s *Status) ComputePhase(stopped, initialized bool) v1.PodPhase {
 			running = running || c.Running()
 		case podspec.Regular:
 			pending, running = pending || neverRan, running || c.Running()
-			restarts, failed = restarts || again, failed || exit != nil && exit.Code != 0
+			// One that waits has not succeeded, whatever its last exit code.
+			restarts, failed = restarts || again, failed || exit != nil && (exit.Code != 0 || c.Waiting != nil)
 		case podspec.Ephemeral:
 		}
 	}
@@ -58,7 +59,8 @@ var vanished = &fakeruntime.Termination{
 
 // Terminate makes the last status of a pod whose worker has finished: what was
 // due to run and did not is marked as lost, and the phase is terminal.
-func (s *Status) Terminate() {
+// passedInit says whether the regular containers were due.
+func (s *Status) Terminate(passedInit bool) {
 	if !podspec.Terminal(s.Phase) {
 		s.Phase = v1.PodFailed
 	}
@@ -72,7 +74,7 @@ func (s *Status) Terminate() {
 		}
 	}
 	due := [][]Container{s.Containers[:reached]}
-	if s.passedInit() {
+	if passedInit {
 		due = append(due, s.regular())
 	}
 	for _, list := range due {
@@ -84,7 +86,8 @@ func (s *Status) Terminate() {
 	}
 }
 
-func (s *Status) passedInit() bool {
+// PassedInit reports whether the init containers have let the regular ones run.
+func (s *Status) PassedInit() bool {
 	if s.Template.Inits == 0 {
 		return true
 	}

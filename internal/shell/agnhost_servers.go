@@ -3,6 +3,8 @@ package shell
 import (
 	"cmp"
 	"fmt"
+	"html"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -49,7 +51,7 @@ func liveness(c *call, _ flags) {
 			return answer(200, age.String())
 		case "/redirect":
 			location, _ := url.QueryUnescape(u.Query().Get("loc"))
-			return redirect(302, location)
+			return goRedirect(302, location)
 		}
 		return notFound()
 	}))
@@ -96,7 +98,7 @@ func netexec(c *call, f flags) {
 			}
 			return answer(500, fmt.Sprintf("env var %q is not set\n", query.Get("var")))
 		case "/redirect":
-			return redirect(cmp.Or(code, 302), query.Get("location"))
+			return goRedirect(cmp.Or(code, 302), query.Get("location"))
 		case "/exit", "/shutdown":
 			wait, _ := time.ParseDuration(query.Get("wait"))
 			reply := Reply{Body: "EOF", Delay: max(wait, 0), Until: c.m.now}
@@ -182,4 +184,11 @@ func grpcHealthChecking(c *call, f flags) {
 		c.m.changed(c.job)
 		return lasting(answer(200, ""), c.m.now)
 	}))
+}
+
+// goRedirect has the body that net/http gives a redirect, which a probe's warning shows.
+func goRedirect(status int, location string) Reply {
+	reply := redirect(status, location)
+	reply.Body = fmt.Sprintf("<a href=\"%s\">%s</a>.\n\n", html.EscapeString(location), http.StatusText(status))
+	return reply
 }

@@ -144,6 +144,9 @@ func (s *Sandbox) holder(port int32) *Container {
 	return nil
 }
 
+// Holds reports whether it is this container that listens on a port of its pod.
+func (c *Container) Holds(port int32) bool { return c.sandbox.holder(port) == c }
+
 func (s *Sandbox) inUse(port int32) bool { return s.holder(port) != nil }
 
 func (s *Sandbox) dial(now simtime.Time, r Request) Reply {

@@ -51,7 +51,7 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-// Close closes all connections.
+// Close closes all connections, for good.
 func (c *Client) Close() {
 	c.heartbeats.close()
 	c.writes.close()
@@ -60,29 +60,41 @@ func (c *Client) Close() {
 
 // Do implements driver.Server.
 func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
-	timeout := requestTimeout
+	conn, timeout, longestPause := c.writes, requestTimeout, maxRetryAfter
 	if r.Lane() <= request.Nodes {
-		timeout = heartbeatTimeout
+		conn, timeout, longestPause = c.heartbeats, heartbeatTimeout, maxHeartbeatRetryAfter
 	}
-	began := time.Now()
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	began, log := time.Now(), logr.FromContextOrDiscard(ctx)
+	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
 	defer cancel()
-	result, err := c.do(limited, r)
+	result, err := c.do(limited, log, r)
 	if ctx.Err() != nil {
 		return request.Result{Outcome: request.Unavailable, Err: ctx.Err()}
 	}
 	if err != nil {
-		result = classify(err)
+		result = classify(err, longestPause)
 	}
-	if r.Lane() == request.Leases && limited.Err() != nil && c.heartbeats.silentSince(began) {
-		// A half-open connection. HTTP/2's own pings would take most of the node controller's patience to notice.
-		c.Close()
+	if limited.Err() != nil && conn.silentSince(began) {
+		c.resetSilent(began)
 	}
-	c.failures.note(logr.FromContextOrDiscard(ctx), r, result)
+	c.failures.note(log, r, result)
 	return result
 }
 
-func (c *Client) do(ctx context.Context, r request.Request) (result request.Result, err error) {
+// quiet keeps client-go from logging each reply that breaks off. The failure log has those.
+func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
+
+// resetSilent ends half-open connections, which HTTP/2's own pings would take most of the
+// node controller's patience to notice. What has cut off one has most likely cut off all.
+func (c *Client) resetSilent(since time.Time) {
+	for _, conn := range [...]*connection{c.heartbeats, c.writes, c.watches} {
+		if conn.silentSince(since) {
+			conn.reset()
+		}
+	}
+}
+
+func (c *Client) do(ctx context.Context, log logr.Logger, r request.Request) (result request.Result, err error) {
 	switch r := r.(type) {
 	case *request.RenewLease:
 		result.Version, err = c.renewLease(ctx, r)
@@ -93,9 +105,9 @@ func (c *Client) do(ctx context.Context, r request.Request) (result request.Resu
 	case request.Event:
 		err = c.sendEvent(ctx, r.Event)
 	case *request.LookUp:
-		result.Object, err = c.lookUp(ctx, r)
+		result.Object, err = c.lookUp(ctx, log, r)
 	case *request.ListPods:
-		result.Pods, err = c.listPodsOf(ctx, r.Node)
+		result.Pods, err = c.listPodsOf(ctx, log, r.Node)
 	case *request.RemoveNode:
 		err = RemoveNode(ctx, c.writes.typed, r.Name, r.UID)
 	case *request.RemoveLease:

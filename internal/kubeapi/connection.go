@@ -1,6 +1,11 @@
 package kubeapi
 
 import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -21,15 +26,18 @@ const userAgent = "kubeletsim/" + nodespec.KubeletVersion
 
 // connection is a transport that shares its sockets with no other, and can be renewed.
 type connection struct {
-	base   *url.URL
-	typed  kubernetes.Interface
-	dialer *connrotation.Dialer
-	reload func() (*rest.Config, error)
+	base *url.URL
+	// patient waits out a Retry-After, as client-go does. typed returns it, so
+	// that the lane hears of it and the request's timeout cannot cut the wait short.
+	patient, typed kubernetes.Interface
+	dialer         *connrotation.Dialer
+	reload         func() (*rest.Config, error)
 
 	transport atomic.Pointer[http.RoundTripper]
-	// heardAt is the time, since born, of the last response or of the last closing of the sockets.
+	// heardAt is the time, since born, of the last byte from the server or of the last reset.
 	born    time.Time
 	heardAt atomic.Int64
+	closed  atomic.Bool
 
 	renewing  sync.Mutex
 	renewedAt time.Time
@@ -45,21 +53,24 @@ func newConnection(config *rest.Config, reload func() (*rest.Config, error)) (*c
 		reload = func() (*rest.Config, error) { return config, nil }
 	}
 	c := &connection{dialer: connrotation.NewDialer(dial), reload: reload, born: time.Now()}
-	if err := c.use(config); err != nil {
-		return nil, err
-	}
 	tuned := c.tune(config)
 	var err error
 	if c.base, _, err = rest.DefaultServerUrlFor(tuned); err != nil {
 		return nil, err
 	}
-	c.typed, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: c})
+	if err := c.use(config); err != nil {
+		return nil, err
+	}
+	if c.patient, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: c}); err != nil {
+		return nil, err
+	}
+	c.typed, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: impatient{c}})
 	return c, err
 }
 
 func (c *connection) tune(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.UserAgent, config.Dial = userAgent, c.dialer.DialContext
+	config.UserAgent, config.Dial = userAgent, c.dial
 	// The lanes do the limiting, and each request has a timeout of its own.
 	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, acceptProtobuf
@@ -76,39 +87,110 @@ func (c *connection) use(config *rest.Config) error {
 	return err
 }
 
+func (c *connection) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := c.dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	// net/http goes on dialling after the request that asked for it has ended.
+	if c.closed.Load() {
+		return nil, errors.Join(net.ErrClosed, conn.Close())
+	}
+	return socket{conn, c}, nil
+}
+
+// socket notes when the server was last heard, even in the middle of a long reply.
+type socket struct {
+	net.Conn
+	of *connection
+}
+
+func (s socket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	if n > 0 {
+		s.of.heard()
+	}
+	return n, err
+}
+
 // RoundTrip implements http.RoundTripper.
 func (c *connection) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := (*c.transport.Load()).RoundTrip(r)
-	if err == nil {
-		if c.heardAt.Store(int64(time.Since(c.born))); response.StatusCode == http.StatusUnauthorized {
-			c.renew()
-		}
+	switch {
+	case err != nil && isCertificateError(err):
+		c.renew()
+	case err == nil && response.StatusCode == http.StatusUnauthorized:
+		// Renewing closes the socket that the reply is on.
+		response.Body = io.NopCloser(bytes.NewReader(readRefusal(response)))
+		c.renew()
 	}
 	return response, err
 }
 
+// isCertificateError is true if one side of a handshake did not accept the other.
+func isCertificateError(err error) bool {
+	_, ours := errors.AsType[*tls.CertificateVerificationError](err)
+	alert, ok := errors.AsType[*net.OpError](err)
+	return ours || ok && alert.Op == "remote error"
+}
+
+// readRefusal returns what can be read of a short reply, and closes it.
+func readRefusal(response *http.Response) []byte {
+	reply, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	_ = response.Body.Close()
+	return reply
+}
+
+// impatient turns the replies that client-go would try again into errors.
+type impatient struct{ *connection }
+
+// RoundTrip implements http.RoundTripper.
+func (t impatient) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := t.connection.RoundTrip(r)
+	if err != nil || response.StatusCode < http.StatusTooManyRequests || response.Header.Get("Retry-After") == "" {
+		return response, err
+	}
+	return nil, statusError(r.Method, response, readRefusal(response))
+}
+
+const renewAtMostEvery = 2 * time.Second
+
 // renew takes up rotated credentials.
 func (c *connection) renew() {
-	const atMostEvery = 2 * time.Second
 	c.renewing.Lock()
 	defer c.renewing.Unlock()
-	if time.Since(c.renewedAt) < atMostEvery {
+	if time.Since(c.renewedAt) < renewAtMostEvery {
 		return
 	}
 	c.renewedAt = time.Now()
-	// A kubeconfig that is being rewritten may not load; the next refusal tries again.
-	if config, err := c.reload(); err == nil && c.use(config) == nil {
-		// A client certificate belongs to its connection.
-		c.close()
+	config, err := c.reload()
+	if err != nil {
+		return // it may be being rewritten; the next refusal tries again
+	}
+	// The current context may be another cluster's by now, whose credentials this server must not see.
+	if base, _, err := rest.DefaultServerUrlFor(config); err != nil || base.String() != c.base.String() {
+		return
+	}
+	if c.use(config) == nil {
+		// A client certificate belongs to its socket.
+		c.reset()
 	}
 }
 
-// silentSince reports whether the server has not answered since a time, on sockets that were open then.
+func (c *connection) heard() { c.heardAt.Store(int64(time.Since(c.born))) }
+
+// silentSince reports whether the server has sent nothing since a time, on sockets that were open then.
 func (c *connection) silentSince(t time.Time) bool {
 	return time.Duration(c.heardAt.Load()) < t.Sub(c.born)
 }
 
-func (c *connection) close() {
-	c.heardAt.Store(int64(time.Since(c.born)))
+// reset closes the sockets. The next request opens another.
+func (c *connection) reset() {
+	c.heard()
 	c.dialer.CloseAll()
+}
+
+func (c *connection) close() {
+	c.closed.Store(true)
+	c.reset()
 }

@@ -14,13 +14,13 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/request"
 )
 
-// maxRetryAfter keeps a server's wish from costing a node its Lease.
-const maxRetryAfter = 15 * time.Second
+// A server's wish to be left alone must not cost a node its Lease, or stall a pod for good.
+const maxHeartbeatRetryAfter, maxRetryAfter = 15 * time.Second, time.Minute
 
-func classify(err error) request.Result {
+func classify(err error, longestPause time.Duration) request.Result {
 	result := request.Result{Outcome: request.Unavailable, Err: err}
 	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
-		result.RetryAfter = min(time.Duration(seconds)*time.Second, maxRetryAfter)
+		result.RetryAfter = min(time.Duration(seconds)*time.Second, longestPause)
 	}
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
@@ -68,14 +68,28 @@ func (l *failureLog) note(log logr.Logger, r request.Request, result request.Res
 			l.log(log, "The API server refuses a request in the lane of "+r.Lane().String(), result.Err)
 		}
 	default:
-		if l.down.Load() && l.down.CompareAndSwap(true, false) {
+		// A look-up may have been answered from memory.
+		if r.Lane() != request.LookUps && l.down.Load() && l.down.CompareAndSwap(true, false) {
 			log.Info("The API server answers again")
 		}
 	}
 }
 
 func (l *failureLog) unavailable(log logr.Logger, err error) {
-	if l.log(log, "The API server is not answering; trying again until it does", err) {
+	switch {
+	case apierrors.IsTooManyRequests(err):
+		l.log(log, "The API server asks for fewer requests; slowing down", err)
+	case apierrors.IsUnauthorized(err), isCertificateError(err):
+		l.outage(log, "The credentials no longer work; reading them again until they do", err)
+	case apierrors.IsForbidden(err):
+		l.outage(log, "The API server refuses a list or a watch; trying again until it is allowed", err)
+	default:
+		l.outage(log, "The API server is not answering; trying again until it does", err)
+	}
+}
+
+func (l *failureLog) outage(log logr.Logger, message string, err error) {
+	if l.log(log, message, err) {
 		l.down.Store(true)
 	}
 }

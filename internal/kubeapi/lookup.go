@@ -46,7 +46,7 @@ const (
 	recentMost = 16 << 10
 )
 
-func (c *Client) lookUp(ctx context.Context, r *request.LookUp) (*podspec.Object, error) {
+func (c *Client) lookUp(ctx context.Context, log logr.Logger, r *request.LookUp) (*podspec.Object, error) {
 	ref := r.Pod.Template.Refs[r.Ref]
 	key := objectKey{ref.Kind, r.Pod.Namespace, r.Pod.RefName(r.Ref)}
 	kindHere := objectKey{kind: key.kind, namespace: key.namespace}
@@ -63,7 +63,7 @@ func (c *Client) lookUp(ctx context.Context, r *request.LookUp) (*podspec.Object
 	switch {
 	case apierrors.IsForbidden(err):
 		if _, said := c.objects.forbidden.LoadOrStore(key.kind, true); !said {
-			logr.FromContextOrDiscard(ctx).Info("Not allowed to read what pods refer to, so taking it to exist", "kind", key.kind.String(), "refusal", err.Error())
+			log.Info("Not allowed to read what pods refer to, so taking it to exist", "kind", key.kind.String(), "refusal", err.Error())
 		}
 		c.objects.recent.Add(kindHere, podspec.Assumed, recentFor)
 		return podspec.Assumed, nil
@@ -155,7 +155,7 @@ func (c *Client) attaches(ctx context.Context, name string) (bool, error) {
 		return known.(bool), nil
 	}
 	driver, err := c.writes.typed.StorageV1().CSIDrivers().Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if isGone(err) {
 		return true, nil
 	}
 	if err != nil {

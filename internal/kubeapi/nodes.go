@@ -38,7 +38,7 @@ func (c *Client) renewLease(ctx context.Context, r *request.RenewLease) (uint64,
 	method, path, version := http.MethodPut, leasesPath+"/"+r.Node, r.Version
 	if version == 0 {
 		switch old, err := c.heartbeats.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{}); {
-		case apierrors.IsNotFound(err):
+		case isGone(err):
 			method, path = http.MethodPost, leasesPath
 		case err != nil:
 			return 0, err
@@ -62,7 +62,7 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 	case *request.Register:
 		node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{})
 	case *request.GetNode:
-		node, err = nodes.Get(ctx, r.Name, metav1.GetOptions{})
+		node, err = c.writes.typed.CoreV1().Nodes().Get(ctx, r.Name, metav1.GetOptions{})
 	case *request.NodeStatus:
 		if body, err = patch.NodeStatus(r); err == nil {
 			node, err = nodes.PatchStatus(ctx, r.Name, body)
@@ -90,7 +90,7 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 // goes first, so that the scheduler does not put their successors on it.
 func RemoveNode(ctx context.Context, client kubernetes.Interface, name string, uid types.UID) error {
 	err := client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err != nil && !isGone(err) {
 		return err
 	}
 	pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: onNode(name)})
@@ -117,7 +117,7 @@ func FinishPod(ctx context.Context, client kubernetes.Interface, pod *v1.Pod) er
 	if err == nil {
 		err = pods.Delete(ctx, pod.Name, *deleteNow(pod.UID))
 	}
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+	if isGone(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
 		return nil // it is gone, or is another pod by now
 	}
 	return err
@@ -131,7 +131,7 @@ func removeLease(ctx context.Context, client kubernetes.Interface, node string, 
 	if err == nil && slices.ContainsFunc(lease.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == uid }) {
 		err = leases.Delete(ctx, node, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
 	}
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+	if isGone(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -45,7 +44,7 @@ func (c *Client) sendEvent(ctx context.Context, e *v1.Event) error {
 		if err != nil {
 			return err
 		}
-		if _, err = c.writes.send(ctx, rawRequest{http.MethodPatch, path + "/" + e.Name, string(types.StrategicMergePatchType), body}); !apierrors.IsNotFound(err) {
+		if _, err = c.writes.send(ctx, rawRequest{http.MethodPatch, path + "/" + e.Name, string(types.StrategicMergePatchType), body}); !isGone(err) {
 			return err
 		}
 	}

@@ -37,7 +37,7 @@ func NeededGrants(makesNodes bool) []Grant {
 }
 
 // Typed returns a clientset on the client's credentials, for rare requests.
-func (c *Client) Typed() kubernetes.Interface { return c.writes.typed }
+func (c *Client) Typed() kubernetes.Interface { return c.writes.patient }
 
 const preflightTimeout = 10 * time.Second
 
@@ -47,7 +47,7 @@ func (c *Client) Preflight(ctx context.Context, grants []Grant) error {
 	defer cancel()
 	allowed := make([]bool, len(grants))
 	review := func(i int) error {
-		answer, err := c.writes.typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		answer, err := c.writes.patient.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &grants[i]},
 		}, metav1.CreateOptions{})
 		allowed[i] = err == nil && answer.Status.Allowed

@@ -72,18 +72,19 @@ func (c *connection) send(ctx context.Context, r rawRequest) (uint64, error) {
 
 func statusError(method string, response *http.Response, reply []byte) error {
 	retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	retryAfter = min(retryAfter, 3600) // it must fit an int32
 	if object, _, err := scheme.Codecs.UniversalDeserializer().Decode(reply, nil, nil); err == nil {
-		if status, ok := object.(*metav1.Status); ok {
+		if status, ok := object.(*metav1.Status); ok && status.Status == metav1.StatusFailure {
 			if retryAfter > 0 {
 				if status.Details == nil {
 					status.Details = &metav1.StatusDetails{}
 				}
-				status.Details.RetryAfterSeconds = int32(min(retryAfter, 3600))
+				status.Details.RetryAfterSeconds = int32(retryAfter)
 			}
 			return &apierrors.StatusError{ErrStatus: *status}
 		}
 	}
-	return apierrors.NewGenericServerResponse(response.StatusCode, method, schema.GroupResource{}, "", fmt.Sprintf("%.200s", reply), retryAfter, true)
+	return apierrors.NewGenericServerResponse(response.StatusCode, method, schema.GroupResource{}, "", fmt.Sprintf("%.200s", bytes.TrimSpace(reply)), retryAfter, true)
 }
 
 // The numbers of the protobuf fields that lead to an object's resource version.

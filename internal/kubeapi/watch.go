@@ -38,15 +38,16 @@ type source struct {
 // Watch implements driver.Server. Pods come only after the Nodes that they are sorted to.
 func (c *Client) Watch(ctx context.Context, send func(driver.Input)) {
 	var followers sync.WaitGroup
-	followPods := sync.OnceFunc(func() { followers.Go(func() { c.follow(ctx, c.podSource(ctx, send)) }) })
-	c.follow(ctx, c.nodeSource(func(in driver.Input) {
+	ctx, log := quiet(ctx), logr.FromContextOrDiscard(ctx)
+	followPods := sync.OnceFunc(func() { followers.Go(func() { c.follow(ctx, log, c.podSource(log, send)) }) })
+	c.follow(ctx, log, c.nodeSource(func(in driver.Input) {
 		send(in)
 		followPods()
 	}))
 	followers.Wait()
 }
 
-func (c *Client) follow(ctx context.Context, s source) {
+func (c *Client) follow(ctx context.Context, log logr.Logger, s source) {
 	first := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 4 * time.Second}
 	backOff, version := first, ""
 	for ctx.Err() == nil {
@@ -59,14 +60,16 @@ func (c *Client) follow(ctx context.Context, s source) {
 		} else if version, err = watchFrom(ctx, s, version); time.Since(began) > first.Cap {
 			backOff = first
 		}
+		pause := backOff.Step()
 		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
 			version = ""
 		} else if err != nil && ctx.Err() == nil {
-			c.failures.unavailable(logr.FromContextOrDiscard(ctx), err)
+			c.failures.unavailable(log, err)
+			pause += classify(err, maxRetryAfter).RetryAfter
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(backOff.Step()):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -109,7 +112,7 @@ func pages(ctx context.Context, fieldSelector string, page func(context.Context,
 }
 
 func (c *Client) nodeSource(send func(driver.Input)) source {
-	api := c.watches.typed.CoreV1().Nodes()
+	api := c.watches.patient.CoreV1().Nodes()
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			var nodes []*nodespec.Node
@@ -136,12 +139,12 @@ func (c *Client) nodeSource(send func(driver.Input)) source {
 	}
 }
 
-func (c *Client) podSource(ctx context.Context, send func(driver.Input)) source {
+func (c *Client) podSource(log logr.Logger, send func(driver.Input)) source {
 	changed := func(pod request.Pod) { send(driver.PodChanged{Pod: pod}) }
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			send(driver.PodListBegins{})
-			version, err := c.listPods(ctx, boundPods, changed)
+			version, err := c.listPods(ctx, log, boundPods, changed)
 			if err == nil {
 				send(driver.PodListEnds{})
 			}
@@ -149,39 +152,39 @@ func (c *Client) podSource(ctx context.Context, send func(driver.Input)) source 
 		},
 		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = boundPods
-			return c.watches.typed.CoreV1().Pods("").Watch(ctx, options)
+			return c.watches.patient.CoreV1().Pods("").Watch(ctx, options)
 		},
 		event: func(e watch.Event) {
 			if pod := e.Object.(*v1.Pod); e.Type == watch.Deleted {
 				send(driver.PodDeleted{Node: pod.Spec.NodeName, UID: pod.UID})
 			} else {
-				c.convert(ctx, pod, changed)
+				c.convert(log, pod, changed)
 			}
 		},
 	}
 }
 
-func (c *Client) listPods(ctx context.Context, fieldSelector string, each func(request.Pod)) (string, error) {
+func (c *Client) listPods(ctx context.Context, log logr.Logger, fieldSelector string, each func(request.Pod)) (string, error) {
 	return pages(ctx, fieldSelector, func(limited context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
-		list, err := c.watches.typed.CoreV1().Pods("").List(limited, options)
+		list, err := c.watches.patient.CoreV1().Pods("").List(limited, options)
 		for i := 0; err == nil && i < len(list.Items); i++ {
 			// A copy, so that what is kept of one pod does not keep the whole page.
-			c.convert(ctx, new(list.Items[i]), each)
+			c.convert(log, new(list.Items[i]), each)
 		}
 		return list, err
 	})
 }
 
-func (c *Client) listPodsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
-	_, err = c.listPods(ctx, onNode(node), func(pod request.Pod) { pods = append(pods, pod) })
+func (c *Client) listPodsOf(ctx context.Context, log logr.Logger, node string) (pods []request.Pod, err error) {
+	_, err = c.listPods(ctx, log, onNode(node), func(pod request.Pod) { pods = append(pods, pod) })
 	return pods, err
 }
 
 // convert leaves out a pod that it cannot convert: one odd pod must not stop the others.
-func (c *Client) convert(ctx context.Context, pod *v1.Pod, then func(request.Pod)) {
+func (c *Client) convert(log logr.Logger, pod *v1.Pod, then func(request.Pod)) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			c.failures.log(logr.FromContextOrDiscard(ctx), "Ignoring a pod that kubeletsim cannot read; please report this",
+			c.failures.log(log, "Ignoring a pod that kubeletsim cannot read; please report this",
 				fmt.Errorf("%s/%s: %v", pod.Namespace, pod.Name, cause))
 		}
 	}()

@@ -11,6 +11,8 @@ import (
 // was. The zero Wall has never stepped.
 type Wall struct {
 	steps []step
+	// readAt is the time of the last Sync.
+	readAt Time
 }
 
 type step struct {
@@ -24,6 +26,7 @@ const minStep = 2 * time.Second
 // Sync takes a reading of both clocks, and returns by how much the wall clock
 // has stepped since the last one, if it has.
 func (w *Wall) Sync(now Time, wall time.Time) time.Duration {
+	w.readAt = now
 	change := wall.Sub(w.Stamp(now))
 	if change.Abs() < minStep {
 		return 0
@@ -43,12 +46,22 @@ func (w *Wall) Stamp(t Time) time.Time {
 	return t.Std()
 }
 
-// Time is the inverse of Stamp.
+// Time is the inverse of Stamp. After a step back the wall clock shows some
+// times twice; Time returns the last of them that has already come.
 func (w *Wall) Time(stamp time.Time) Time {
+	if len(w.steps) == 0 || stamp.IsZero() {
+		return From(stamp)
+	}
+	until := w.readAt.Add(minStep)
 	for _, s := range slices.Backward(w.steps) {
-		if t := From(stamp).Add(-s.skew); !stamp.IsZero() && t >= s.since {
+		if t := From(stamp).Add(-s.skew); s.since <= t && t < until {
 			return t
 		}
+		until = s.since
 	}
-	return From(stamp)
+	if t := From(stamp); t < until {
+		return t
+	}
+	// The clock has never shown it: it is still to come, or was stepped over.
+	return From(stamp).Add(-w.steps[len(w.steps)-1].skew)
 }

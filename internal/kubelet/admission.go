@@ -42,7 +42,7 @@ func (a *admission) deadline() simtime.Time {
 
 func (n *Node) admit() {
 	a := &n.kubelet.admission
-	for len(a.queue) > 0 && !a.wantsNode && !n.listing.relisting {
+	for len(a.queue) > 0 && !a.wantsNode && (!n.listing.relisting || a.preemption != nil) {
 		p, decided := a.queue[0], true
 		if !p.dropped && p.worker == nil {
 			p.guard(func() { decided = n.decide(p) })

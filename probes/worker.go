@@ -136,8 +136,9 @@ func (w *Worker) Step(now simtime.Time, target prober.Target) {
 		if w.next > now {
 			return
 		}
-		w.lastTick = now
-		if again, probes := w.prepare(now, target); !probes {
+		// The target may call Wake or Trigger from here on, and that must stand.
+		w.lastTick, w.next = now, simtime.Never
+		if again, probes := w.prepare(now, target); !probes || w.stopped {
 			w.sleep(now, again)
 			return
 		}
@@ -154,7 +155,7 @@ func (w *Worker) Step(now simtime.Time, target prober.Target) {
 // sleep skips the ticks before a time. A tick that passed during an attempt is
 // taken at once, as with a Go ticker.
 func (w *Worker) sleep(now, until simtime.Time) {
-	if w.woken {
+	if w.woken || until <= now {
 		until = 0
 	}
 	triggered := w.triggered
@@ -164,7 +165,7 @@ func (w *Worker) sleep(now, until simtime.Time) {
 	case triggered:
 		w.Trigger(now)
 	default:
-		w.next = max(now, w.tickAfter(max(until-1, w.lastTick)))
+		w.next = max(now, min(w.next, w.tickAfter(max(until-1, w.lastTick))))
 	}
 }
 

@@ -66,14 +66,17 @@ type Manager struct {
 	cycle, images simtime.Ticker
 	// reportAt is when a report is due even if nothing has changed; imagesAt, when a new image list is.
 	reportAt, imagesAt simtime.Time
-	leaseVersion       uint64
-	draws              uint64
+	// imagesSent is what imagesAt was before the report in flight took the list.
+	imagesSent   simtime.Time
+	leaseVersion uint64
+	draws        uint64
 
 	// introduced is true once the parts that never change have been reported.
 	introduced    bool
 	unschedulable bool
-	// changed says that Changed was called since the last report was built; news, that the report had any.
-	changed, news bool
+	// changed says that Changed was called since the last report was built, and
+	// urgent that ReportNow was; news, that the report had any.
+	changed, urgent, news bool
 	// events are those that the report in flight gives rise to.
 	events []event.Event
 }
@@ -127,7 +130,10 @@ func (m *Manager) restartCycle(now simtime.Time) {
 func (m *Manager) Changed(now simtime.Time) { m.lookAt(m.cycle.After(now)) }
 
 // ReportNow is Changed without the wait.
-func (m *Manager) ReportNow(now simtime.Time) { m.lookAt(now) }
+func (m *Manager) ReportNow(now simtime.Time) {
+	m.urgent = m.status.due
+	m.lookAt(now)
+}
 
 // ImagesChanged says that the node has a new image. The list is read every half minute.
 func (m *Manager) ImagesChanged(now simtime.Time) {
@@ -165,12 +171,14 @@ func (m *Manager) Step(now simtime.Time) {
 	}
 	if m.status.due = node == nil || m.reportAt <= now || m.hasNews(now, node); !m.status.due {
 		m.status.failures = 0
-		m.rest()
+		m.rest(now)
 	}
 }
 
 // rest sets the next look to the first cycle that is known to have work.
-func (m *Manager) rest() { m.status.at = m.cycle.AtOrAfter(min(m.reportAt, m.imagesAt)) }
+func (m *Manager) rest(now simtime.Time) {
+	m.status.at = max(m.cycle.After(now), m.cycle.AtOrAfter(min(m.reportAt, m.imagesAt)))
+}
 
 // Wants reports whether NextWrite has a request for a lane.
 func (m *Manager) Wants(lane request.Lane) bool {
@@ -192,7 +200,7 @@ func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request
 
 // Done takes the answer to a request. If it holds a Node, the Host must have seen that first.
 func (m *Manager) Done(now simtime.Time, r request.Request, result request.Result) {
-	switch r := r.(type) {
+	switch r.(type) {
 	case *request.RenewLease:
 		m.renewed(now, result)
 	case *request.Register:
@@ -203,7 +211,7 @@ func (m *Manager) Done(now simtime.Time, r request.Request, result request.Resul
 		// The fast path: Ready does not wait for the first cycle.
 		m.introduced, m.status = true, schedule{at: now.Add(m.config.Profile.Latency.NodeReady)}
 	case *request.NodeStatus:
-		m.reported(now, r, result)
+		m.reported(now, result)
 	}
 }
 
@@ -227,29 +235,34 @@ func (m *Manager) retry(now simtime.Time, s *schedule, result request.Result) {
 	s.at = now.Add(m.draw().Jitter(wait, 0.4))
 }
 
-func (m *Manager) reported(now simtime.Time, r *request.NodeStatus, result request.Result) {
-	events := m.events
+func (m *Manager) reported(now simtime.Time, result request.Result) {
+	// A kubelet tells of a change at a cycle's first try. That matters when a
+	// report takes effect but its answer is lost: no later one has the change.
+	if result.Outcome == request.OK || m.status.failures == 0 {
+		for _, e := range m.events {
+			m.config.Host.Record(e)
+		}
+	}
 	m.status.due, m.events = false, nil
 	m.restartCycle(now)
 	if result.Outcome != request.OK {
+		m.imagesAt = min(m.imagesAt, m.imagesSent)
 		if m.retry(now, &m.status, result); m.status.failures >= triesInCycle {
 			m.status.at = max(m.status.at, m.cycle.After(now))
 		}
 		return
-	}
-	for _, e := range events {
-		m.config.Host.Record(e)
 	}
 	m.reportAt = now.Add(reportPeriod)
 	if m.news {
 		// This keeps nodes that started together from reporting together for ever.
 		m.reportAt = now.Add(m.draw().Between(reportPeriod/2, reportPeriod*3/2))
 	}
-	if r.Status.Images != nil {
-		m.imagesAt = simtime.Never
-	}
 	m.introduced, m.status.failures = true, 0
-	if m.rest(); m.changed && m.hasNews(now, m.config.Host.Node()) {
+	m.rest(now)
+	switch node := m.config.Host.Node(); {
+	case m.urgent:
+		m.lookAt(now)
+	case m.changed && (node.Unschedulable != m.unschedulable || m.hasNews(now, node)):
 		m.Changed(now)
 	}
 }

@@ -127,7 +127,7 @@ func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
 }
 
 func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeStatus {
-	m.changed, m.news = false, m.hasNews(now, node) || m.reportAt == 0
+	m.changed, m.urgent, m.news = false, false, m.hasNews(now, node) || m.reportAt == 0
 	facts := m.config.Host.Facts()
 	r := &request.NodeStatus{Name: node.Name, UID: node.UID}
 	status := &r.Status
@@ -148,8 +148,9 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 	if !node.InternalIP.IsValid() {
 		status.Addresses = m.addresses(node.Addresses, &facts)
 	}
-	if m.imagesAt <= now {
-		status.Images = m.config.Host.Images()
+	if m.imagesSent = simtime.Never; m.imagesAt <= now {
+		// An image that arrives while this report is in flight needs another.
+		status.Images, m.imagesSent, m.imagesAt = m.config.Host.Images(), m.imagesAt, simtime.Never
 	}
 	if !slices.Equal(node.InUse, facts.InUse) {
 		status.VolumesInUse, r.ClearInUse = facts.InUse, len(facts.InUse) == 0

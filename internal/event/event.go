@@ -58,6 +58,8 @@ const (
 func (l *Log) Observe(now simtime.Time, e Event) (Record, bool) {
 	e.Message = e.Message[:min(len(e.Message), maxTextSize)]
 	fold := l.fold(now, e)
+	// Messages that were only ever folded must not push out those that have counts.
+	l.entries = slices.DeleteFunc(l.entries, func(old entry) bool { return old.Count == 0 && !old.recent })
 	own := l.find(now, e, false)
 	own.Last, own.recent = now, true
 	if fold {

@@ -42,7 +42,7 @@ type podStatus struct {
 	Regular            []v1.ContainerStatus `json:"containerStatuses"`
 	Ephemeral          []v1.ContainerStatus `json:"ephemeralContainerStatuses"`
 	Resources          *resources           `json:"resources"`
-	Allocated          v1.ResourceList      `json:"allocatedResources"`
+	Allocated          amounts              `json:"allocatedResources"`
 }
 
 type condition struct {
@@ -66,9 +66,11 @@ type address struct {
 }
 
 type resources struct {
-	Limits   map[v1.ResourceName]*resource.Quantity `json:"limits"`
-	Requests map[v1.ResourceName]*resource.Quantity `json:"requests"`
+	Limits   amounts `json:"limits"`
+	Requests amounts `json:"requests"`
 }
+
+type amounts map[v1.ResourceName]*resource.Quantity
 
 // PodStatus returns the patch for pods/status. It leaves other owners' conditions and fields as they are.
 func PodStatus(r *request.PodStatus) ([]byte, error) {
@@ -81,10 +83,11 @@ func PodStatus(r *request.PodStatus) ([]byte, error) {
 		HostIP: orNull(&in.HostIP), HostIPs: only(in.HostIP), PodIP: orNull(&in.PodIP), PodIPs: only(in.PodIP),
 		Init: nonEmpty(in.InitContainerStatuses), Regular: nonEmpty(in.ContainerStatuses), Ephemeral: nonEmpty(in.EphemeralContainerStatuses),
 	}
+	all := r.Pod.Template.Effective
 	if len(in.AllocatedResources) > 0 {
-		p.Status.Allocated = in.AllocatedResources
+		p.Status.Allocated = exactly(in.AllocatedResources, all.Requests)
 	}
-	if shown, all := in.Resources, r.Pod.Template.Effective; shown != nil {
+	if shown := in.Resources; shown != nil {
 		p.Status.Resources = &resources{Limits: exactly(shown.Limits, all.Limits), Requests: exactly(shown.Requests, all.Requests)}
 	}
 	return json.Marshal(&p)
@@ -113,11 +116,11 @@ func only(ip string) []address {
 }
 
 // exactly sets a map to shown, given all the keys that it may have had.
-func exactly(shown, all v1.ResourceList) map[v1.ResourceName]*resource.Quantity {
+func exactly(shown, all v1.ResourceList) amounts {
 	if len(shown) == 0 {
 		return nil
 	}
-	out := map[v1.ResourceName]*resource.Quantity{}
+	out := amounts{}
 	for name := range all {
 		out[name] = nil
 	}

@@ -55,9 +55,11 @@ func isSet(flag *bool) bool { return flag != nil && *flag }
 // maxEnv is about what Linux lets a process start with.
 const maxEnv = 2 << 20
 
+var errTooLong = errors.New("argument list too long")
+
 // Env returns a container's variables, or the kubelet's CreateContainerConfigError message.
 func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
-	env := map[string]string{}
+	env, size := map[string]string{}, 0
 	for _, from := range c.EnvFrom {
 		var o *podspec.Object
 		var err error
@@ -72,18 +74,20 @@ func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 		}
 		if o != nil {
 			for key, value := range o.Data {
+				if size += len(from.Prefix) + len(key) + len(value); size > maxEnv {
+					return nil, errTooLong
+				}
 				env[from.Prefix+key] = string(value)
 			}
 		}
 	}
-	size := 0
 	for _, e := range c.Env {
 		value, ok, err := s.value(c, e, env)
 		if err != nil {
 			return nil, err
 		}
 		if size += len(value); size > maxEnv {
-			return nil, errors.New("argument list too long")
+			return nil, errTooLong
 		}
 		if ok {
 			env[e.Name] = value
@@ -132,6 +136,9 @@ func (s *Scope) field(path string) string {
 	case "status.hostIP", "status.hostIPs":
 		return s.NodeIP.String()
 	case "status.podIP", "status.podIPs":
+		if !s.PodIP.IsValid() {
+			return ""
+		}
 		return s.PodIP.String()
 	}
 	rare := s.Pod.Rare()
@@ -153,11 +160,10 @@ func (s *Scope) resource(own string, ref *v1.ResourceFieldSelector) string {
 	amount, _ := podspec.Find(podspec.Amounts(resources.Requests), name)
 	if side == "limits" {
 		amount, _ = podspec.Find(podspec.Amounts(resources.Limits), name)
-		if podLevel := s.Template.Spec.Resources; amount == 0 && podLevel != nil {
-			amount, _ = podspec.Find(podspec.Amounts(podLevel.Limits), name)
-		}
-		if amount == 0 {
-			amount, _ = podspec.Find(s.Allocatable, name)
+		// The kubelet has no default for huge pages, or for an init container that is asked about by name.
+		if amount == 0 && !strings.HasPrefix(text, v1.ResourceHugePagesPrefix) &&
+			(ref.ContainerName == "" || s.Template.Containers[i].Kind == podspec.Regular) {
+			amount = s.defaultLimit(name)
 		}
 	}
 	divisor := cmp.Or(ref.Divisor.AsApproximateFloat64(), 1)
@@ -167,18 +173,29 @@ func (s *Scope) resource(own string, ref *v1.ResourceFieldSelector) string {
 	return strconv.FormatInt(int64(math.Ceil(float64(amount)/divisor)), 10)
 }
 
+func (s *Scope) defaultLimit(name v1.ResourceName) int64 {
+	if podLevel := s.Template.Spec.Resources; podLevel != nil {
+		if limit, _ := podspec.Find(podspec.Amounts(podLevel.Limits), name); limit != 0 {
+			return limit
+		}
+	}
+	limit, _ := podspec.Find(s.Allocatable, name)
+	return limit
+}
+
 // Hostname returns the name that the pod's containers have for their host.
 func (s *Scope) Hostname() string {
 	const maxLabel = 63
 	spec := &s.Template.Spec
-	switch {
-	case spec.HostNetwork:
+	if spec.HostNetwork {
 		return s.NodeName
-	case spec.HostnameOverride != nil:
-		return *spec.HostnameOverride
 	}
-	name := cmp.Or(s.Pod.Rare().Hostname, s.Pod.Name)
-	return strings.TrimRight(name[:min(len(name), maxLabel)], "-.")
+	name := cmp.Or(*cmp.Or(spec.HostnameOverride, new("")), s.Pod.Rare().Hostname, s.Pod.Name)
+	name = strings.TrimRight(name[:min(len(name), maxLabel)], "-.")
+	if isSet(spec.SetHostnameAsFQDN) && spec.Subdomain != "" {
+		return fmt.Sprintf("%s.%s.%s.svc.cluster.local", name, spec.Subdomain, s.Pod.Namespace)
+	}
+	return name
 }
 
 // List turns an environment into NAME=value pairs, in a fixed order.

@@ -65,13 +65,18 @@ func (p *projection) addObject(kind podspec.RefKind, name string, items []v1.Key
 	if o == nil {
 		return err
 	}
+	content := o.Data
+	if len(o.Binary) > 0 {
+		content = maps.Clone(o.Binary)
+		maps.Copy(content, o.Data)
+	}
 	if len(items) == 0 {
-		for _, key := range slices.Sorted(maps.Keys(o.Data)) {
-			p.add(key, o.Data[key], nil)
+		for _, key := range slices.Sorted(maps.Keys(content)) {
+			p.add(key, content[key], nil)
 		}
 	}
 	for _, item := range items {
-		if data, ok := o.Data[item.Key]; ok || o.Unknown {
+		if data, ok := content[item.Key]; ok || o.Unknown {
 			p.add(item.Path, data, item.Mode)
 		} else if !isSet(optional) {
 			return fmt.Errorf("%s: %s", noKey, item.Key)

@@ -167,8 +167,9 @@ func compileHook(c *v1.Container, in *v1.LifecycleHandler) *Hook {
 	return h
 }
 
-// nonRoot is the user of an unknown image that is asked to have one, as in distroless images.
-const nonRoot = 65532
+// The users of images that are asked not to run as root: an unknown one's is as
+// in distroless images, and pause's as in its Dockerfile.
+const nonRoot, pauseUser = 65532, 65535
 
 func (t *Template) user(c *Container) User {
 	pod := cmp.Or(t.Spec.SecurityContext, &v1.PodSecurityContext{})
@@ -182,7 +183,9 @@ func (t *Template) user(c *Container) User {
 		if u.UID = *uid; mustNotBeRoot && u.UID == 0 {
 			u.Refusal = "container's runAsUser breaks non-root policy"
 		}
-	case mustNotBeRoot && c.Source.builtIn():
+	case mustNotBeRoot && c.Source.base() == "pause":
+		u.UID, u.GID = pauseUser, pauseUser
+	case mustNotBeRoot && (c.Source.base() == "busybox" || c.Source.base() == "agnhost"):
 		u.Refusal = "container has runAsNonRoot and image will run as root"
 	case mustNotBeRoot:
 		u.UID, u.GID = nonRoot, nonRoot

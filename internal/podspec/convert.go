@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/util/qos"
 
 	"github.com/kubeletsim/kubeletsim/internal/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/draw"
@@ -36,6 +37,7 @@ type Converter struct {
 type templateKey struct {
 	spec     [sha256.Size]byte
 	behavior string
+	qos      v1.PodQOSClass
 }
 
 // Convert takes in's spec and metadata for its own; the caller must not use
@@ -69,8 +71,9 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 
 	// A decoded spec always encodes again.
 	encoded, _ := in.Spec.Marshal()
-	p.Template = c.templates.Get(templateKey{sha256.Sum256(encoded), behaviors.Fingerprint()}, func() *Template {
-		return compile(in.Spec, in.Status.QOSClass, behaviors)
+	class := qos.GetPodQOS(in)
+	p.Template = c.templates.Get(templateKey{sha256.Sum256(encoded), behaviors.Fingerprint(), class}, func() *Template {
+		return compile(in.Spec, class, behaviors)
 	})
 
 	rare.Names = ownNames(in, p.Template, claims)
@@ -104,6 +107,7 @@ func gateStatuses(in *v1.Pod) (gates []v1.ConditionStatus) {
 		for i := range in.Status.Conditions {
 			if c := &in.Status.Conditions[i]; c.Type == gate.ConditionType {
 				status = c.Status
+				break
 			}
 		}
 		gates = append(gates, status)
@@ -116,6 +120,12 @@ func gateStatuses(in *v1.Pod) (gates []v1.ConditionStatus) {
 func normalise(spec *v1.PodSpec, p *Pod) (claims map[string]string) {
 	anonymiseAffinity(spec)
 	spec.NodeName, spec.Hostname = "", ""
+	// A StatefulSet puts its claims first, in the random order of a map.
+	claimsEnd := 0
+	for claimsEnd < len(spec.Volumes) && spec.Volumes[claimsEnd].PersistentVolumeClaim != nil {
+		claimsEnd++
+	}
+	slices.SortFunc(spec.Volumes[:claimsEnd], func(a, b v1.Volume) int { return strings.Compare(a.Name, b.Name) })
 	token := ""
 	for i := range spec.Volumes {
 		v := &spec.Volumes[i]

@@ -55,8 +55,8 @@ func (i *Image) Exists() bool {
 	return !strings.HasSuffix(host, ".invalid") && !strings.HasPrefix(host, "invalid.")
 }
 
-func (i *Image) builtIn() bool {
+// base returns the last part of the repository's name.
+func (i *Image) base() string {
 	repo, _, _ := strings.Cut(i.ID, "@")
-	name := path.Base(repo)
-	return name == "pause" || name == "busybox" || name == "agnhost"
+	return path.Base(repo)
 }

@@ -14,8 +14,8 @@ type Resources struct {
 	// Effective is what the pod asks for as a whole.
 	Effective *v1.ResourceRequirements
 	// Cgroup is what a kubelet reads back from a running pod's cgroup: CPU and
-	// memory only, and no memory limit unless every container has one. It is the
-	// same pointer as Effective if they are equal.
+	// memory only. Where the cgroup has no limit, the kubelet goes on showing the
+	// sum. It is the same pointer as Effective if they are equal.
 	Cgroup *v1.ResourceRequirements
 	// Demand is Effective.Requests and one pod, in the order in which admission checks them.
 	Demand []Amount
@@ -74,12 +74,10 @@ func sumResources(spec *v1.PodSpec) Resources {
 	if memory, ok := requests[v1.ResourceMemory]; ok {
 		cgroup.Requests[v1.ResourceMemory] = memory
 	}
-	if cpu, ok := limits[v1.ResourceCPU]; ok {
-		cgroup.Limits[v1.ResourceCPU] = cpu
-	}
-	unlimited := func(c v1.Container) bool { return c.Resources.Limits.Memory().IsZero() }
-	if !slices.ContainsFunc(spec.Containers, unlimited) && !slices.ContainsFunc(spec.InitContainers, unlimited) {
-		cgroup.Limits[v1.ResourceMemory] = limits[v1.ResourceMemory]
+	for _, name := range []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory} {
+		if limit, ok := limits[name]; ok {
+			cgroup.Limits[name] = limit
+		}
 	}
 	effective := &v1.ResourceRequirements{Requests: requests, Limits: limits}
 	if equality.Semantic.DeepEqual(cgroup, effective) {

@@ -54,7 +54,7 @@ type network struct {
 	until simtime.Time
 }
 
-var errTimedOut = errors.New("timed out")
+var errTimedOut = errors.New("i/o timeout")
 
 func (n *network) dial(host string, r shell.Request) (shell.Reply, error) {
 	// Another host is one that we cannot judge.
@@ -66,7 +66,7 @@ func (n *network) dial(host string, r shell.Request) (shell.Reply, error) {
 	n.until = min(cmp.Or(n.until, simtime.Never), reply.Until)
 	if reply.Delay >= n.timeout-n.took {
 		n.took = n.timeout
-		return reply, errTimedOut
+		return reply, fmt.Errorf("dial tcp %s: %w", address(host, r.Port), errTimedOut)
 	}
 	n.took += reply.Delay
 	if reply.Refused {

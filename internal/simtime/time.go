@@ -18,12 +18,10 @@ const (
 	Forever time.Duration = math.MaxInt64
 )
 
-// From converts a time.Time, and keeps its zero value zero.
+// From converts a time.Time. One before the epoch, such as the zero value, is
+// not set; one after the year 2262 is Never. The API allows both.
 func From(t time.Time) Time {
-	if t.IsZero() {
-		return 0
-	}
-	return Time(t.UnixNano())
+	return Time(max(0, t.Sub(time.Unix(0, 0))))
 }
 
 // Add returns t+d. It saturates at Never, because users write "sleep 1e18".
@@ -50,8 +48,9 @@ func (t Time) Std() time.Time {
 
 // Seconds converts a count of seconds from a pod spec, saturating at Forever.
 func Seconds(n int64) time.Duration {
-	if n > int64(Forever/time.Second) {
+	const most = int64(Forever / time.Second)
+	if n > most {
 		return Forever
 	}
-	return time.Duration(n) * time.Second
+	return time.Duration(max(n, -most)) * time.Second
 }

@@ -42,7 +42,13 @@ func DigestOf(s *v1.PodStatus) Digest {
 	var h hasher
 	h.text(string(s.Phase), s.Reason, s.Message, s.HostIP, s.PodIP)
 	h.number(s.ObservedGeneration, int64(len(s.HostIPs)), int64(len(s.PodIPs)))
-	if s.StartTime != nil {
+	for _, a := range s.HostIPs {
+		h.text(a.IP)
+	}
+	for _, a := range s.PodIPs {
+		h.text(a.IP)
+	}
+	if h.flag(s.StartTime != nil); s.StartTime != nil {
 		h.time(*s.StartTime)
 	}
 	// A sum, since other writers may put the conditions in another order.
@@ -52,6 +58,7 @@ func DigestOf(s *v1.PodStatus) Digest {
 			var one hasher
 			one.text(string(c.Type), string(c.Status), c.Reason, c.Message)
 			one.number(c.ObservedGeneration)
+			one.time(c.LastProbeTime)
 			one.time(c.LastTransitionTime)
 			conditions += one.Uint64()
 		}
@@ -59,6 +66,7 @@ func DigestOf(s *v1.PodStatus) Digest {
 	h.number(int64(conditions))
 	h.resources(s.Resources, s.AllocatedResources)
 	for _, list := range [...][]v1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses} {
+		h.number(int64(len(list)))
 		for i := range list {
 			h.container(&list[i])
 		}
@@ -70,25 +78,36 @@ func (h *hasher) container(c *v1.ContainerStatus) {
 	h.text(c.Name, c.Image, c.ImageID, c.ContainerID)
 	h.number(int64(c.RestartCount), int64(len(c.VolumeMounts)))
 	h.flag(c.Ready)
-	h.flag(c.Started != nil && *c.Started)
-	h.flag(c.User != nil)
+	if h.flag(c.Started != nil); c.Started != nil {
+		h.flag(*c.Started)
+	}
+	for _, m := range c.VolumeMounts {
+		h.text(m.Name, m.MountPath)
+		if h.flag(m.ReadOnly); m.RecursiveReadOnly != nil {
+			h.text(string(*m.RecursiveReadOnly))
+		}
+	}
+	if h.flag(c.User != nil); c.User != nil && c.User.Linux != nil {
+		h.number(c.User.Linux.UID, c.User.Linux.GID)
+		h.number(c.User.Linux.SupplementalGroups...)
+	}
 	h.resources(c.Resources, c.AllocatedResources)
 	h.state(c.State)
 	h.state(c.LastTerminationState)
 }
 
 func (h *hasher) state(s v1.ContainerState) {
-	switch {
-	case s.Waiting != nil:
-		h.text("waiting", s.Waiting.Reason, s.Waiting.Message)
-	case s.Running != nil:
+	// Another writer may have set more than one.
+	if h.flag(s.Waiting != nil); s.Waiting != nil {
+		h.text(s.Waiting.Reason, s.Waiting.Message)
+	}
+	if h.flag(s.Running != nil); s.Running != nil {
 		h.time(s.Running.StartedAt)
-	case s.Terminated != nil:
+	}
+	if h.flag(s.Terminated != nil); s.Terminated != nil {
 		t := s.Terminated
 		h.text(t.Reason, t.Message, t.ContainerID)
-		h.number(int64(t.ExitCode), t.StartedAt.Unix(), t.FinishedAt.Unix())
-	default:
-		h.text("")
+		h.number(int64(t.ExitCode), int64(t.Signal), t.StartedAt.Unix(), t.FinishedAt.Unix())
 	}
 }
 

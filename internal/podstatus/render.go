@@ -127,15 +127,20 @@ func (k Codec) terminated(t *fakeruntime.Termination, room int) *v1.ContainerSta
 		return nil
 	}
 	out := &v1.ContainerStateTerminated{
-		ExitCode: t.Code, Reason: t.Reason, ContainerID: t.ID.String(),
-		// JSON would change broken UTF-8 on the way, and that would look like drift.
-		Message:   strings.ToValidUTF8(t.Message[:min(len(t.Message), room)], "\uFFFD"),
+		ExitCode: t.Code, Reason: t.Reason, Message: cut(t.Message, room), ContainerID: t.ID.String(),
 		StartedAt: k.stamp(t.StartedAt), FinishedAt: k.stamp(t.FinishedAt),
 	}
 	if t.StartedAt == fakeruntime.NeverStarted {
 		out.StartedAt = metav1.Unix(0, 0)
 	}
 	return out
+}
+
+// cut shortens a message. JSON would change broken UTF-8 on the way, which would
+// look like drift; so would a restored message that was cut differently.
+func cut(message string, room int) string {
+	message = strings.ToValidUTF8(message, "\uFFFD")
+	return strings.ToValidUTF8(message[:min(len(message), room)], "\uFFFD")
 }
 
 func (k Codec) mounts(spec *podspec.Container) (out []v1.VolumeMountStatus) {

@@ -177,6 +177,7 @@ linters:
             - "!${base-path}/internal/components/**"
             - "!$test"
           allow:
+            - k8s.io/kubernetes/pkg/fieldpath
             - k8s.io/kubernetes/pkg/probe
             - k8s.io/kubernetes/pkg/util/parsers
             - k8s.io/kubernetes/third_party/forked/golang/expansion

@@ -64,8 +64,10 @@ func (n *Node) initFaults(node *nodespec.Node) {
 	}
 	f.text, f.accepted, f.asked, f.rebooted = node.FaultSeen, node.FaultSeen, seen, rebootOf(seen)
 	// A reboot that is under way, and a shutdown that the node controller has noticed, left the machine off.
-	stillOn := node.Conditions[nodespec.Ready].Message == shuttingDown
-	if seen.InForce(n.group.Wall.Stamp(n.now)).Has(fault.Reboot) || seen.Has(fault.Shutdown) && !stillOn {
+	// One that has run out stays in the annotation, though the machine has come back.
+	inForce, ready := seen.InForce(n.group.Wall.Stamp(n.now)), node.Conditions[nodespec.Ready]
+	stillOn := ready.Message == shuttingDown || !inForce.Has(fault.Shutdown) && node.IsReady()
+	if inForce.Has(fault.Reboot) || seen.Has(fault.Shutdown) && !stillOn {
 		n.powerOff()
 	}
 }

@@ -72,7 +72,7 @@ func (n *Node) claim(r *request.MarkNode) {
 		}
 		return
 	}
-	r.Labels = g.Shape.KubeletLabels(n.name)
+	r.Labels = g.Shape.KubeletLabels(n.name, node.Labels)
 	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
 		_, has := node.Labels[key]
 		return has && key != nodespec.GroupLabel

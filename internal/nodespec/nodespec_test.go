@@ -75,7 +75,7 @@ func TestMeta(t *testing.T) {
 	s := Shape{Group: "sim", Zones: []string{"a", "b"}, Labels: map[string]string{v1.LabelArchStable: "arm64"}}
 	meta := s.Meta("sim-3", Owner{"sim", 1, "a"})
 	g.Expect(meta.Labels).To(And(HaveKeyWithValue(v1.LabelTopologyZone, "b"), HaveKeyWithValue("beta.kubernetes.io/arch", "arm64")))
-	g.Expect(s.KubeletLabels(strings.Repeat("n", 64))).NotTo(HaveKey(v1.LabelHostname))
+	g.Expect(s.KubeletLabels(strings.Repeat("n", 64), nil)).NotTo(HaveKey(v1.LabelHostname))
 
 	made := func() string { return s.Meta("sim-3", Owner{"sim", 2, "b"}).Annotations[MadeAnnotation] }
 	g.Expect(made()).To(Equal(meta.Annotations[MadeAnnotation]), "another process, the same shape")

@@ -1,6 +1,7 @@
 package nodespec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -41,10 +42,11 @@ func (s *Shape) Index(name string) (int, bool) {
 }
 
 // KubeletLabels returns the labels that any kubelet gives its Node, and the group's.
-func (s *Shape) KubeletLabels(name string) map[string]string {
+// The older labels for OS and architecture follow the newer ones in has.
+func (s *Shape) KubeletLabels(name string, has map[string]string) map[string]string {
 	labels := map[string]string{
-		v1.LabelOSStable: OS, "beta.kubernetes.io/os": OS,
-		v1.LabelArchStable: architecture, "beta.kubernetes.io/arch": architecture,
+		v1.LabelOSStable: OS, "beta.kubernetes.io/os": cmp.Or(has[v1.LabelOSStable], OS),
+		v1.LabelArchStable: architecture, "beta.kubernetes.io/arch": cmp.Or(has[v1.LabelArchStable], architecture),
 		GroupLabel: s.Group,
 	}
 	// A Node's name may be longer than a label's value.
@@ -56,12 +58,11 @@ func (s *Shape) KubeletLabels(name string) map[string]string {
 
 // Meta returns the labels and annotations of a Node that the group makes.
 func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
-	labels := s.KubeletLabels(name)
+	labels := s.KubeletLabels(name, s.Labels)
 	if index, _ := s.Index(name); len(s.Zones) > 0 {
 		labels[v1.LabelTopologyZone] = s.Zones[index%len(s.Zones)]
 	}
 	maps.Copy(labels, s.Labels)
-	labels["beta.kubernetes.io/arch"] = labels[v1.LabelArchStable]
 	// fmt prints a map in the order of its keys.
 	made := draw.Key(0).Of(fmt.Sprint(labels, s.Taints)).Uint64()
 	return metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{

@@ -175,6 +175,7 @@ linters:
           files:
             - $all
             - "!${base-path}/internal/components/**"
+            - "!${base-path}/internal/simcluster/**" # the library does not import it, as a test checks
             - "!$test"
           allow:
             - k8s.io/kubernetes/pkg/fieldpath
@@ -185,9 +186,9 @@ linters:
             - {pkg: k8s.io/kubernetes, desc: "list it in .golangci.yml if it registers no feature gates"}
 
         test-harness:
-          files: [$all, "!$test"]
+          files: [$all, "!$test", "!${base-path}/internal/bench/**", "!${base-path}/internal/compare/**"]
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/testcluster, desc: it is for tests}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/testcluster, desc: it is for tests and measurements}
 
         black-box:
           files:

@@ -112,6 +112,8 @@ func (w *Worker) advanceKill(k *containerKill) bool {
 		if outcome, done := k.hook.Poll(w.now); done {
 			if k.hook = nil; outcome.Err != nil {
 				w.warn(c.Spec, "FailedPreStopHook", "PreStopHook failed")
+			} else {
+				w.noteFallback(outcome)
 			}
 		}
 	}

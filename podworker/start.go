@@ -5,6 +5,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/probe"
 
 	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
@@ -79,7 +80,7 @@ func (w *Worker) ensureImage(spec *podspec.Container) {
 		message := fmt.Sprintf("Failed to apply default image tag %q: %s", spec.Image, spec.Source.Invalid)
 		w.warn(spec, "InspectFailed", message)
 		w.imageFailed("InvalidImageName", message)
-	case spec.ImagePullPolicy != v1.PullAlways && w.rt.HasImage(spec, w.pullAttempt(spec)):
+	case spec.ImagePullPolicy != v1.PullAlways && w.hasImage(spec):
 		w.tell(spec, "Pulled", spec.Source.Present)
 		w.lookUp(spec.EnvRefs, (*Worker).createContainer)
 	case spec.ImagePullPolicy == v1.PullNever:
@@ -89,6 +90,14 @@ func (w *Worker) ensureImage(spec *podspec.Container) {
 	default:
 		w.pull(spec)
 	}
+}
+
+func (w *Worker) hasImage(spec *podspec.Container) bool {
+	// Only a container whose pull has succeeded gets as far as its config. That is all that a restarted simulator knows.
+	if waiting := w.waitingReason(spec.Index); waiting != nil && waiting.Reason == configError && w.rt.Runtime().Images.Use(&spec.Source) {
+		return true
+	}
+	return w.rt.HasImage(spec, w.pullAttempt(spec))
 }
 
 func (w *Worker) pull(spec *podspec.Container) {
@@ -118,11 +127,13 @@ func (w *Worker) pulled() {
 	w.lookUp(spec.EnvRefs, (*Worker).createContainer)
 }
 
+const configError = "CreateContainerConfigError"
+
 func (w *Worker) createContainer() {
 	spec := w.op.starting
 	if problem := w.configProblem(spec); problem != "" {
 		w.warn(spec, "Failed", "Error: "+problem)
-		w.startFailed("CreateContainerConfigError", problem)
+		w.startFailed(configError, problem)
 		return
 	}
 	w.sleep(w.rt.StartLatency(spec), (*Worker).startContainer)
@@ -166,11 +177,19 @@ func (w *Worker) awaitPostStart() {
 	case !done:
 		w.block(op.hook.Deadline())
 	case outcome.Err == nil:
+		w.noteFallback(outcome)
 		w.started()
 	default:
 		w.warn(spec, "FailedPostStartHook", "PostStartHook failed")
 		w.killContainers([]containerKill{w.newKill(op.instance, "FailedPostStartHook", nil)}, func(w *Worker) {
 			w.startFailed("PostStartHookError", prober.HookFailure(w.rt.Spec, spec, spec.PostStart, outcome))
 		})
+	}
+}
+
+// noteFallback follows a hook that has succeeded.
+func (w *Worker) noteFallback(outcome prober.Outcome) {
+	if outcome.Result == probe.Warning {
+		w.warn(nil, "LifecycleHTTPFallback", outcome.Output)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/fault"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
@@ -32,6 +33,9 @@ type Run struct {
 	history []entry
 	// lossy makes requests and replies go missing.
 	lossy bool
+	// lostPower holds the nodes that were ever rebooted or shut down.
+	lostPower map[string]bool
+	refusedAt map[types.UID]simtime.Time
 }
 
 type entry struct {
@@ -48,7 +52,7 @@ func New(t testing.TB, seed uint64, nodes int) *Run {
 	if seed%3 == 2 {
 		p = profile.Lean()
 	}
-	r := &Run{Random: randompod.New(seed), t: t}
+	r := &Run{Random: randompod.New(seed), t: t, lostPower: map[string]bool{}, refusedAt: map[types.UID]simtime.Time{}}
 	r.Cluster = simcluster.New(simcluster.Config{Group: simcluster.Group(nodes, p, int64(seed), func(warning string) { t.Fatal(warning) })})
 	r.start = r.Now()
 	r.Latency = func() time.Duration {
@@ -72,6 +76,13 @@ func New(t testing.TB, seed uint64, nodes int) *Run {
 			}
 		}
 	}
+	r.Refused = func(pod *v1.Pod, err error) {
+		// After a reboot a real kubelet too runs containers again that the API server takes to have ended for good.
+		if !r.lostPower[pod.Spec.NodeName] || !strings.Contains(err.Error(), "may not be transitioned to non-terminated state") {
+			r.Fail(pod, fmt.Sprintf("the API server refuses %s: %v", scenario.Summary(&pod.Status), err))
+		}
+		r.refusedAt[pod.UID] = r.Now()
+	}
 	r.Run(5 * time.Second)
 	return r
 }
@@ -82,9 +93,18 @@ func (r *Run) note(about, format string, args ...any) {
 
 // Fail ends the test with the story of a pod.
 func (r *Run) Fail(pod *v1.Pod, problem string) {
+	r.t.Fatalf("pod %s at %.2f: %s\n%s%s", pod.Name, r.Now().Sub(r.start).Seconds(), problem, r.story(pod.Name, pod.Spec.NodeName), manifest(pod))
+}
+
+// FailNode ends the test with the story of a node.
+func (r *Run) FailNode(name, problem string) {
+	r.t.Fatalf("node %s: %s\n%s", name, problem, r.story(name))
+}
+
+func (r *Run) story(of ...string) string {
 	var story strings.Builder
 	for _, e := range r.history {
-		if e.about != "" && e.about != pod.Name && e.about != pod.Spec.NodeName {
+		if e.about != "" && !slices.Contains(of, e.about) {
 			continue
 		}
 		if e.status != nil {
@@ -92,8 +112,11 @@ func (r *Run) Fail(pod *v1.Pod, problem string) {
 		}
 		fmt.Fprintf(&story, "%8.2f %s\n", e.at.Sub(r.start).Seconds(), e.text)
 	}
-	r.t.Fatalf("pod %s at %.2f: %s\n%s%s", pod.Name, r.Now().Sub(r.start).Seconds(), problem, story.String(), manifest(pod))
+	return story.String()
 }
+
+// Unheard reports whether the API server keeps refusing a pod's status.
+func (r *Run) Unheard(pod *v1.Pod) bool { return r.Now().Sub(r.refusedAt[pod.UID]) < 15*time.Second }
 
 // Pause lets a random time pass, mostly a short one.
 func (r *Run) Pause() {
@@ -145,6 +168,7 @@ func (r *Run) DisturbNode() {
 	if s.OneIn(2) {
 		f.Until = r.Now().Std().Add(time.Duration(s.IntN(90)) * time.Second)
 	}
+	r.lostPower[node.Name] = r.lostPower[node.Name] || f.Kind == fault.Reboot || f.Kind == fault.Shutdown
 	if faults = faults.With(f); s.OneIn(2) {
 		faults = nil
 	}

@@ -1,13 +1,11 @@
 package chaos
 
 import (
-	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/simcluster"
 )
 
 func allContainers(pod *v1.Pod) []v1.ContainerStatus {
@@ -43,10 +41,6 @@ func breach(before, after *v1.Pod) string {
 		if init := unfinishedInit(after, c.State.Running); init != "" {
 			return c.Name + " started before " + init + " had ended"
 		}
-	}
-	// A kubelet whose status the server refuses would be stuck for good.
-	if err := simcluster.ValidateStatusUpdate(before, after); err != nil {
-		return fmt.Sprint("the API server would refuse it: ", err)
 	}
 	return ""
 }

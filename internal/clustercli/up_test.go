@@ -65,6 +65,12 @@ func TestLifeOfACluster(t *testing.T) {
 		g.Expect(p.Wait(patience)).To(BeZero())
 		g.Expect(p.Stdout()).To(MatchRegexp(`sim-2 +Ready`))
 	})
+	t.Run("fault and status find the default cluster", func(t *testing.T) {
+		g := newGomega(t)
+		g.Expect(u.run(t, 0, "fault", "partition", "--all")).To(ContainSubstring("node/sim-2 partitioned"))
+		g.Expect(u.run(t, 0, "status")).To(MatchRegexp(`sim-2 +sim +partition`))
+		u.run(t, 0, "fault", "heal", "--all")
+	})
 	t.Run("versions are stamped", func(t *testing.T) {
 		newGomega(t).Expect(u.run(t, 0, "kubectl", "version")).To(MatchRegexp(`(?s)Client Version: v1\.\d+\.\d+\n.*Server Version: v1\.\d+\.\d+\n`))
 	})
@@ -188,6 +194,26 @@ func TestBadInputTouchesNothing(t *testing.T) {
 	}
 }
 
+// The cluster's own simulator steps aside for the user's, and for the deletion of its group.
+func TestClusterOutlivesItsGroups(t *testing.T) {
+	g, u := newGomega(t), user{home: t.TempDir()}
+	write(t, filepath.Join(u.home, "sim.yaml"), "groups: [{name: a, nodes: 1}, {name: b, nodes: 1}]")
+	up := u.up(t, "--config=sim.yaml")
+	g.Expect(u.run(t, 0, "delete", "--group=a")).To(ContainSubstring("removed 1 node"))
+	u.start(t, "run", "--group=b", "--nodes=1", "--taint=false").WaitForOutput(`"Running"`, patience)
+	g.Eventually(func() (int, error) {
+		log, err := os.ReadFile(filepath.Join(u.defaultDir(), "logs", "simulator.log"))
+		return strings.Count(string(log), "No longer running this group"), err
+	}).Should(Equal(2))
+
+	// The CSI driver was group a's.
+	write(t, filepath.Join(u.home, "claim.yaml"),
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+	u.run(t, 0, "kubectl", "create", "-f", "claim.yaml")
+	u.run(t, 0, "kubectl", "wait", "pvc/data", "--for=jsonpath={.status.phase}=Bound", "--timeout="+patience.String())
+	g.Expect(up.Done()).NotTo(BeClosed())
+}
+
 func TestComponentThatCannotStart(t *testing.T) {
 	output := user{home: t.TempDir()}.run(t, 1, "up", "--apiserver-arg=--no-such-flag")
 	newGomega(t).Expect(output).To(MatchRegexp(`(?s)kube-apiserver died \(exit status 1\).*unknown flag: --no-such-flag`))
@@ -213,6 +239,9 @@ contexts: [{name: theirs, context: {cluster: theirs}}]
 current-context: theirs
 `)
 	g.Expect(u.run(t, 1, "kubectl", "get", "nodes")).To(ContainSubstring(`start one with "kubeletsim-cluster up"`))
+	for _, args := range [][]string{{"status"}, {"fault", "stop", "--all"}, {"delete", "--group=sim"}} {
+		g.Expect(u.run(t, 1, args...)).To(ContainSubstring("no cluster is configured"))
+	}
 	g.Expect(u.run(t, 0, "kubectl", "version", "--client")).To(ContainSubstring("Client Version"))
 	g.Expect(u.run(t, 0, "kubectl", "--kubeconfig", theirs, "config", "current-context")).To(Equal("theirs\n"))
 	u.env = []string{"KUBECONFIG=" + theirs}

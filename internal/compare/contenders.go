@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kubeletsim/kubeletsim/internal/localcluster/guardian"
 	"github.com/kubeletsim/kubeletsim/internal/peers"
 	"github.com/kubeletsim/kubeletsim/internal/testcluster"
 )
@@ -128,20 +127,11 @@ func (b bench) judge(ctx context.Context, name string, prepare func(*testcluster
 	if err != nil {
 		return err
 	}
-	cmd.Stdout, cmd.Stderr = log, log
-	group, err := guardian.Start(cmd)
+	process, err := peers.Start(cmd, log)
 	if err != nil {
 		return err
 	}
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // The log says why.
-		close(ended)
-	}()
-	defer func() {
-		group.Release()
-		<-ended
-	}()
+	defer process.Kill()
 
 	if err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		_, err := cluster.Client.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
@@ -154,10 +144,8 @@ func (b bench) judge(ctx context.Context, name string, prepare func(*testcluster
 	suite.Dir, suite.Stdout, suite.Stderr = "conformance", log, log
 	// The suite fails when a scenario disagrees. It writes a score only if it could judge them all.
 	suiteErr := suite.Run()
-	select {
-	case <-ended:
-		return fmt.Errorf("it ended before the suite did (%s); see %s", cmd.ProcessState, log.Name())
-	default:
+	if err := process.Err(); err != nil {
+		return fmt.Errorf("%w; see %s", err, log.Name())
 	}
 	if _, err := os.Stat(b.score(name)); err != nil {
 		return fmt.Errorf("the suite gave no score: %w; see %s", errors.Join(suiteErr, err), log.Name())

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/kubeletsim/kubeletsim/internal/docpage"
 	"github.com/kubeletsim/kubeletsim/internal/scenario"
 )
 
@@ -42,7 +43,8 @@ func compare(ctx context.Context, b bench, page string, names []string) error {
 	if err != nil {
 		return err
 	}
-	if err := rewrite(page, func(table string) string { return table }); err != nil {
+	section := docpage.Section{Page: page, Name: "compare"}
+	if err := section.Check(); err != nil {
 		return err
 	}
 	build := exec.CommandContext(ctx, "go", "test", "-c", "-vet=off", "-o", b.suite(), "./conformance")
@@ -66,5 +68,5 @@ func compare(ctx context.Context, b bench, page string, names []string) error {
 		rows = append(rows, row{title, score})
 	}
 	fmt.Print(table(rows))
-	return rewrite(page, func(string) string { return table(rows) })
+	return section.Write(table(rows))
 }

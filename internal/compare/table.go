@@ -2,15 +2,9 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/kubeletsim/kubeletsim/internal/scenario"
-)
-
-const (
-	beginMarker = "<!-- compare:begin -->\n"
-	endMarker   = "<!-- compare:end -->"
 )
 
 type row struct {
@@ -35,18 +29,4 @@ func table(rows []row) string {
 		b.WriteString("\n")
 	}
 	return b.String()
-}
-
-// rewrite changes what a page has between the markers.
-func rewrite(page string, change func(string) string) error {
-	data, err := os.ReadFile(page)
-	if err != nil {
-		return err
-	}
-	before, rest, _ := strings.Cut(string(data), beginMarker)
-	old, after, found := strings.Cut(rest, endMarker)
-	if !found {
-		return fmt.Errorf("%s has no place for the table: add the lines %s and %s", page, strings.TrimSpace(beginMarker), endMarker)
-	}
-	return os.WriteFile(page, []byte(before+beginMarker+change(old)+endMarker+after), 0o644)
 }

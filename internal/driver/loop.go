@@ -39,7 +39,9 @@ type Loop struct {
 type answer struct {
 	Job
 	request.Result
-	took time.Duration
+	// sentAt is when the loop let the request go, and took how long it then was with the server.
+	sentAt simtime.Time
+	took   time.Duration
 }
 
 const (
@@ -112,11 +114,7 @@ func (l *Loop) Run(ctx context.Context) error {
 func (l *Loop) turn(ctx context.Context, in Input, first *answer, inputs <-chan Input) (simtime.Time, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e, now := l.engine, l.now()
-	// Round strips the monotonic reading.
-	if step := e.Wall().Sync(now, l.clock.Now().Round(0)); step != 0 {
-		e.config.Warn(fmt.Sprintf("The wall clock stepped by %v. Timestamps follow it; timers do not.", step.Round(time.Second)))
-	}
+	e, now := l.engine, l.readClocks()
 	l.meter.lag(now, e.Deadline())
 
 	if first != nil {
@@ -135,13 +133,26 @@ func (l *Loop) turn(ctx context.Context, in Input, first *answer, inputs <-chan 
 	l.dispatch(ctx, now)
 	l.meter.busy += l.now().Sub(now)
 	l.review(now)
-	return e.Deadline(), e.Err()
+	return min(e.Deadline(), l.lanes[request.LookUps].resumesAt(now)), e.Err()
+}
+
+// readClocks returns the time, and follows a step of the wall clock.
+func (l *Loop) readClocks() simtime.Time {
+	// Round strips the monotonic reading.
+	before, wall, now := l.now(), l.clock.Now().Round(0), l.now()
+	if now.Sub(before) > tick {
+		return now // the process was held up between the readings, which would look like a step
+	}
+	if step := l.engine.Wall().Sync(now, wall); step != 0 {
+		l.engine.config.Warn(fmt.Sprintf("The wall clock stepped by %v. Timestamps follow it; timers do not.", step.Round(time.Second)))
+	}
+	return now
 }
 
 func (l *Loop) dispatch(ctx context.Context, now simtime.Time) {
 	for i := range l.lanes {
 		lane := &l.lanes[i]
-		for lane.inFlight < l.limit(request.Lane(i)) {
+		for lane.inFlight < l.limit(request.Lane(i)) && lane.pausedUntil <= now {
 			job, ok := l.engine.Next(now, request.Lane(i))
 			if !ok {
 				break
@@ -151,21 +162,27 @@ func (l *Loop) dispatch(ctx context.Context, now simtime.Time) {
 				lane.workers++
 				l.workers.Go(func() { l.work(ctx, lane.jobs) })
 			}
-			lane.jobs <- job
+			lane.peak = max(lane.peak, lane.inFlight)
+			lane.jobs <- answer{Job: job, sentAt: now}
 		}
 	}
 }
 
-// work is one of a lane's senders. They are kept, because a new goroutine would have to grow its stack again.
-func (l *Loop) work(ctx context.Context, jobs <-chan Job) {
+// work is one of a lane's senders. They are kept while they are needed, because
+// a new goroutine would have to grow its stack again.
+func (l *Loop) work(ctx context.Context, jobs <-chan answer) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case job := <-jobs:
+		case a := <-jobs:
+			if a.Request == nil {
+				return
+			}
 			began := time.Now()
-			result := l.server.Do(ctx, job.Request)
-			l.answers <- answer{job, result, time.Since(began)}
+			a.Result = l.server.Do(ctx, a.Request)
+			a.took = time.Since(began)
+			l.answers <- a
 		}
 	}
 }

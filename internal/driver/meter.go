@@ -38,7 +38,17 @@ type meter struct {
 	dropped     uint64
 }
 
-type delays struct{ loop, lease, leaseServer, status time.Duration }
+type delays struct {
+	loop, lease, leaseServer, status time.Duration
+	// A request takes up room in its lane while it is with the server, and while
+	// it or its answer waits for this process. These are the sums of each.
+	server, own time.Duration
+}
+
+// starved reports whether the process is short of CPU, even if no timer is very late.
+// The transport's goroutines wait for a CPU too, and that counts as the server's time;
+// so the share that we can see is smaller than the true one.
+func (d delays) starved() bool { return d.own > d.server/3 }
 
 const (
 	reviewEvery = 10 * time.Second
@@ -65,6 +75,8 @@ func (m *meter) sent(now simtime.Time, job Job) {
 func (m *meter) answered(now simtime.Time, a answer) {
 	lane := &m.lanes[a.Lane()]
 	lane.Requests++
+	m.worst.server += a.took
+	m.worst.own += max(0, now.Sub(a.sentAt)-a.took)
 	if lane.Server += a.took; a.Outcome == request.Unavailable || a.Outcome == request.Refused {
 		lane.Failures++
 	}
@@ -81,14 +93,20 @@ func (l *Loop) review(now simtime.Time) {
 	}
 	worst, dropped := m.worst, l.engine.group.Counts.DroppedEvents-m.dropped
 	m.last, m.worst, m.reviewedAt = worst, delays{}, now
+	for i := range l.lanes {
+		l.lanes[i].retire()
+	}
+	const cure = "Give it more CPU, use --profile lean, or split the nodes among more processes."
 	round := func(d time.Duration) time.Duration { return d.Round(100 * time.Millisecond) }
 	var message string
 	switch {
 	case now.Sub(m.warnedAt) < warnEvery:
 		return
 	case worst.loop > noticeableLag:
-		message = fmt.Sprintf("The simulator is the bottleneck: its loop ran %v late. "+
-			"Give it more CPU, use --profile lean, or split the nodes among more processes.", round(worst.loop))
+		message = fmt.Sprintf("The simulator is the bottleneck: its loop ran %v late. %s", round(worst.loop), cure)
+	case worst.starved() && (worst.lease > noticeableLateness || worst.status > noticeableBacklog):
+		message = fmt.Sprintf("The simulator is the bottleneck: requests were up to %v late, and spent %.0f%% of their time waiting for it. %s",
+			round(max(worst.lease, worst.status)), 100*worst.own.Seconds()/(worst.own+worst.server).Seconds(), cure)
 	case worst.lease > noticeableLateness:
 		message = fmt.Sprintf("The API server is the bottleneck: heartbeats were up to %v late, and it took up to %v over one. "+
 			"Statuses and events are giving way to them.", round(worst.lease), round(worst.leaseServer))

@@ -22,8 +22,7 @@ func TestSimulation(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			const nodes = 2
-			run := chaos.New(t, seed, nodes)
+			run := chaos.New(t, seed, 2)
 			for range 90 {
 				switch run.Random.IntN(6) {
 				case 0:
@@ -38,8 +37,10 @@ func TestSimulation(t *testing.T) {
 			run.Heal()
 			run.Run(2 * time.Minute)
 
-			if census := run.Engine().Census(); census.Serving != nodes {
-				t.Fatalf("%d of %d nodes serve", census.Serving, nodes)
+			for _, node := range run.Nodes() {
+				if n := run.Engine().Node(node.Name); n == nil || !n.Serving() || !run.Acknowledged(node.Name) {
+					run.FailNode(node.Name, fmt.Sprintf("it does not serve: %v %v", node.Annotations, node.Status.Conditions))
+				}
 			}
 			expectTruth(run)
 			run.DeleteAll()
@@ -52,7 +53,7 @@ func expectTruth(run *chaos.Run) {
 	for _, pod := range run.Pods() {
 		for end := run.Now().Add(3 * time.Minute); pod != nil; pod = run.Find(pod.Namespace, pod.Name) {
 			lie := untruth(pod, run.Engine().Node(pod.Spec.NodeName).Runtime(pod.UID))
-			if lie == "" {
+			if lie == "" || run.Unheard(pod) {
 				break
 			}
 			if run.Now() > end {
@@ -104,4 +105,39 @@ func untruth(pod *v1.Pod, rt *fakeruntime.Pod) string {
 		return "Ready does not follow ContainersReady"
 	}
 	return ""
+}
+
+// TestRestartIsUnseen runs each seed twice. A pod that is not written to around
+// some moment must not be written to if the simulator restarts at that moment.
+func TestRestartIsUnseen(t *testing.T) {
+	for seed := range *seeds / 2 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			play := func(restart bool) (*chaos.Run, map[string]string) {
+				run := chaos.New(t, seed, 1)
+				for range 40 {
+					run.DisturbPod(20)
+					run.Pause()
+				}
+				run.Run(2 * time.Minute)
+				before := map[string]string{}
+				for _, pod := range run.Pods() {
+					before[pod.Name] = pod.ResourceVersion
+				}
+				// Longer than any back-off, whose phase a restart does not keep.
+				if run.Run(8 * time.Minute); restart {
+					run.StartProcess()
+				}
+				run.Run(2 * time.Minute)
+				return run, before
+			}
+			undisturbed, before := play(false)
+			restarted, _ := play(true)
+			for _, pod := range undisturbed.Pods() {
+				if other := restarted.Find(pod.Namespace, pod.Name); pod.ResourceVersion == before[pod.Name] && other.ResourceVersion != pod.ResourceVersion {
+					restarted.Fail(other, "it had settled, and was written to after a restart two minutes ago")
+				}
+			}
+		})
+	}
 }

@@ -141,13 +141,16 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 	}
 }
 
+// LostPower is the reason of a container that PowerOff ended.
+const LostPower = "Unknown"
+
 // PowerOff ends everything as a reboot does. The runtime finds the containers
 // dead when it is next up, and cannot say why.
 func (p *Pod) PowerOff(now simtime.Time) {
 	p.Advance(now)
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
-			c.end(now, Termination{Code: 255, Reason: "Unknown"})
+			c.end(now, Termination{Code: 255, Reason: LostPower})
 		}
 	}
 	p.StopSandbox(now)

@@ -134,6 +134,22 @@ func TestADialThatEndsAfterCloseIsClosed(t *testing.T) {
 	g.Expect(theirs.Read(make([]byte, 1))).Error().To(MatchError(io.EOF))
 }
 
+func TestManyRequestsOpenOneSocket(t *testing.T) {
+	g, config := NewWithT(t), serve(t, func(http.ResponseWriter, *http.Request) {})
+	var dials atomic.Int32
+	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		dials.Add(1)
+		return (&net.Dialer{}).DialContext(ctx, network, address)
+	}
+	client := newClient(t, Config{REST: config})
+	var requests sync.WaitGroup
+	for range 90 {
+		requests.Go(func() { g.Expect(client.Do(t.Context(), aDelete).Err).To(Succeed()) })
+	}
+	requests.Wait()
+	g.Expect(dials.Load()).To(BeEquivalentTo(1))
+}
+
 func TestManyFailuresAreOneLine(t *testing.T) {
 	g := NewWithT(t)
 	var broken atomic.Bool

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,9 @@ type connection struct {
 	born    time.Time
 	heardAt atomic.Int64
 	closed  atomic.Bool
+	// open is false from the loss of a socket until a request has one again. Meanwhile opening is held by the request that tries.
+	open    atomic.Bool
+	opening chan struct{}
 
 	renewing  sync.Mutex
 	renewedAt time.Time
@@ -52,7 +56,7 @@ func newConnection(config *rest.Config, reload func() (*rest.Config, error)) (*c
 		// A new transport at least reads token and certificate files again.
 		reload = func() (*rest.Config, error) { return config, nil }
 	}
-	c := &connection{dialer: connrotation.NewDialer(dial), reload: reload, born: time.Now()}
+	c := &connection{dialer: connrotation.NewDialer(dial), reload: reload, born: time.Now(), opening: make(chan struct{}, 1)}
 	tuned := c.tune(config)
 	var err error
 	if c.base, _, err = rest.DefaultServerUrlFor(tuned); err != nil {
@@ -110,12 +114,46 @@ func (s socket) Read(p []byte) (int, error) {
 	if n > 0 {
 		s.of.heard()
 	}
+	if err != nil {
+		s.of.open.Store(false)
+	}
 	return n, err
+}
+
+// inTurn lets one request open a socket for all. Left to itself, net/http dials
+// for each request that finds none: hundreds of handshakes for a server that has just come back.
+func (c *connection) inTurn(r *http.Request) (*http.Response, error) {
+	if c.open.Load() {
+		return (*c.transport.Load()).RoundTrip(r)
+	}
+	select {
+	case c.opening <- struct{}{}:
+	case <-r.Context().Done():
+		if r.Body != nil {
+			_ = r.Body.Close()
+		}
+		return nil, r.Context().Err()
+	}
+	next := sync.OnceFunc(func() { <-c.opening })
+	defer next()
+	if c.open.Load() {
+		next()
+	}
+	response, err := (*c.transport.Load()).RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) {
+			c.open.Store(true)
+			next()
+		},
+	})))
+	if err == nil {
+		c.open.Store(true) // a transport of the user's own may not trace
+	}
+	return response, err
 }
 
 // RoundTrip implements http.RoundTripper.
 func (c *connection) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := (*c.transport.Load()).RoundTrip(r)
+	response, err := c.inTurn(r)
 	switch {
 	case err != nil && isCertificateError(err):
 		c.renew()
@@ -187,6 +225,7 @@ func (c *connection) silentSince(t time.Time) bool {
 // reset closes the sockets. The next request opens another.
 func (c *connection) reset() {
 	c.heard()
+	c.open.Store(false)
 	c.dialer.CloseAll()
 }
 

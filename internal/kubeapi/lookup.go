@@ -72,25 +72,13 @@ func (c *Client) lookUp(ctx context.Context, log logr.Logger, r *request.LookUp)
 		c.objects.recent.Add(key, podspec.Assumed, time.Second)
 		return podspec.Assumed, nil
 	case isGone(err):
-		return missing(key, err), nil
+		return podspec.MissingObject(key.kind, key.name), nil
 	case apierrors.IsNotFound(err) && key.kind == podspec.ResourceClaim:
 		return podspec.Assumed, nil // a server from before resource.k8s.io/v1
 	case err == nil && rootCA:
 		c.objects.recent.Add(key, object, recentFor)
 	}
 	return object, err
-}
-
-func missing(key objectKey, err error) *podspec.Object {
-	problem := fmt.Sprintf("%s %q not found", key.kind, key.name)
-	switch key.kind {
-	case podspec.VolumeClaim:
-		problem = "failed to fetch PVC from API server: " + err.Error()
-	case podspec.ResourceClaim:
-		problem = fmt.Sprintf("fetch ResourceClaim %s: %v", key.name, err)
-	case podspec.ConfigMap, podspec.Secret:
-	}
-	return &podspec.Object{Missing: true, Problem: problem}
 }
 
 func (c *Client) read(ctx context.Context, key objectKey) (*podspec.Object, error) {

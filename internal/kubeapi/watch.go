@@ -51,14 +51,20 @@ func (c *Client) follow(ctx context.Context, log logr.Logger, s source) {
 	first := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: 4 * time.Second}
 	backOff, version := first, ""
 	for ctx.Err() == nil {
-		began := time.Now()
+		began, from := time.Now(), version
 		var err error
-		if version == "" {
-			if version, err = s.list(ctx); err == nil {
-				continue
-			}
-		} else if version, err = watchFrom(ctx, s, version); time.Since(began) > first.Cap {
+		if from == "" {
+			version, err = s.list(ctx)
+		} else {
+			version, err = watchFrom(ctx, s, from)
+		}
+		watched := from != ""
+		if watched && (version != from || time.Since(began) > first.Cap) {
 			backOff = first
+		}
+		if err == nil && version != from {
+			// In a burst the server ends each watch that falls behind. Waiting would leave it further behind.
+			continue
 		}
 		pause := backOff.Step()
 		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {

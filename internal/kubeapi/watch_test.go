@@ -187,3 +187,25 @@ func TestFollowBacksOff(t *testing.T) {
 		})
 	}
 }
+
+func TestFollowResumesAtOnceAWatchThatMadeProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		began, seen := time.Now(), 0
+		(&Client{}).follow(ctx, logr.Discard(), source{
+			list: func(context.Context) (string, error) { return "0", nil },
+			watch: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
+				w := watch.NewFakeWithChanSize(1, false)
+				defer w.Stop()
+				w.Add(&v1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: strconv.Itoa(seen + 1)}})
+				return w, nil
+			},
+			event: func(watch.Event) {
+				if seen++; seen == 10 {
+					stop()
+				}
+			},
+		})
+		NewWithT(t).Expect(time.Since(began)).To(BeZero())
+	})
+}

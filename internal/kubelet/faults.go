@@ -28,8 +28,8 @@ type faults struct {
 	// off is true while the machine is; it cannot be up again before bootAt.
 	off    bool
 	bootAt simtime.Time
-	// lostPower is true once it has been off.
-	lostPower bool
+	// lostPowerAt is a time that no container which started before it has outlived.
+	lostPowerAt simtime.Time
 
 	churnAt simtime.Time
 	churns  uint64
@@ -63,12 +63,15 @@ func (n *Node) initFaults(node *nodespec.Node) {
 		return
 	}
 	f.text, f.accepted, f.asked, f.rebooted = node.FaultSeen, node.FaultSeen, seen, rebootOf(seen)
-	// A reboot that is under way, and a shutdown that the node controller has noticed, left the machine off.
+	// A reboot that the Node does not show yet, and a shutdown that the node controller has noticed, left the machine off.
 	// One that has run out stays in the annotation, though the machine has come back.
 	inForce, ready := seen.InForce(n.group.Wall.Stamp(n.now)), node.Conditions[nodespec.Ready]
 	stillOn := ready.Message == shuttingDown || !inForce.Has(fault.Shutdown) && node.IsReady()
-	if inForce.Has(fault.Reboot) || seen.Has(fault.Shutdown) && !stillOn {
+	switch bootedAt, booted := bootAfter(node.BootID, f.rebooted); {
+	case f.rebooted != "" && !booted, seen.Has(fault.Shutdown) && !stillOn:
 		n.powerOff()
+	case booted:
+		f.lostPowerAt = n.group.Wall.Time(bootedAt)
 	}
 }
 
@@ -104,7 +107,7 @@ func (n *Node) applyFaults() {
 		if n.now < f.bootAt {
 			f.changesAt = min(f.changesAt, f.bootAt)
 		} else {
-			f.off, n.bootID = false, nodespec.UUID(draw.Key(n.now).Of(n.bootID))
+			f.off, n.bootID = false, newBootID(draw.Key(n.now).Of(n.bootID), n.group.Wall.Stamp(n.now), f.rebooted)
 		}
 	}
 	switch {
@@ -164,7 +167,7 @@ func (n *Node) changeFaults() {
 func (n *Node) powerOff() {
 	n.stopKubelet()
 	f := &n.faults
-	f.off, f.lostPower, f.bootAt = true, true, n.now.Add(n.group.Profile.Latency.Boot)
+	f.off, f.lostPowerAt, f.bootAt = true, n.now, n.now.Add(n.group.Profile.Latency.Boot)
 	for _, p := range n.pods {
 		p.guard(func() { p.runtime.PowerOff(n.now) })
 	}

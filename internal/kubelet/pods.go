@@ -93,7 +93,9 @@ func (n *Node) addPod(in request.Pod) *pod {
 		if n.kubelet != nil && n.kubelet.imagesVersion == images && len(n.api.Images) > 0 {
 			n.kubelet.imagesVersion = n.runtime.Images.Version
 		}
-		if n.faults.lostPower && !n.listing.done {
+		if !n.listing.done && (n.faults.off || slices.ContainsFunc(p.seed.Containers, func(c podstatus.Container) bool {
+			return c.Running() && c.Instance.StartedAt < n.faults.lostPowerAt
+		})) {
 			p.runtime.PowerOff(n.now)
 		}
 	})

@@ -64,7 +64,9 @@ func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
 	default:
 		f.request = k.manager.NextWrite(now, lane)
 	}
-	n.inFlight[lane] = f
+	if f.request != nil {
+		n.inFlight[lane] = f
+	}
 	return f.request
 }
 

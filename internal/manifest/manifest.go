@@ -204,7 +204,7 @@ func template(object metav1.Object) v1.PodTemplateSpec {
 	case *appsv1.Deployment:
 		return o.Spec.Template
 	case *appsv1.StatefulSet:
-		return o.Spec.Template
+		return withClaims(o.Spec.Template, o.Spec.VolumeClaimTemplates)
 	case *appsv1.DaemonSet:
 		return o.Spec.Template
 	case *appsv1.ReplicaSet:
@@ -215,4 +215,15 @@ func template(object metav1.Object) v1.PodTemplateSpec {
 		return o.Spec.JobTemplate.Spec.Template
 	}
 	return v1.PodTemplateSpec{}
+}
+
+// withClaims adds the volumes that the StatefulSet controller would.
+func withClaims(t v1.PodTemplateSpec, claims []v1.PersistentVolumeClaim) v1.PodTemplateSpec {
+	for _, claim := range claims {
+		t.Spec.Volumes = slices.DeleteFunc(t.Spec.Volumes, func(v v1.Volume) bool { return v.Name == claim.Name })
+		t.Spec.Volumes = append(t.Spec.Volumes, v1.Volume{Name: claim.Name, VolumeSource: v1.VolumeSource{
+			PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
+		}})
+	}
+	return t
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
 )
 
 // Restore reads the status of a pod that is seen for the first time. If a
@@ -40,14 +41,25 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 
 	actual := actuated(s.Template, found)
 	s.Containers = make([]Container, len(found))
-	// Regular containers wait for init containers; so if one of those is still
-	// at work, the regular ones that have exited did so in an earlier sandbox.
-	initializing := false
+	// Containers wait for the init containers before them. So one that started
+	// before those had passed, or that a reboot ended, ran in an earlier sandbox.
+	var passedAt simtime.Time
 	for i, status := range found {
 		spec := &actual.Containers[i]
-		c := k.restoreContainer(status, spec, rt, initializing && spec.Kind <= podspec.Regular)
-		initializing = initializing || spec.Kind == podspec.Init && !c.Ready && c.Terminated == nil
-		s.Containers[i] = c
+		exit := k.termination(status.State.Terminated)
+		if status.State.Waiting != nil {
+			exit = k.termination(status.LastTerminationState.Terminated)
+		}
+		stale := exit != nil && spec.Kind <= podspec.Regular && (exit.FinishedAt < passedAt || exit.Reason == fakeruntime.LostPower)
+		s.Containers[i] = k.restoreContainer(status, spec, rt, stale)
+		if stale && spec.Kind != podspec.Regular && rt.Sandbox == fakeruntime.SandboxReady {
+			rt.Remove(i) // as the kubelet did when it made that sandbox
+		}
+		if spec.Kind == podspec.Init {
+			if passedAt = simtime.Never; !stale && exit != nil && exit.Code == 0 {
+				passedAt = exit.FinishedAt
+			}
+		}
 	}
 	return s
 }

@@ -74,8 +74,8 @@ func mountToken(spec *v1.PodSpec) {
 	}
 }
 
-// ValidateStatusUpdate returns why the API server would refuse a write of a pod's status, or nil.
-func ValidateStatusUpdate(before, after *v1.Pod) error {
+// validateStatusUpdate returns why the API server would refuse a write of a pod's status, or nil.
+func validateStatusUpdate(before, after *v1.Pod) error {
 	var old, next core.Pod
 	err := errors.Join(corev1.Convert_v1_Pod_To_core_Pod(before, &old, nil), corev1.Convert_v1_Pod_To_core_Pod(after, &next, nil))
 	if err != nil {

@@ -48,6 +48,8 @@ type Hooks struct {
 	Event func(*v1.Event)
 	// Request is told of each request as it is sent, and says what becomes of it.
 	Request func(request.Request) Fate
+	// Refused, if set, has each write of a pod's status validated, and is told of those that are refused.
+	Refused func(wanted *v1.Pod, err error)
 	// Latency draws the time that one message takes to or from the server.
 	Latency func() time.Duration
 }

@@ -27,9 +27,12 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	case *request.RemoveLease:
 		delete(c.leases, r.Node)
 	case *request.PodStatus:
-		return c.onPod(r.Pod, func(pod *v1.Pod) { c.writeStatus(pod, r.Status) })
+		return c.onPod(r.Pod, func(pod *v1.Pod) error { return c.writeStatus(pod, r.Status) })
 	case *request.DeletePod:
-		return c.onPod(r.Pod, func(pod *v1.Pod) { c.DeletePod(pod, new(int64)) })
+		return c.onPod(r.Pod, func(pod *v1.Pod) error {
+			c.DeletePod(pod, new(int64))
+			return nil
+		})
 	case *request.ListPods:
 		for _, pod := range c.Pods() {
 			if pod.Spec.NodeName == r.Node {
@@ -48,14 +51,12 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	return result
 }
 
-func (c *Cluster) onPod(want *podspec.Pod, do func(*v1.Pod)) request.Result {
+func (c *Cluster) onPod(want *podspec.Pod, do func(*v1.Pod) error) request.Result {
 	switch pod := c.Find(want.Namespace, want.Name); {
 	case pod == nil:
 		return request.Result{Outcome: request.Gone}
-	case pod.UID != want.UID:
+	case pod.UID != want.UID, do(pod) != nil:
 		return request.Result{Outcome: request.Refused}
-	default:
-		do(pod)
 	}
 	if pod := c.Find(want.Namespace, want.Name); pod != nil {
 		return request.Result{Version: podspec.ParseVersion(pod.ResourceVersion)}
@@ -64,7 +65,7 @@ func (c *Cluster) onPod(want *podspec.Pod, do func(*v1.Pod)) request.Result {
 }
 
 // writeStatus has the effect of package patch's patch, at a fraction of its cost.
-func (c *Cluster) writeStatus(pod *v1.Pod, status *v1.PodStatus) {
+func (c *Cluster) writeStatus(pod *v1.Pod, status *v1.PodStatus) error {
 	next := *pod
 	next.Status = *status.DeepCopy()
 	next.Status.QOSClass, next.Status.ResourceClaimStatuses = pod.Status.QOSClass, pod.Status.ResourceClaimStatuses
@@ -74,7 +75,14 @@ func (c *Cluster) writeStatus(pod *v1.Pod, status *v1.PodStatus) {
 			next.Status.Conditions = append(next.Status.Conditions, other)
 		}
 	}
+	if c.Refused != nil {
+		if err := validateStatusUpdate(pod, &next); err != nil {
+			c.Refused(&next, err)
+			return err
+		}
+	}
 	c.storePod(&next)
+	return nil
 }
 
 type objectKey struct {

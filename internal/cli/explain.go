@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeletsim/kubeletsim/internal/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/explain"
+	"github.com/kubeletsim/kubeletsim/internal/manifest"
+	"github.com/kubeletsim/kubeletsim/internal/profile"
+	"github.com/kubeletsim/kubeletsim/internal/usertext"
+	"github.com/kubeletsim/kubeletsim/kubeletsim"
+)
+
+func newExplain() *cobra.Command {
+	flags := NewSimulatorFlags(LocalCluster)
+	var follow time.Duration
+	cmd := &cobra.Command{
+		Use:   "explain FILE",
+		Short: "Show what a manifest's pods would do, and why",
+		Long: "Show, for each pod or pod template in a manifest, where its containers' behaviour comes from, what was not\n" +
+			"understood, and the timeline that follows. It needs no cluster. With - as FILE it reads standard input.\n\n" +
+			"The pod is taken to be on a node that fits it. Objects that it refers to, and that are not in the file,\n" +
+			"are taken to exist.",
+		Example: "  kubeletsim explain deployment.yaml\n  helm template ./chart | kubeletsim explain --config sim.yaml -",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one manifest, as in 'kubeletsim explain pod.yaml', or - for standard input")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.explainOptions(follow)
+			if err != nil {
+				return err
+			}
+			return explainFile(cmd, args[0], options)
+		},
+	}
+	for _, name := range []string{"config", "group", "profile", "seed", "run-time", "max-crash-backoff"} {
+		cmd.Flags().AddFlag(flags.set.Lookup(name))
+	}
+	cmd.Flags().DurationVar(&follow, "for", 10*time.Minute, "how long to follow each pod, in simulated time")
+	return cmd
+}
+
+// explainOptions takes the settings of the group that --group names, or else of the first.
+func (f *SimulatorFlags) explainOptions(follow time.Duration) (explain.Options, error) {
+	o := explain.Options{Profile: profile.Faithful(), For: follow}
+	if follow <= 0 || follow > 24*time.Hour {
+		return o, fmt.Errorf("--for cannot be %v; give a duration of up to 24h", follow)
+	}
+	file, err := loadConfig(f.config)
+	if err != nil {
+		return o, err
+	}
+	groups, err := f.chooseGroups(file)
+	if err != nil {
+		return o, err
+	}
+	config, err := f.configOf(file, groups[0])
+	if err = cmp.Or(err, config.Validate()); err != nil {
+		return o, err
+	}
+	if config.Profile == kubeletsim.Lean {
+		o.Profile = profile.Lean()
+	}
+	o.Seed = config.Seed
+	o.Profile.RunTime = cmp.Or(config.RunTime, o.Profile.RunTime)
+	o.Profile.MaxCrashBackOff = cmp.Or(config.MaxCrashBackOff, o.Profile.MaxCrashBackOff)
+	o.Rules, err = behavior.Compile(file.Rules)
+	return o, err
+}
+
+func explainFile(cmd *cobra.Command, path string, options explain.Options) error {
+	file, err := manifest.Read(path)
+	if err != nil {
+		return err
+	}
+	for _, note := range file.Notes {
+		cmd.PrintErrln(note)
+	}
+	if len(file.Workloads) == 0 {
+		return fmt.Errorf("%s has no pod; give a file with a Pod, or with a workload such as a Deployment or a Job", path)
+	}
+	var refused []string
+	for _, w := range file.Workloads {
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		title := fmt.Sprintf("%s %s (line %d)", w.Kind, usertext.Quote(w.Name), w.Line)
+		report, err := explain.Workload(file, w, options)
+		if err != nil {
+			refused = append(refused, fmt.Sprintf("%s: %s: %v", path, title, err))
+			continue
+		}
+		if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n", title, report); err != nil {
+			return err
+		}
+	}
+	if refused != nil {
+		return errors.New(strings.Join(refused, "\n"))
+	}
+	return nil
+}

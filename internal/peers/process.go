@@ -1,0 +1,50 @@
+package peers
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+
+	"github.com/kubeletsim/kubeletsim/internal/localcluster/guardian"
+)
+
+// Process is a running contender. It ends with this process at the latest.
+type Process struct {
+	cmd     *exec.Cmd
+	release func()
+	ended   chan struct{}
+}
+
+// Start starts a contender, with its output in log.
+func Start(cmd *exec.Cmd, log io.Writer) (*Process, error) {
+	cmd.Stdout, cmd.Stderr = log, log
+	group, err := guardian.Start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{cmd: cmd, release: group.Release, ended: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // The log says why.
+		close(p.ended)
+	}()
+	return p, nil
+}
+
+// PID returns the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Err is nil while the process runs.
+func (p *Process) Err() error {
+	select {
+	case <-p.ended:
+		return fmt.Errorf("it ended early (%s)", p.cmd.ProcessState)
+	default:
+		return nil
+	}
+}
+
+// Kill returns when the process is gone.
+func (p *Process) Kill() {
+	p.release()
+	<-p.ended
+}

@@ -1,9 +1,14 @@
 # BENCH goes to the benchmark; "go run ./internal/bench -help" lists its flags.
 BENCH ?=
 
-.PHONY: bench bench-core
+.PHONY: bench bench-scale bench-core
 bench: build ## Measure kubeletsim, KWOK and kubemark, each on a fresh control plane; takes hours
 	$(GO) run ./internal/bench $(BENCH)
+
+bench-scale: build ## Measure recovery at 1,000 nodes, 20 minutes of churn, and 150,000 pods; takes an hour
+	$(GO) run ./internal/bench -check recovery
+	$(GO) run ./internal/bench -check churn
+	$(GO) run ./internal/bench -check envelope
 
 bench-core: ## Run the Go benchmarks of the core and the driver, on the simulated clock
 	$(TEST) -run '^$$' -bench . -benchtime 1x -timeout 1h ./internal/driver

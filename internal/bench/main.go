@@ -36,14 +36,20 @@ func main() {
 	flag.IntVar(&o.pods, "pods", 10000, "how many plain pods; there are a fifth as many heavy ones")
 	flag.IntVar(&o.runs, "runs", 3, "how often each is measured")
 	flag.DurationVar(&o.idle, "idle", 30*time.Second, "for how long idle CPU is measured")
+	check := flag.String("check", "", "in place of the table, measure kubeletsim alone: `envelope`, recovery or churn")
 	isolated := flag.String(isolatedFlag, "", "measure one `trial`; this is how the command calls itself inside a network namespace")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if *isolated != "" {
+	switch {
+	case runtime.GOOS != "linux":
+		err = errors.New("it reads /proc, so it needs Linux")
+	case *isolated != "":
 		err = runIsolated(ctx, *isolated)
-	} else {
+	case *check != "":
+		err = runCheck(ctx, *check, o.dir)
+	default:
 		err = run(ctx, o)
 	}
 	if stop(); err != nil {
@@ -89,10 +95,7 @@ func run(ctx context.Context, o options) error {
 }
 
 func plan(o options) (trials []trial, err error) {
-	switch {
-	case runtime.GOOS != "linux":
-		return nil, errors.New("it reads /proc, so it needs Linux")
-	case o.nodes < 1 || o.pods < heavyShare || o.pods > 110*o.nodes || o.runs < 1 || o.idle < time.Second:
+	if o.nodes < 1 || o.pods < heavyShare || o.pods > 110*o.nodes || o.runs < 1 || o.idle < time.Second {
 		return nil, fmt.Errorf("give at least 1 node, 1 run, 1s of idle time and %d pods, and at most 110 pods for each node", heavyShare)
 	}
 	dir, err := filepath.Abs(o.dir)

@@ -81,10 +81,7 @@ func (m *meter) phases(ctx context.Context) (c cost, err error) {
 	}
 	start, took, err := m.cpuOf(func() error {
 		return m.forPods(ctx, func(ctx context.Context, i int) error {
-			pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("p", i), Labels: map[string]string{"app": "bench"}}, Spec: spec}
-			pod.Spec.NodeName = nodeName(i % m.Nodes)
-			_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-			return err
+			return m.create(ctx, i, nodeName(i%m.Nodes), spec)
 		}, m.none("status.phase=Pending"), m.podsReady)
 	})
 	if err != nil {
@@ -112,6 +109,13 @@ func (m *meter) phases(ctx context.Context) (c cost, err error) {
 	c.MillisPerPod = 1000 * (start + deletion) / float64(m.Pods)
 	_, c.PeakMiB, err = m.usage()
 	return c, err
+}
+
+func (m *meter) create(ctx context.Context, i int, node string, spec v1.PodSpec) error {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("p", i), Labels: map[string]string{"app": "bench"}}, Spec: spec}
+	pod.Spec.NodeName = node
+	_, err := m.client.CoreV1().Pods(v1.NamespaceDefault).Create(ctx, pod, metav1.CreateOptions{})
+	return err
 }
 
 // forPods does something to each pod, and then waits for one condition after another.
@@ -167,8 +171,18 @@ func (m *meter) none(fieldSelector string) wait.ConditionWithContextFunc {
 }
 
 func (m *meter) podsReady(ctx context.Context) (bool, error) {
+	ready, err := m.countReady(ctx)
+	return ready == m.Pods, err
+}
+
+func (m *meter) countReady(ctx context.Context) (ready int, err error) {
 	list, err := m.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
-	return err == nil && !slices.ContainsFunc(list.Items, func(pod v1.Pod) bool { return !scenario.Condition("ready").Holds(&pod, false) }), err
+	for i := 0; err == nil && i < len(list.Items); i++ {
+		if scenario.Condition("ready").Holds(&list.Items[i], false) {
+			ready++
+		}
+	}
+	return ready, err
 }
 
 func (m *meter) nodesReady(ctx context.Context) (bool, error) {

@@ -43,3 +43,12 @@ func heavySpec() v1.PodSpec {
 		Containers:     []v1.Container{container("app", true), container("proxy", true)},
 	}
 }
+
+// probedSpec has three steady probes, and a command that idles.
+func probedSpec() v1.PodSpec {
+	probe := &v1.Probe{ProbeHandler: v1.ProbeHandler{Exec: &v1.ExecAction{Command: []string{"true"}}}}
+	return v1.PodSpec{Containers: []v1.Container{{
+		Name: "app", Image: "busybox:1.37", Command: []string{"sh", "-c", "while true; do sleep 1; done"},
+		StartupProbe: probe, LivenessProbe: probe, ReadinessProbe: probe,
+	}}}
+}

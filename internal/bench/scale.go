@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// checks are the measurements of kubeletsim alone. Each fails if it misses its limits.
+var checks = map[string]struct {
+	profile string
+	nodes   int
+	run     func(context.Context, *subject) error
+}{
+	"envelope": {lean, 5000, envelope},
+	"recovery": {faithful, 1000, recovery},
+	"churn":    {faithful, 100, churn},
+}
+
+func atMost(what string, value, most float64) error {
+	if fmt.Printf("%s: %.4g (at most %.4g)\n", what, value, most); value > most {
+		return fmt.Errorf("%s is %.4g, and may be %.4g", what, value, most)
+	}
+	return nil
+}
+
+// envelope holds the largest cluster that Kubernetes supports, and restarts the simulator under it.
+func envelope(ctx context.Context, s *subject) (missed error) {
+	idle := func() (float64, error) {
+		// Long enough to include the collection that Go forces every two minutes.
+		cpu, took, err := s.cpuOf(func() error { return sleep(ctx, 2*time.Minute) })
+		return 1000 * cpu / took.Seconds(), err
+	}
+	peak := func(when string, most float64) error {
+		_, mib, err := s.usage()
+		missed = errors.Join(missed, atMost("Peak MiB "+when, mib, most))
+		return err
+	}
+	empty, err := idle()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Idle millicores with no pods: %.0f\n", empty)
+	made := 0
+	for _, stage := range []struct{ pods, mib int }{{30_000, 250}, {150_000, 600}} {
+		began := time.Now()
+		if err := errors.Join(s.start(ctx, probedSpec(), made, stage.pods), peak(fmt.Sprintf("at %d pods", stage.pods), float64(stage.mib))); err != nil {
+			return err
+		}
+		fmt.Printf("Starts a second: %.0f\n", float64(stage.pods-made)/time.Since(began).Seconds())
+		made = stage.pods
+	}
+	loaded, err := idle()
+	if err != nil {
+		return err
+	}
+	missed = errors.Join(missed, atMost("Idle millicores with the pods", loaded, 1.1*empty))
+
+	began := time.Now()
+	if err := s.launch(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("Seconds to restart: %.0f\n", time.Since(began).Seconds())
+	if err := errors.Join(sleep(ctx, 30*time.Second), peak("of a restart", 1024)); err != nil {
+		return err
+	}
+	m, err := s.metrics(ctx)
+	if err != nil {
+		return err
+	}
+	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady", Limit: 500})
+	if err != nil {
+		return err
+	}
+	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m["kubeletsim_pods"], 0),
+		atMost("Pod writes after the restart", m[statusWrites], 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
+}
+
+// recovery stops every kubelet until all pods are unready, and starts them again.
+func recovery(ctx context.Context, s *subject) error {
+	const pods = 10_000
+	ready := func(want int) error {
+		return s.await(ctx, func(ctx context.Context) (bool, error) {
+			if err := sleep(ctx, 4*time.Second); err != nil {
+				return false, err
+			}
+			count, err := s.countReady(ctx)
+			return count == want, err
+		})
+	}
+	if err := s.start(ctx, workloads[plain](), 0, pods); err != nil {
+		return err
+	}
+	if err := errors.Join(s.fault(ctx, "stop"), ready(0)); err != nil {
+		return err
+	}
+	before, err := s.metrics(ctx)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := errors.Join(s.fault(ctx, "start"), ready(pods)); err != nil {
+		return err
+	}
+	fmt.Printf("Seconds until all pods are Ready: %.0f\n", time.Since(began).Seconds())
+	// A second write would come with the kubelet's next pass.
+	if err := sleep(ctx, 25*time.Second); err != nil {
+		return err
+	}
+	after, err := s.metrics(ctx)
+	return errors.Join(err, atMost("Pod writes", after[statusWrites]-before[statusWrites], pods))
+}
+
+// churn starts and deletes pods, with a new spec in each round, and compares the process at rest before and after.
+func churn(ctx context.Context, s *subject) error {
+	const batch = 200
+	lives := 0
+	level := func(d time.Duration) (map[string]float64, error) {
+		for began := time.Now(); time.Since(began) < d; lives += batch {
+			spec := workloads[plain]()
+			spec.Containers[0].Env = []v1.EnvVar{{Name: "ROUND", Value: fmt.Sprint(lives)}}
+			if err := errors.Join(s.start(ctx, spec, lives, lives+batch), s.clear(ctx), sleep(ctx, 5*time.Second)); err != nil {
+				return nil, err
+			}
+		}
+		return s.atRest(ctx)
+	}
+	before, err := level(time.Minute)
+	if err != nil {
+		return err
+	}
+	warmUp := lives
+	after, err := level(20 * time.Minute)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Pod lives: %d. Before them: %.0f KiB, %.0f goroutines\n", lives-warmUp, before[heapBytes]/1024, before[goroutines])
+	return errors.Join(atMost("Heap KiB", after[heapBytes]/1024, before[heapBytes]/1024+512), atMost("Goroutines", after[goroutines], before[goroutines]+10))
+}
+
+func runCheck(ctx context.Context, name, dir string) (err error) {
+	check, known := checks[name]
+	if !known {
+		return fmt.Errorf("there is no check %q; use envelope, recovery or churn", name)
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	s, err := newSubject(ctx, trial{Contender: name, Nodes: check.nodes, Dir: dir}, check.profile)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	fmt.Printf("%s: %d nodes, %s. The simulator's log is %s.\n", name, check.nodes, check.profile, s.log())
+	if err := s.launch(ctx); err != nil {
+		return err
+	}
+	return check.run(ctx, s)
+}

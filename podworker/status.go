@@ -115,7 +115,8 @@ func (w *Worker) activeDeadline() simtime.Time {
 	if seconds == nil || w.status.StartTime == 0 {
 		return simtime.Never
 	}
-	return w.status.StartTime.Add(simtime.Seconds(*seconds))
+	// A kubelet's cache has whole seconds, and so its deadlines do.
+	return w.status.StartTime.Truncate().Add(simtime.Seconds(*seconds))
 }
 
 // restartingAll reports whether a RestartAllContainers rule has fired and is not yet done with.

@@ -86,7 +86,7 @@ func (e *echo) live(pods int) {
 		for i := range batch {
 			e.create(first + i)
 		}
-		e.run(10 * time.Second)
+		e.run(30 * time.Second) // some meet the limit on pulls, and try again
 		if e.running != batch {
 			e.tb.Fatalf("%d of %d pods run", e.running, batch)
 		}

@@ -329,7 +329,7 @@ func TestLoopSaysWhoIsSlow(t *testing.T) {
 		want    string
 	}{
 		"late timers":   {takes(0), 3 * time.Second, 0, us + "its loop ran"},
-		"short of CPU":  {takes(10 * time.Millisecond), 500 * time.Millisecond, 1500, us + "requests were up to"},
+		"short of CPU":  {takes(300 * time.Millisecond), 240 * time.Millisecond, 1500, us + "requests were up to"},
 		"slow leases":   {takes(7*time.Second, request.Leases), 0, 0, server + "heartbeats were up to 7s late, and it took up to 7s"},
 		"slow statuses": {takes(3*time.Second, request.Statuses), 0, 1500, server + "pod statuses waited"},
 	} {

@@ -31,6 +31,7 @@ type Client struct {
 	config Config
 	// Heartbeats have a connection of their own, so that no burst of statuses and no large list is ahead of them.
 	heartbeats, writes, watches *connection
+	pace                        pace
 
 	objects  objects
 	failures failureLog
@@ -44,7 +45,7 @@ func New(config Config) (*Client, error) {
 	c := &Client{config: config, objects: objects{recent: cache.NewLRUExpireCache(recentMost)}}
 	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
 		var err error
-		if *conn, err = newConnection(config.REST, config.Reload); err != nil {
+		if *conn, err = newConnection(config.REST, config.Reload, &c.pace); err != nil {
 			return nil, fmt.Errorf("the cluster's address or credentials cannot be used: %w", err)
 		}
 	}
@@ -65,6 +66,7 @@ func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
 		conn, timeout, longestPause = c.heartbeats, heartbeatTimeout, maxHeartbeatRetryAfter
 	}
 	began, log := time.Now(), logr.FromContextOrDiscard(ctx)
+	c.pace.count(began)
 	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
 	defer cancel()
 	result, err := c.do(limited, log, r)

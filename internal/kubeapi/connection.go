@@ -47,7 +47,7 @@ type connection struct {
 	renewedAt time.Time
 }
 
-func newConnection(config *rest.Config, reload func() (*rest.Config, error)) (*connection, error) {
+func newConnection(config *rest.Config, reload func() (*rest.Config, error), p *pace) (*connection, error) {
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: heartbeatTimeout, KeepAlive: 30 * time.Second}).DialContext
@@ -56,7 +56,14 @@ func newConnection(config *rest.Config, reload func() (*rest.Config, error)) (*c
 		// A new transport at least reads token and certificate files again.
 		reload = func() (*rest.Config, error) { return config, nil }
 	}
-	c := &connection{dialer: connrotation.NewDialer(dial), reload: reload, born: time.Now(), opening: make(chan struct{}, 1)}
+	dialer := connrotation.NewDialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return newBatched(conn, p), nil
+	})
+	c := &connection{dialer: dialer, reload: reload, born: time.Now(), opening: make(chan struct{}, 1)}
 	tuned := c.tune(config)
 	var err error
 	if c.base, _, err = rest.DefaultServerUrlFor(tuned); err != nil {

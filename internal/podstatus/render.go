@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,7 +55,7 @@ func (k Codec) Render(s *Status) *v1.PodStatus {
 	return out
 }
 
-func (k Codec) stamp(t simtime.Time) metav1.Time { return metav1.NewTime(k.Wall.Stamp(t.Truncate())) }
+func (k Codec) stamp(t simtime.Time) metav1.Time { return metav1.NewTime(k.Wall.Stamp(t).Truncate(time.Second)) }
 
 func (k Codec) conditions(s *Status) []v1.PodCondition {
 	out := make([]v1.PodCondition, 0, conditionTypes)

@@ -105,8 +105,6 @@ func sameReason(a, b *Reason) bool { return a == b || a != nil && b != nil && *a
 
 // Follow gives s the times that carry over from the status before it.
 func (s *Status) Follow(old *Status, now simtime.Time) {
-	// A kubelet's cache has whole seconds, and so its deadlines do.
-	now = now.Truncate()
 	if s.StartTime = old.StartTime; s.StartTime == 0 {
 		s.StartTime = now
 	}

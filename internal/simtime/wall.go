@@ -54,8 +54,8 @@ func (w *Wall) Time(stamp time.Time) Time {
 	}
 	until := w.readAt.Add(minStep)
 	for _, s := range slices.Backward(w.steps) {
-		if t := From(stamp).Add(-s.skew); s.since <= t && t < until {
-			return t
+		if t := From(stamp).Add(-s.skew); s.since.Truncate() <= t && t < until {
+			return max(t, s.since) // the API cuts stamps to seconds
 		}
 		until = s.since
 	}

@@ -47,3 +47,13 @@ func TestWallKeepsEveryStamp(t *testing.T) {
 		}
 	}
 }
+
+func TestAStampCutToSecondsStaysOnItsSideOfAStep(t *testing.T) {
+	var wall Wall
+	stepped := wallEpoch.Add(300 * time.Millisecond)
+	wall.Sync(stepped, stepped.Std().Add(-8*time.Hour))
+	stamp := wall.Stamp(stepped.Add(100 * time.Millisecond)).Truncate(time.Second)
+	if back := wall.Time(stamp); back != stepped {
+		t.Fatalf("the stamp %v leads back to %v", stamp, back.Std())
+	}
+}

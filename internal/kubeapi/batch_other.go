@@ -1,0 +1,7 @@
+//go:build !unix
+
+package kubeapi
+
+import "net"
+
+func wakeAt(net.Conn, int) {}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -64,6 +65,7 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 		return err
 	}
 	limitThreads()
+	limitGarbage()
 
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
@@ -137,5 +139,12 @@ func serveStorage(ctx context.Context, flags *clusterFlags) error {
 func limitThreads() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/4))
+	}
+}
+
+// limitGarbage trades a little CPU for memory, of which the control plane under test needs most.
+func limitGarbage() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(75)
 	}
 }

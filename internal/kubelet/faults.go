@@ -113,7 +113,7 @@ func (n *Node) applyFaults() {
 	switch {
 	case f.off || f.inForce.Has(fault.Stop):
 		n.stopKubelet()
-	case n.kubelet == nil && n.startAt <= n.now && (n.api == nil || n.claimed()):
+	case n.kubelet == nil && n.startAt <= n.now && (n.api == nil || n.claimed):
 		n.startKubelet()
 	}
 	switch k := n.kubelet; {
@@ -197,7 +197,7 @@ func (n *Node) scheduleChurn() {
 func (n *Node) churn() {
 	f := &n.faults
 	pick := n.key.Of("churn kind").N(f.churns).Float() * n.churnRate()
-	if n.scheduleChurn(); !n.claimed() || !n.acknowledged() || len(f.inForce) > 0 || f.off {
+	if n.scheduleChurn(); !n.claimed || !n.acknowledged() || len(f.inForce) > 0 || f.off {
 		return
 	}
 	for _, c := range n.group.Churn {

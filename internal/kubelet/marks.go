@@ -24,16 +24,13 @@ type marks struct {
 
 func (m *marks) deadline(now simtime.Time) simtime.Time { return future(m.retryAt, now) }
 
-// claimed reports whether the Node names this process. Nothing else is written until it does.
-func (n *Node) claimed() bool { return n.api != nil && n.api.Owner == n.group.Owner }
-
 func (n *Node) acknowledged() bool { return n.api != nil && n.api.FaultSeen == n.faults.accepted }
 
 func (n *Node) wantsMark() bool {
 	switch {
 	case n.api == nil || n.now < n.marks.retryAt || n.now < n.startAt:
 		return false
-	case !n.claimed():
+	case !n.claimed:
 		return true
 	case !n.acknowledged():
 		// Whoever waits for a node to fall silent must not hear from it afterwards.
@@ -46,7 +43,7 @@ func (n *Node) wantsMark() bool {
 func (n *Node) nextMark() *request.MarkNode {
 	r := &request.MarkNode{Name: n.name, UID: n.api.UID}
 	switch {
-	case !n.claimed():
+	case !n.claimed:
 		n.claim(r)
 	case !n.acknowledged():
 		r.Annotations = map[string]string{fault.SeenAnnotation: n.faults.accepted}

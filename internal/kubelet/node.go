@@ -33,6 +33,8 @@ type Node struct {
 	api     *nodespec.Node
 	runtime fakeruntime.Runtime
 	bootID  string
+	// claimed is true if the Node names this process. Nothing else is written until it does.
+	claimed bool
 
 	// kubelet is nil while none runs.
 	kubelet *kubelet
@@ -121,7 +123,7 @@ func (n *Node) Runtime(uid types.UID) *fakeruntime.Pod {
 
 // Serving reports whether the Node is ours and Ready, and its pods are being run.
 func (n *Node) Serving() bool {
-	return n.claimed() && n.api.IsReady() && n.listing.done && n.kubelet != nil
+	return n.claimed && n.api.IsReady() && n.listing.done && n.kubelet != nil
 }
 
 // SetNode takes a new version of the Node.
@@ -129,7 +131,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	if n.api != nil && node.ResourceVersion <= n.api.ResourceVersion {
 		return
 	}
-	n.now, n.api = now, node
+	n.now, n.api, n.claimed = now, node, node.Owner == n.group.Owner
 	n.marks.retryAt = 0
 	if cidr := node.PodCIDR.Masked(); cidr.IsValid() && cidr != n.runtime.Addresses.Prefix() {
 		n.runtime.Addresses = ipam.NewPool(cidr)

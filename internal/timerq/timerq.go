@@ -10,7 +10,6 @@ import (
 
 // Timer is a thing's place in a Queue. Embed it; its zero value is "not set".
 type Timer struct {
-	at    simtime.Time
 	place int // index in the heap, plus one
 }
 
@@ -25,15 +24,14 @@ type Queue[T Item] struct{ items items[T] }
 // Set moves an item to a deadline; simtime.Never takes it out.
 func (q *Queue[T]) Set(item T, at simtime.Time) {
 	t := item.timer()
-	moved := t.at != at
-	t.at = at
 	switch {
 	case at == simtime.Never && t.place != 0:
 		heap.Remove(&q.items, t.place-1)
 	case at == simtime.Never:
 	case t.place == 0:
-		heap.Push(&q.items, item)
-	case moved:
+		heap.Push(&q.items, entry[T]{at, item})
+	case q.items[t.place-1].at != at:
+		q.items[t.place-1].at = at
 		heap.Fix(&q.items, t.place-1)
 	}
 }
@@ -43,7 +41,7 @@ func (q *Queue[T]) Deadline() simtime.Time {
 	if len(q.items) == 0 {
 		return simtime.Never
 	}
-	return q.items[0].timer().at
+	return q.items[0].at
 }
 
 // Due returns the earliest item if its deadline has come. It stays in the
@@ -52,28 +50,34 @@ func (q *Queue[T]) Due(now simtime.Time) (item T, ok bool) {
 	if len(q.items) == 0 || q.Deadline() > now {
 		return item, false
 	}
-	return q.items[0], true
+	return q.items[0].item, true
 }
 
-type items[T Item] []T
+// entry has the deadline beside the item, so that a comparison stays within the heap's own memory.
+type entry[T Item] struct {
+	at   simtime.Time
+	item T
+}
+
+type items[T Item] []entry[T]
 
 func (h items[T]) Len() int           { return len(h) }
-func (h items[T]) Less(i, j int) bool { return h[i].timer().at < h[j].timer().at }
+func (h items[T]) Less(i, j int) bool { return h[i].at < h[j].at }
 
 func (h items[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].timer().place, h[j].timer().place = i+1, j+1
+	h[i].item.timer().place, h[j].item.timer().place = i+1, j+1
 }
 
 func (h *items[T]) Push(x any) {
-	item := x.(T)
-	*h = append(*h, item)
-	item.timer().place = len(*h)
+	e := x.(entry[T])
+	*h = append(*h, e)
+	e.item.timer().place = len(*h)
 }
 
 func (h *items[T]) Pop() any {
 	last := len(*h) - 1
-	item := (*h)[last]
+	item := (*h)[last].item
 	clear((*h)[last:])
 	*h = (*h)[:last]
 	item.timer().place = 0

@@ -66,7 +66,7 @@ func TestVolumeFollowsItsPodOffADeadNode(t *testing.T) {
 	dead := before.Spec.NodeName
 	g.Expect(attachedTo()).To(ConsistOf(dead))
 	g.Expect(client.CoreV1().Nodes().Get(t.Context(), dead, metav1.GetOptions{})).
-		To(HaveField("Status.VolumesInUse", ContainElement(ContainSubstring(claim.Spec.VolumeName))))
+		To(HaveField("Status.VolumesInUse", ContainElement(BeEquivalentTo("kubernetes.io/csi/csi.kubeletsim.dev^"+claim.Spec.VolumeName))))
 
 	u.run(t, 0, "fault", "stop", dead)
 	u.run(t, 0, "kubectl", "taint", "node", dead, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")

@@ -112,7 +112,7 @@ func TestTimesMoveOnlyWithAConditionsState(t *testing.T) {
 	old.Generation = 2
 	old.SetReadiness(nil)
 	old.Follow(&podstatus.Status{}, now)
-	then, later := now.Truncate(), now.Add(time.Minute)
+	then, later := now, now.Add(time.Minute)
 
 	s := old.Clone()
 	s.Generation, s.Containers[0].Ready = 1, true
@@ -122,7 +122,7 @@ func TestTimesMoveOnlyWithAConditionsState(t *testing.T) {
 	}
 	s.Containers[1].Ready = true
 	s.SetReadiness(nil)
-	if s.Follow(&old, later); s.Conditions[podstatus.Ready].Since != later.Truncate() {
+	if s.Follow(&old, later); s.Conditions[podstatus.Ready].Since != later {
 		t.Errorf("a new state gave %+v", s.Summary)
 	}
 	again := old.Clone()

@@ -55,7 +55,9 @@ func (k Codec) Render(s *Status) *v1.PodStatus {
 	return out
 }
 
-func (k Codec) stamp(t simtime.Time) metav1.Time { return metav1.NewTime(k.Wall.Stamp(t).Truncate(time.Second)) }
+func (k Codec) stamp(t simtime.Time) metav1.Time {
+	return metav1.NewTime(k.Wall.Stamp(t).Truncate(time.Second))
+}
 
 func (k Codec) conditions(s *Status) []v1.PodCondition {
 	out := make([]v1.PodCondition, 0, conditionTypes)

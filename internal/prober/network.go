@@ -92,7 +92,7 @@ func (n *network) httpProbe(get *v1.HTTPGetAction) (probe.Result, string, error)
 
 // client follows redirects as the kubelet's does. It has no timeout, so it runs on the caller's goroutine.
 func (n *network) client() *http.Client {
-	return &http.Client{Transport: n, CheckRedirect: httpprobe.RedirectChecker(false)}
+	return &http.Client{Transport: n, CheckRedirect: httpprobe.RedirectChecker(false)} //nolint:forbidigo // the field, with a transport that is all in memory
 }
 
 // RoundTrip implements http.RoundTripper.

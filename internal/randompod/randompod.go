@@ -24,8 +24,12 @@ func Pick[T any](s Source, choices ...T) T { return choices[s.IntN(len(choices))
 // OneIn is true once in n times.
 func (s Source) OneIn(n int) bool { return s.IntN(n) == 0 }
 
-// Namespace is that of all pods. They may refer to the ConfigMap and to the readiness gate.
-const Namespace, ConfigMap, Gate = "test", "settings", "example.com/gate"
+// The namespace of all pods, and the ConfigMap and the readiness gate that they may refer to.
+const (
+	Namespace = "test"
+	ConfigMap = "settings"
+	Gate      = "example.com/gate"
+)
 
 // Pod returns a pod that is bound to a node.
 func (s Source) Pod(name, node string) *v1.Pod {

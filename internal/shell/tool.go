@@ -146,7 +146,7 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 }
 
 func (c *call) done(code int) {
-	if !c.proc.dead {
+	if !c.dead {
 		c.status, c.unsure = code, c.doubt
 		c.then(c.k)
 	}

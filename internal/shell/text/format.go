@@ -135,9 +135,10 @@ func (p *printer) directive(spec string, verb byte) bool {
 		}
 	case 's', 'b', 'c':
 		s := p.next()
-		if verb == 'b' {
+		switch verb {
+		case 'b':
 			s, stop = Unescape(s, Echo)
-		} else if verb == 'c' {
+		case 'c':
 			s = s[:min(1, len(s))]
 		}
 		p.meter(2 * len(s))

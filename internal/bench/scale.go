@@ -120,7 +120,7 @@ func recovery(ctx context.Context, s *subject) error {
 func churn(ctx context.Context, s *subject) error {
 	const batch = 200
 	lives := 0
-	level := func(d time.Duration) (map[string]float64, error) {
+	level := func(name string, d time.Duration) (map[string]float64, error) {
 		for began := time.Now(); time.Since(began) < d; lives += batch {
 			spec := workloads[plain]()
 			spec.Containers[0].Env = []v1.EnvVar{{Name: "ROUND", Value: fmt.Sprint(lives)}}
@@ -128,14 +128,14 @@ func churn(ctx context.Context, s *subject) error {
 				return nil, err
 			}
 		}
-		return s.atRest(ctx)
+		return s.atRest(ctx, name)
 	}
-	before, err := level(time.Minute)
+	before, err := level("before", time.Minute)
 	if err != nil {
 		return err
 	}
 	warmUp := lives
-	after, err := level(20 * time.Minute)
+	after, err := level("after", 20*time.Minute)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -135,12 +136,14 @@ func (s *subject) metrics(ctx context.Context) (map[string]float64, error) {
 }
 
 // atRest returns the metrics once the lanes have let their workers go, and the garbage is collected.
-func (s *subject) atRest(ctx context.Context) (map[string]float64, error) {
+// It leaves the heap's profile beside the log.
+func (s *subject) atRest(ctx context.Context, name string) (map[string]float64, error) {
+	var heap []byte
 	err := sleep(ctx, 30*time.Second)
 	for i := 0; i < 3 && err == nil; i++ {
-		_, err = s.get(ctx, "/debug/pprof/heap?gc=1")
+		heap, err = s.get(ctx, "/debug/pprof/heap?gc=1")
 	}
-	if err != nil {
+	if err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".heap"), heap, 0o644)); err != nil {
 		return nil, err
 	}
 	return s.metrics(ctx)

@@ -14,27 +14,31 @@ import (
 
 const (
 	beat = 20 * time.Millisecond
-	// A client is busy while it sends busyRequests or more in each busyWindow.
-	busyRequests, busyWindow = 10, 100 * time.Millisecond
-	batchSize                = 64 << 10
+	// A client is busy for a while after so many requests were in flight. That takes several
+	// nodes: one that sends its statuses one after another would lose some to the wait.
+	busyRequests, busyFor = 12, 500 * time.Millisecond
+	batchSize             = 64 << 10
 )
 
 // pace knows whether a client's connections are busy. Its zero value is ready for use.
 type pace struct {
-	mu               sync.Mutex
-	requests         int
-	since, busyUntil time.Time
+	mu        sync.Mutex
+	inFlight  int
+	busyUntil time.Time
 }
 
-func (p *pace) count(now time.Time) {
+func (p *pace) begin(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if now.Sub(p.since) > busyWindow {
-		p.since, p.requests = now, 0
+	if p.inFlight++; p.inFlight >= busyRequests {
+		p.busyUntil = now.Add(busyFor)
 	}
-	if p.requests++; p.requests >= busyRequests {
-		p.busyUntil = now.Add(busyWindow)
-	}
+}
+
+func (p *pace) end() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inFlight--
 }
 
 // pause returns the time until the next beat, or 0 if the client is not busy.

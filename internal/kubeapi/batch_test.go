@@ -9,6 +9,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/kubeletsim/kubeletsim/internal/request"
 )
 
 func socketPair(t *testing.T) (near, far net.Conn) {
@@ -68,13 +70,17 @@ func TestOnlyABusyClientWaitsForTheBeat(t *testing.T) {
 	g, now := NewWithT(t), time.Unix(1000, 0)
 	var p pace
 	for range 100 {
-		now = now.Add(beat)
-		p.count(now)
-		g.Expect(p.pause(now)).To(BeZero())
+		for range request.Lanes {
+			p.begin(now)
+		}
+		g.Expect(p.pause(now)).To(BeZero(), "with all that one node can have in flight")
+		for range request.Lanes {
+			p.end()
+		}
 	}
 	for range busyRequests {
-		p.count(now)
+		p.begin(now)
 	}
 	g.Expect(p.pause(now.Add(time.Millisecond))).To(Equal(beat - time.Millisecond))
-	g.Expect(p.pause(now.Add(2 * busyWindow))).To(BeZero())
+	g.Expect(p.pause(now.Add(2 * busyFor))).To(BeZero())
 }

@@ -66,7 +66,8 @@ func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
 		conn, timeout, longestPause = c.heartbeats, heartbeatTimeout, maxHeartbeatRetryAfter
 	}
 	began, log := time.Now(), logr.FromContextOrDiscard(ctx)
-	c.pace.count(began)
+	c.pace.begin(began)
+	defer c.pace.end()
 	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
 	defer cancel()
 	result, err := c.do(limited, log, r)

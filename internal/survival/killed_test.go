@@ -1,6 +1,8 @@
 package survival
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -41,6 +43,15 @@ func killServer(s *scene, downFor time.Duration, components ...localcluster.Comp
 	for i := range components {
 		s.Expect(s.cluster.StartComponent(s.t.Context(), components[len(components)-1-i])).To(Succeed())
 	}
+	// The API server backs off from a dead etcd too, for up to two minutes.
+	s.Eventually(func() error {
+		ctx, cancel := context.WithTimeout(s.t.Context(), time.Second)
+		defer cancel()
+		_, podErr := s.pods.Get(ctx, "old-0", metav1.GetOptions{})
+		_, leaseErr := s.cluster.Client.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, s.node(0), metav1.GetOptions{})
+		_, mapErr := s.cluster.Client.CoreV1().ConfigMaps(s.name).Get(ctx, "settings", metav1.GetOptions{})
+		return errors.Join(podErr, leaseErr, mapErr)
+	}).WithTimeout(2*time.Minute + patience).Should(Succeed())
 	healed := time.Now()
 	s.create("later", 2)
 	s.converge(healed)

@@ -23,8 +23,8 @@ var checks = map[string]struct {
 }
 
 func atMost(what string, value, most float64) error {
-	if fmt.Printf("%s: %.4g (at most %.4g)\n", what, value, most); value > most {
-		return fmt.Errorf("%s is %.4g, and may be %.4g", what, value, most)
+	if fmt.Printf("%s: %.0f (at most %.0f)\n", what, value, most); value > most {
+		return fmt.Errorf("%s is %.0f, and may be %.0f", what, value, most)
 	}
 	return nil
 }
@@ -120,27 +120,27 @@ func recovery(ctx context.Context, s *subject) error {
 func churn(ctx context.Context, s *subject) error {
 	const batch = 200
 	lives := 0
-	level := func(name string, d time.Duration) (map[string]float64, error) {
+	churnFor := func(name string, d time.Duration) (level, error) {
 		for began := time.Now(); time.Since(began) < d; lives += batch {
 			spec := workloads[plain]()
 			spec.Containers[0].Env = []v1.EnvVar{{Name: "ROUND", Value: fmt.Sprint(lives)}}
 			if err := errors.Join(s.start(ctx, spec, lives, lives+batch), s.clear(ctx), sleep(ctx, 5*time.Second)); err != nil {
-				return nil, err
+				return level{}, err
 			}
 		}
 		return s.atRest(ctx, name)
 	}
-	before, err := level("before", time.Minute)
+	before, err := churnFor("before", time.Minute)
 	if err != nil {
 		return err
 	}
 	warmUp := lives
-	after, err := level("after", 20*time.Minute)
+	after, err := churnFor("after", 20*time.Minute)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Pod lives: %d. Before them: %.0f KiB, %.0f goroutines\n", lives-warmUp, before[heapBytes]/1024, before[goroutines])
-	return errors.Join(atMost("Heap KiB", after[heapBytes]/1024, before[heapBytes]/1024+512), atMost("Goroutines", after[goroutines], before[goroutines]+10))
+	fmt.Printf("Pod lives: %d. Before them: %.0f KiB, %.0f goroutines\n", lives-warmUp, before.heapKiB, before.goroutines)
+	return errors.Join(atMost("Heap KiB", after.heapKiB, before.heapKiB+512), atMost("Goroutines", after.goroutines, before.goroutines+10))
 }
 
 func runCheck(ctx context.Context, name, dir string) (err error) {

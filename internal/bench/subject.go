@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -100,7 +101,6 @@ func (s *subject) get(ctx context.Context, path string) ([]byte, error) {
 
 const (
 	statusWrites = "kubeletsim_requests_total/statuses"
-	heapBytes    = "go_memstats_heap_alloc_bytes"
 	goroutines   = "go_goroutines"
 )
 
@@ -127,7 +127,7 @@ func (s *subject) metrics(ctx context.Context) (map[string]float64, error) {
 			values[key] = m.GetGauge().GetValue() + m.GetCounter().GetValue()
 		}
 	}
-	for _, needed := range []string{statusWrites, heapBytes, goroutines} {
+	for _, needed := range []string{statusWrites, goroutines} {
 		if _, found := values[needed]; !found {
 			return nil, fmt.Errorf("the simulator has no metric %s", needed)
 		}
@@ -135,18 +135,31 @@ func (s *subject) metrics(ctx context.Context) (map[string]float64, error) {
 	return values, nil
 }
 
-// atRest returns the metrics once the lanes have let their workers go, and the garbage is collected.
-// It leaves the heap's profile beside the log.
-func (s *subject) atRest(ctx context.Context, name string) (map[string]float64, error) {
-	var heap []byte
+// level is what a process holds at rest.
+type level struct{ heapKiB, goroutines float64 }
+
+// The text of a heap profile has the heap as it was straight after the collection.
+// The metric would also count the garbage of writing that profile.
+var heapAlloc = regexp.MustCompile(`(?m)^# HeapAlloc = (\d+)$`)
+
+// atRest waits until the lanes have let their workers go. It leaves the heap's profile beside the log.
+func (s *subject) atRest(ctx context.Context, name string) (level, error) {
+	var profile []byte
 	err := sleep(ctx, 30*time.Second)
+	// What pools and weak pointers hold takes more than one collection to go.
 	for i := 0; i < 3 && err == nil; i++ {
-		heap, err = s.get(ctx, "/debug/pprof/heap?gc=1")
+		profile, err = s.get(ctx, "/debug/pprof/heap?gc=1&debug=1")
 	}
-	if err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".heap"), heap, 0o644)); err != nil {
-		return nil, err
+	if err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".heap"), profile, 0o644)); err != nil {
+		return level{}, err
 	}
-	return s.metrics(ctx)
+	match := heapAlloc.FindSubmatch(profile)
+	if match == nil {
+		return level{}, errors.New("the heap's profile does not give its size")
+	}
+	size, sizeErr := strconv.ParseFloat(string(match[1]), 64)
+	m, err := s.metrics(ctx)
+	return level{size / 1024, m[goroutines]}, errors.Join(sizeErr, err)
 }
 
 func (s *subject) fault(ctx context.Context, action string) error {

@@ -201,7 +201,8 @@ func TestFaultsEndByThemselves(t *testing.T) {
 	w := newWorld(t, "timed")
 	simulator := w.run("--nodes=2")
 	boot := w.bootID("timed-1")
-	w.do("fault", "shutdown", "timed-1", "--for=3s")
+	// The last writes may take 5 s, and a shutdown that ends before the power does is called off.
+	w.do("fault", "shutdown", "timed-1", "--for=12s")
 	asked := time.Now()
 	w.Expect(w.do("fault", "not-ready", "timed-0", "--for=8s")).To(Equal("node/timed-0 not ready for 8s\n"))
 	w.Eventually(w.events).WithArguments("timed-0").Should(ContainElement("NodeNotReady"))

@@ -28,9 +28,10 @@ var laneBudget = [request.Lanes]int{request.Leases: 512, request.Nodes: 32, requ
 const (
 	firstWindow = 32
 	// A lease is late, for the lanes that give way to it, long before the node controller would say so.
-	lateLease = time.Second
-	// lateStatus is how long a status may wait for room before events give way.
-	lateStatus = time.Second
+	lateLease = 2 * time.Second
+	// lateStatus is how long a status may wait for room before events give way. If they gave
+	// way at each cut of the window, a burst of pods would hold them up from its start to its end.
+	lateStatus = 5 * time.Second
 	// slowReply is well above lateLease: a slow webhook is no sign of overload while the leases are on time.
 	slowReply = 5 * time.Second
 	// cutEvery lets one cut take effect before the next.

@@ -22,7 +22,7 @@ export KUBELETSIM_BIN := $(CURDIR)/bin
 NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
 RACE_PACKAGES := podworker probes nodestatus internal/kubelet internal/fakeruntime internal/shell internal/driver
 
-.PHONY: build run test test-long test-race vet lint build-darwin clean help
+.PHONY: build run test test-long test-tools test-race vet lint build-darwin clean help
 .NOTPARALLEL:
 
 build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
@@ -36,8 +36,13 @@ test: build ## Run the tests that need only Go
 	$(TEST) $(NOT_CONFORMANCE)
 	$(TEST) -timeout 20m ./conformance
 
-test-long: build ## Run those, and the tests that are slow or need root or other programs
+test-long: build test-tools ## Run those, and the tests that are slow or need root or other programs
 	$(TEST) -tags long -p 1 -timeout 2h ./...
+
+test-tools: ## Install busybox and ip for test-long, as root on Debian; without them their tests are skipped
+	@if command -v busybox >/dev/null && command -v ip >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then apt-get update -qq && apt-get install -y -qq busybox-static iproute2; \
+	else echo "Install busybox and iproute2, or the tests that need them are skipped."; fi
 
 test-race: ## Run the core's and the driver's tests with the race detector; needs a C compiler
 	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)

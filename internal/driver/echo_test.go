@@ -168,3 +168,17 @@ func (e *echo) store(node *v1.Node) *nodespec.Node {
 	e.nodes[node.Name] = encoded
 	return nodespec.Convert(node, nil)
 }
+
+func TestADeleteThatWasCutShortIsFinished(t *testing.T) {
+	for _, finalizers := range [][]string{nil, {"example.com/hold"}} {
+		e := newEcho(t, 1, profile.Lean())
+		e.startNodes()
+		pod := e.pod(0)
+		pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds, pod.Finalizers = &metav1.Time{}, new(int64), finalizers
+		pod.Status.Phase = v1.PodFailed
+		e.show(pod)
+		if e.run(time.Minute); e.Census().Pods != len(finalizers) {
+			t.Errorf("with the finalizers %v, %d pods are left", finalizers, e.Census().Pods)
+		}
+	}
+}

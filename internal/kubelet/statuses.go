@@ -66,9 +66,10 @@ func (p *pod) Published() {
 }
 
 // deletable reports whether the pod waits only for its kubelet's final DELETE.
-// With no grace period left it waits for finalizers, not for us.
+// With no grace period left it waits for finalizers, not for us, unless it has none:
+// the server takes two steps over a DELETE, and one whose client died may have done only the first.
 func (p *pod) deletable() bool {
-	return p.api.Deleted && p.api.DeletionGrace > 0 && p.worker.Finished() && !p.delivery.deleted
+	return p.api.Deleted && (p.api.DeletionGrace > 0 || !p.api.HasFinalizers) && p.worker.Finished() && !p.delivery.deleted
 }
 
 // checkDelivery follows any change in what the API has of a pod.

@@ -1,6 +1,7 @@
 package podworker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
@@ -46,7 +47,6 @@ type containerTrouble struct {
 	crash   backOff
 	// crashed is the version of the container that crash is about.
 	crashed *podspec.Container
-	pull    pullBackOff
 }
 
 type pullBackOff struct {
@@ -78,12 +78,12 @@ func (t *containerTrouble) crashBackOff(spec *podspec.Container) *backOff {
 	return &t.crash
 }
 
-// failedPull returns the back-off of an image, which the pod's containers share.
+// failedPull returns the back-off of an image, which the pod's containers and volumes share.
 func (w *Worker) failedPull(image string) *pullBackOff {
-	known := w.known().containers
+	known := w.known().pulls
 	for i := range known {
-		if known[i].pull.image == image {
-			return &known[i].pull
+		if known[i].image == image {
+			return &known[i]
 		}
 	}
 	return nil
@@ -99,8 +99,9 @@ func (w *Worker) pullAttempt(spec *podspec.Container) uint64 {
 func (w *Worker) notePullFailure(spec *podspec.Container, cause string) {
 	failed := w.failedPull(spec.Image)
 	if failed == nil {
-		failed = &w.troubleOf(spec.Index).pull
-		*failed = pullBackOff{image: spec.Image}
+		t := w.note()
+		t.pulls = append(slices.DeleteFunc(t.pulls, func(b pullBackOff) bool { return b.forgotten(w.now) }), pullBackOff{image: spec.Image})
+		failed = &t.pulls[len(t.pulls)-1]
 	}
 	failed.cause = cause
 	failed.failures++

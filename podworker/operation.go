@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
 	"github.com/kubeletsim/kubeletsim/internal/prober"
 	"github.com/kubeletsim/kubeletsim/internal/simtime"
 )
@@ -30,12 +31,18 @@ type operation struct {
 	// starting is the container that is being started, and instance what has come of it.
 	starting *podspec.Container
 	instance *fakeruntime.Container
-	pull     fakeruntime.Pull
 	asked    simtime.Time
 	hook     prober.Attempt
 
+	// pulling is the container or volume whose image is being ensured, and imageProblem why that failed.
+	pulling      *podspec.Container
+	pull         fakeruntime.Pull
+	imageProblem *podstatus.Reason
+	// volumeImages has the imageProblem of each of Template.ImageVolumes so far.
+	volumeImages []*podstatus.Reason
+
 	kills []containerKill
-	// after is where a wait for kills or look-ups goes on.
+	// after is where a wait for kills, an image or look-ups goes on.
 	after step
 }
 

@@ -2,9 +2,7 @@ package podworker
 
 import (
 	"fmt"
-	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/probe"
 
 	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
@@ -21,11 +19,24 @@ func (w *Worker) startNext() {
 		w.finishSync()
 		return
 	}
-	op.starting, op.actions.start = &w.rt.Template.Containers[op.actions.start[0]], op.actions.start[1:]
-	if w.inCrashBackOff(op.starting) {
+	if len(op.volumeImages) < len(w.rt.Template.ImageVolumes) {
+		w.ensureVolumeImage()
 		return
 	}
-	w.ensureImage(op.starting)
+	op.starting, op.actions.start = &w.rt.Template.Containers[op.actions.start[0]], op.actions.start[1:]
+	if w.inCrashBackOff(op.starting) || w.lacksVolumeImage(op.starting) {
+		return
+	}
+	w.ensureImage(op.starting, (*Worker).readConfig)
+}
+
+func (w *Worker) readConfig() {
+	if problem := w.op.imageProblem; problem != nil {
+		w.warn(w.op.starting, "Failed", "Error: "+problem.Reason)
+		w.startFailed(problem.Reason, problem.Message)
+		return
+	}
+	w.lookUp(w.op.starting.EnvRefs, (*Worker).createContainer)
 }
 
 // startFailed keeps the reason for the next status. A failed init container holds up all that follow.
@@ -69,64 +80,6 @@ func (w *Worker) inCrashBackOff(spec *podspec.Container) bool {
 	return true
 }
 
-func (w *Worker) imageFailed(reason, message string) {
-	w.warn(w.op.starting, "Failed", "Error: "+reason)
-	w.startFailed(reason, message)
-}
-
-func (w *Worker) ensureImage(spec *podspec.Container) {
-	switch {
-	case spec.Source.Invalid != "":
-		message := fmt.Sprintf("Failed to apply default image tag %q: %s", spec.Image, spec.Source.Invalid)
-		w.warn(spec, "InspectFailed", message)
-		w.imageFailed("InvalidImageName", message)
-	case spec.ImagePullPolicy != v1.PullAlways && w.hasImage(spec):
-		w.tell(spec, "Pulled", spec.Source.Present)
-		w.lookUp(spec.EnvRefs, (*Worker).createContainer)
-	case spec.ImagePullPolicy == v1.PullNever:
-		message := fmt.Sprintf("Container image %q is not present with pull policy of Never", spec.Image)
-		w.warn(spec, "ErrImageNeverPull", message)
-		w.imageFailed("ErrImageNeverPull", message)
-	default:
-		w.pull(spec)
-	}
-}
-
-func (w *Worker) hasImage(spec *podspec.Container) bool {
-	// Only a container whose pull has succeeded gets as far as its config. That is all that a restarted simulator knows.
-	if waiting := w.waitingReason(spec.Index); waiting != nil && waiting.Reason == configError && w.rt.Runtime().Images.Use(&spec.Source) {
-		return true
-	}
-	return w.rt.HasImage(spec, w.pullAttempt(spec))
-}
-
-func (w *Worker) pull(spec *podspec.Container) {
-	if failed := w.failedPull(spec.Image); failed != nil && failed.holds(w.now, failed.updated) {
-		message := fmt.Sprintf("Back-off pulling image %q", spec.Image)
-		w.tell(spec, "BackOff", message)
-		w.imageFailed("ImagePullBackOff", message+": ErrImagePull: "+failed.cause)
-		return
-	}
-	w.tell(spec, "Pulling", fmt.Sprintf("Pulling image %q", spec.Image))
-	w.op.asked, w.op.pull = w.now, w.rt.Pull(w.now, spec, w.pullAttempt(spec))
-	w.sleepUntil(w.op.pull.Ends, (*Worker).pulled)
-}
-
-func (w *Worker) pulled() {
-	spec, pull := w.op.starting, w.op.pull
-	if pull.Err != nil {
-		w.warn(spec, "Failed", fmt.Sprintf("Failed to pull image %q: %v", spec.Image, pull.Err))
-		w.notePullFailure(spec, pull.Err.Error())
-		w.op.pullFailed = true
-		w.imageFailed("ErrImagePull", pull.Err.Error())
-		return
-	}
-	w.rt.Runtime().Images.Add(&spec.Source)
-	w.tell(spec, "Pulled", fmt.Sprintf("Successfully pulled image %q in %v (%v including waiting). Image size: %v bytes.", spec.Image,
-		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.asked).Truncate(time.Millisecond), spec.Source.Size))
-	w.lookUp(spec.EnvRefs, (*Worker).createContainer)
-}
-
 const configError = "CreateContainerConfigError"
 
 func (w *Worker) createContainer() {
@@ -140,7 +93,7 @@ func (w *Worker) createContainer() {
 }
 
 func (w *Worker) configProblem(spec *podspec.Container) string {
-	if len(spec.EnvRefs) > 0 {
+	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() {
 		if _, err := w.rt.Scope().Env(spec); err != nil {
 			return err.Error()
 		}

@@ -102,6 +102,7 @@ type Worker struct {
 // trouble is what a worker needs only when something is amiss or changing.
 type trouble struct {
 	containers []containerTrouble
+	pulls      []pullBackOff
 	kill       *Kill
 	// removed is true if the pod is gone from the API.
 	removed bool

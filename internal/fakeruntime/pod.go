@@ -87,7 +87,7 @@ func (p *Pod) Scope() *podenv.Scope {
 	r := p.runtime
 	return &podenv.Scope{
 		Pod: p.Spec, Template: p.Template, Objects: p.Objects,
-		NodeName: r.NodeName, NodeIP: r.NodeIP, PodIP: p.IP, Allocatable: r.Allocatable,
+		NodeName: r.NodeName, NodeIP: r.NodeIP, PodIP: p.IP, Allocatable: r.Allocatable, EmptyDirs: (*emptyDirs)(p),
 	}
 }
 

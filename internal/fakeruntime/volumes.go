@@ -116,19 +116,42 @@ func (p *Pod) Reproject(now simtime.Time) {
 	}
 }
 
-// Overfull returns an emptyDir on disk that holds more than its sizeLimit, or nil.
-func (p *Pod) Overfull() *podspec.Volume {
-	if len(p.volumes) == 0 {
-		return nil
-	}
+// DiskVolumes yields each emptyDir on disk that a program has looked at, with the bytes that it holds.
+func (p *Pod) DiskVolumes(yield func(*podspec.Volume, int64) bool) {
 	for i := range p.Template.Volumes {
 		v := &p.Template.Volumes[i]
-		if dir, content := v.EmptyDir, p.volumes[v.Name]; dir != nil && !inMemory(dir) && dir.SizeLimit != nil &&
-			dir.SizeLimit.Sign() > 0 && content != nil && content.Size() > dir.SizeLimit.Value() {
-			return v
+		if content := p.volumes[v.Name]; content != nil && v.EmptyDir != nil && !inMemory(v.EmptyDir) && !yield(v, content.Size()) {
+			return
 		}
 	}
-	return nil
+}
+
+// DiskUsage returns the bytes in a running container's writable layer and its log.
+func (c *Container) DiskUsage() int64 {
+	if c.process == nil {
+		return 0
+	}
+	return c.process.DiskUsage()
+}
+
+// emptyDirs is a Pod as podenv.EmptyDirs.
+type emptyDirs Pod
+
+func (d *emptyDirs) ReadFile(volume, name string) (string, bool) {
+	return d.volumes[volume].ReadFile(name)
+}
+
+// Uncertain is so if a program that we cannot follow mounts the volume. It is also so for a
+// container that has started before, since a restart of the simulator empties the volume.
+func (d *emptyDirs) Uncertain(volume string, container int) bool {
+	for _, slot := range d.slots {
+		c := slot.Current
+		if c != nil && (!c.known() || len(c.Spec.Program.NotUnderstood()) > 0) &&
+			slices.ContainsFunc(c.Spec.VolumeMounts, func(m v1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly }) {
+			return true
+		}
+	}
+	return (*Pod)(d).Slot(container).created > 0
 }
 
 // Unmount frees the pod's volumes and what they were made from.

@@ -24,7 +24,7 @@ type eviction struct {
 	// look comes sooner, when that pod has been cleaned up.
 	passAt simtime.Time
 	victim *pod
-	// storageAt is when the sizes of volumes are next known, if one is over its limit.
+	// storageAt is when the use of local storage is next known, if a pod is over a limit.
 	storageAt simtime.Time
 }
 
@@ -34,7 +34,6 @@ const (
 	evictionPeriod  = 10 * time.Second
 	cleanUpTimeout  = 30 * time.Second
 	cleanUpPoll     = time.Second
-	volumeStatsAge  = time.Minute
 	hardEvictionSec = 1
 )
 
@@ -48,6 +47,7 @@ var starved = [...]v1.ResourceName{
 func (n *Node) evict() {
 	e := &n.kubelet.eviction
 	if e.storageAt <= n.now {
+		e.storageAt = simtime.Never
 		n.evictOverfull()
 	}
 	if e.victim != nil && (e.victim.dropped || e.victim.worker.Finished()) {
@@ -131,18 +131,4 @@ func (n *Node) evictionMessage(p *pod, name v1.ResourceName) string {
 		}
 	}
 	return message
-}
-
-func (n *Node) noteOverfull() {
-	e := &n.kubelet.eviction
-	e.storageAt = min(e.storageAt, n.ticker("volume stats", volumeStatsAge).After(n.now))
-}
-
-func (n *Node) evictOverfull() {
-	n.kubelet.eviction.storageAt = simtime.Never
-	for _, p := range n.pods {
-		if v := p.runtime.Overfull(); v != nil && p.evictable() {
-			p.evict(fmt.Sprintf("Usage of EmptyDir volume %q exceeds the limit %q. ", v.Name, v.EmptyDir.SizeLimit), "")
-		}
-	}
 }

@@ -244,8 +244,8 @@ func (p *pod) step() {
 	}
 	if w.Finished() && p.removed {
 		p.drop()
-	} else if !w.Stopped() && p.runtime.Overfull() != nil {
-		n.noteOverfull()
+	} else if !w.Stopped() {
+		p.watchStorage()
 	}
 }
 

@@ -2,6 +2,7 @@ package kubelet_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -93,6 +94,67 @@ func TestOverfullEmptyDirEvicts(t *testing.T) {
 		command: [sh, -c, "seq 1000 > /v/f; sleep 1000"], volumeMounts: [{name: v, mountPath: /v}]}]`)
 	s.Run(70 * time.Second)
 	s.Expect(s.verdict("p")).To(Equal(`Failed Evicted: Usage of EmptyDir volume "v" exceeds the limit "1Ki". `))
+}
+
+func TestLimitsOnEphemeralStorageEvict(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	writes := func(name, script string) string {
+		return `{name: ` + name + `, image: busybox, command: [sh, -c, "` + script + `; sleep 1000"],
+			resources: {limits: {ephemeral-storage: 1Mi}}, volumeMounts: [{name: v, mountPath: /v}]}`
+	}
+	pod := func(name string, containers ...string) {
+		s.start(name, `volumes: [{name: v, emptyDir: {}}], containers: [`+strings.Join(containers, ",")+`]`)
+	}
+	const fill = "dd if=/dev/zero bs=1k count=1500 of="
+	pod("within", writes("app", "seq 1000 > /f"))
+	pod("layer", writes("app", fill+"/f"))
+	pod("volume", writes("app", fill+"/v/f"))
+	pod("one-of-two", writes("quiet", "true"), writes("app", fill+"/f"))
+	s.Run(70 * time.Second)
+
+	const total = "Failed Evicted: Pod ephemeral local storage usage exceeds the total limit of containers 1Mi. "
+	s.Expect(s.ready("within")).To(BeTrue())
+	s.Expect(s.verdict("layer")).To(Equal(total))
+	s.Expect(s.verdict("volume")).To(Equal(total))
+	s.Expect(s.verdict("one-of-two")).To(Equal(`Failed Evicted: Container app exceeded its local ephemeral storage limit "1Mi". `))
+	s.Expect(s.condition("layer", v1.DisruptionTarget)).To(BeEmpty())
+}
+
+func TestVariablesFromAFile(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	pod := func(name, writer, ref string) {
+		s.start(name, `restartPolicy: Never, volumes: [{name: v, emptyDir: {}}],
+			initContainers: [{name: init, `+writer+`, volumeMounts: [{name: v, mountPath: /v}]}],
+			containers: [{name: app, image: busybox, command: [sh, -c, "exit ${X:-1}"], env: [{name: X, valueFrom: {fileKeyRef: {volumeName: v, `+ref+`}}}]}]`)
+	}
+	const writer = `image: busybox, command: [sh, -c, "echo \"CODE='7'\" > /v/env"]`
+	pod("found", writer, "path: env, key: CODE")
+	pod("optional", writer, "path: env, key: OTHER, optional: true")
+	pod("unknown-writer", "image: example.com/setup", "path: env, key: CODE")
+	pod("no-key", writer, "path: env, key: OTHER")
+	pod("no-file", writer, "path: other, key: CODE, optional: true")
+	s.Run(20 * time.Second)
+
+	state := func(name string) v1.ContainerState { return s.pod(name).Status.ContainerStatuses[0].State }
+	s.Expect(state("found").Terminated).To(HaveField("ExitCode", int32(7)))
+	s.Expect(state("optional").Terminated).To(HaveField("ExitCode", int32(1)))
+	s.Expect(state("unknown-writer").Terminated).To(HaveField("ExitCode", int32(1)))
+	s.Expect(state("no-key").Waiting).To(HaveField("Message", HavePrefix(`environment variable key "OTHER" not found in file "/var/lib/kubelet/pods/`)))
+	s.Expect(state("no-file").Waiting).To(Equal(&v1.ContainerStateWaiting{Reason: "CreateContainerConfigError", Message: "couldn't parse env file"}))
+}
+
+func TestImageVolumesArePulled(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	s.start("p", `volumes: [{name: good, image: {reference: example.com/model:1}}, {name: bad, image: {reference: registry.invalid/model:1}}],
+		containers: [{name: a, image: example.com/app, volumeMounts: [{name: good, mountPath: /m}]},
+			{name: b, image: example.com/app, volumeMounts: [{name: bad, mountPath: /m}]}]`)
+	s.Run(time.Minute)
+	statuses := s.pod("p").Status.ContainerStatuses
+	s.Expect(statuses[0].Ready).To(BeTrue())
+	s.Expect(statuses[1].State.Waiting).To(HaveField("Message", ContainSubstring("registry.invalid/model:1")))
+	s.Expect(s.events).To(ContainElements(`p Pulling: Pulling image "example.com/model:1"`,
+		"p Failed: Error: ErrImagePull", `p BackOff: Back-off pulling image "registry.invalid/model:1"`))
+	s.Expect(s.node().Images).To(ContainElement(ContainSubstring("example.com/model")))
 }
 
 func TestBadAnnotationIsNamedAndIgnored(t *testing.T) {

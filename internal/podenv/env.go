@@ -29,6 +29,7 @@ type Scope struct {
 	NodeName      string
 	NodeIP, PodIP netip.Addr
 	Allocatable   []podspec.Amount
+	EmptyDirs     EmptyDirs
 }
 
 func (s *Scope) object(kind podspec.RefKind, name string) *podspec.Object {
@@ -110,6 +111,8 @@ func (s *Scope) value(c *podspec.Container, e v1.EnvVar, earlier map[string]stri
 	case from.SecretKeyRef != nil:
 		ref := from.SecretKeyRef
 		return s.key(podspec.Secret, "Secret", ref.Name, ref.Key, ref.Optional)
+	case from.FileKeyRef != nil:
+		return s.fileKey(c.Index, from.FileKeyRef)
 	default:
 		return "", true, nil
 	}

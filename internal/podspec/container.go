@@ -104,6 +104,11 @@ func (t *Template) compileContainer(in *v1.Container, index int) Container {
 	return c
 }
 
+// ReadsEnvFile reports whether a variable comes from a file in a volume.
+func (c *Container) ReadsEnvFile() bool {
+	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.FileKeyRef != nil })
+}
+
 // mayExpand tells "$(NAME)" from a shell's "$(command)", which stays as it is.
 func mayExpand(word string, c *v1.Container) bool {
 	if len(c.EnvFrom) > 0 {

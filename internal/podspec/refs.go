@@ -2,6 +2,7 @@ package podspec
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -100,6 +101,9 @@ func (t *Template) addRef(ref Ref) int {
 	return i
 }
 
+// noContainer is an index past all containers.
+const noContainer = math.MaxInt
+
 func (t *Template) compileVolumes() {
 	used := map[string]bool{}
 	for c := range containers(&t.Spec) {
@@ -111,6 +115,12 @@ func (t *Template) compileVolumes() {
 		}
 	}
 	for i := range t.Spec.Volumes {
+		if v := &t.Spec.Volumes[i]; v.Image != nil {
+			t.ImageVolumes = append(t.ImageVolumes, Container{
+				Container: &v1.Container{Name: v.Name, Image: v.Image.Reference, ImagePullPolicy: v.Image.PullPolicy},
+				Index:     noContainer, Source: ParseImage(v.Image.Reference),
+			})
+		}
 		// Unused volumes get their Refs too, since an ephemeral container may come to use one.
 		if v := t.compileVolume(&t.Spec.Volumes[i]); used[v.Name] {
 			t.Volumes = append(t.Volumes, v)

@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -19,6 +20,8 @@ type Resources struct {
 	Cgroup *v1.ResourceRequirements
 	// Demand is Effective.Requests and one pod, in the order in which admission checks them.
 	Demand []Amount
+	// StorageLimit is nil unless a container has a limit on ephemeral storage.
+	StorageLimit *resource.Quantity
 }
 
 // Amount is a quantity as admission counts it: CPU in millicores, all else in units.
@@ -83,11 +86,15 @@ func sumResources(spec *v1.PodSpec) Resources {
 	if equality.Semantic.DeepEqual(cgroup, effective) {
 		cgroup = effective
 	}
-	return Resources{
+	sums := Resources{
 		Effective: effective,
 		Cgroup:    cgroup,
 		Demand:    append([]Amount{{v1.ResourcePods, 1}}, Amounts(requests)...),
 	}
+	if limit, set := limits[v1.ResourceEphemeralStorage]; set {
+		sums.StorageLimit = &limit
+	}
+	return sums
 }
 
 // SameResources reports whether going from t to other is no resize.

@@ -21,7 +21,9 @@ type Template struct {
 	Inits, Regulars int
 	// Volumes are those that a container uses; the kubelet ignores the others.
 	Volumes []Volume
-	Refs    []Ref
+	// ImageVolumes has each volume of that kind, used or not, as a container with only a name and an image.
+	ImageVolumes []Container
+	Refs         []Ref
 	// PullSecrets are indices in Refs.
 	PullSecrets []int
 	Resources

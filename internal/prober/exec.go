@@ -60,10 +60,10 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 		case result.Code != 0:
 			err = utilexec.CodeExitError{
 				Code: int(result.Code),
-				Err:  fmt.Errorf("command '%s' exited with %d: ", strings.Join(a.command, " "), result.Code),
+				Err:  fmt.Errorf("command '%s' exited with %d: %s", strings.Join(a.command, " "), result.Code, result.Stderr),
 			}
 		}
-		a.ended = &known{a.judge(result.Output, err), now.Add(a.latency)}
+		a.ended = &known{a.judge(result.Stdout+result.Stderr, err), now.Add(a.latency)}
 		if result.Steady {
 			a.ended.Until = simtime.Never
 		}

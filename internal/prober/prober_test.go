@@ -144,6 +144,9 @@ func TestHooks(t *testing.T) {
 		{idle, `exec: {command: [sleep, "90"]}`, "1m30s "},
 		{idle, `exec: {command: [sh, -c, "echo no; exit 3"]}`,
 			`0s Exec lifecycle hook ([sh -c echo no; exit 3])` + where + `command 'sh -c echo no; exit 3' exited with 3: , message: "no\n"`},
+		{idle, `exec: {command: [cat, /no]}`, `0s Exec lifecycle hook ([cat /no])` + where +
+			"command 'cat /no' exited with 1: cat: can't open '/no': No such file or directory\n" +
+			`, message: "cat: can't open '/no': No such file or directory\n"`},
 		{idle, `sleep: {seconds: 7}`, "7s "},
 		{netexec, `httpGet: {port: web, path: "/echo?code=500"}`, "0s "},
 		{netexec, `httpGet: {port: web, scheme: HTTPS}`, "0s request to HTTPS lifecycle hook 127.0.0.1:8080 got HTTP response, retry with HTTP succeeded"},

@@ -81,6 +81,20 @@ func (c *Container) Log() []LogLine {
 	return lines
 }
 
+// DiskUsage returns the bytes written outside any volume, and those of the log that a kubelet would keep.
+func (c *Container) DiskUsage() int64 {
+	const rotatedLogs = 5 * 10 << 20
+	m := c.machine
+	if m == nil {
+		return 0
+	}
+	used := min(m.log.written, rotatedLogs)
+	if m.root != nil {
+		used += m.root.Size()
+	}
+	return used
+}
+
 // Exec starts a probe or a hook in the container, and runs it until it first blocks.
 func (c *Container) Exec(now simtime.Time, p *Program) *Exec {
 	e := &Exec{container: c}

@@ -140,13 +140,13 @@ func TestExecProbes(t *testing.T) {
 		image, main, probe string
 		want               ExecResult
 	}{
-		{"busybox", "sleep 600", "cat /tmp/up", ExecResult{Code: 1, Output: "cat: can't open '/tmp/up': No such file or directory\n", Steady: true}},
+		{"busybox", "sleep 600", "cat /tmp/up", ExecResult{Code: 1, Stderr: "cat: can't open '/tmp/up': No such file or directory\n", Steady: true}},
 		{"busybox", "touch /tmp/up; sleep 600", "cat /tmp/up", ExecResult{Steady: true}},
 		{"busybox", "sleep 600", "touch /tmp/x", ExecResult{}},
-		{"busybox", "sleep 600", "date +%Y", ExecResult{Output: "2027\n"}},
-		{"busybox", "sleep 600", "pidof sleep", ExecResult{Output: "1\n"}},
-		{"busybox", "sleep 600", "echo $POD $(hostname) $(id -u)", ExecResult{Output: "p p 0\n", Steady: true}},
-		{"busybox", "httpd -p 81 -h /etc; sleep 600", "wget -qO- localhost:81/hostname", ExecResult{Output: "p\n", Steady: true}},
+		{"busybox", "sleep 600", "date +%Y", ExecResult{Stdout: "2027\n"}},
+		{"busybox", "sleep 600", "pidof sleep", ExecResult{Stdout: "1\n"}},
+		{"busybox", "sleep 600", "echo $POD $(hostname) $(id -u)", ExecResult{Stdout: "p p 0\n", Steady: true}},
+		{"busybox", "httpd -p 81 -h /etc; sleep 600", "wget -qO- localhost:81/hostname", ExecResult{Stdout: "p\n", Steady: true}},
 		{"busybox", "sleep 600", "nc -z 10.0.0.2 81", ExecResult{Code: 1, Steady: true}},
 		{"app", "server", "cat /tmp/ready", ExecResult{Steady: true}},
 		{"app", "server", "test -f /var/run/x.pid && kill -0 $(cat /var/run/x.pid)", ExecResult{Steady: true}},

@@ -110,8 +110,8 @@ func FuzzScript(f *testing.F) {
 		if !done || c.machine != nil || p.first != nil {
 			t.Fatal("something outlived SIGKILL")
 		}
-		if len(result.Output) > 2*maxExecOutput {
-			t.Fatalf("the exec kept %d bytes", len(result.Output))
+		if kept := len(result.Stdout) + len(result.Stderr); kept > 2*maxExecOutput {
+			t.Fatalf("the exec kept %d bytes", kept)
 		}
 	})
 }

@@ -10,10 +10,12 @@ import (
 type logBuffer struct {
 	lines []LogLine
 	size  int
+	// written counts all bytes so far.
+	written int64
 }
 
 func (b *logBuffer) write(now simtime.Time, text string, stderr bool) {
-	if len(text) > maxLogBytes {
+	if b.written += int64(len(text)); len(text) > maxLogBytes {
 		text = text[len(text)-maxLogBytes:]
 	}
 	for line := range strings.Lines(text) {

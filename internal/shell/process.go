@@ -149,7 +149,7 @@ func (p *proc) die(code int) {
 
 func (j *job) result() ExecResult {
 	p := j.leader
-	r := ExecResult{Code: int32(p.status), Output: string(j.stdout) + string(j.stderr), StartError: j.startError, Steady: j.steady}
+	r := ExecResult{Code: int32(p.status), Stdout: string(j.stdout), Stderr: string(j.stderr), StartError: j.startError, Steady: j.steady}
 	if p.killedBy == 0 && (p.unsure || j.guessed) {
 		r.Code = 0 // a probe that we cannot judge passes
 	}

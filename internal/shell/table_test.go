@@ -38,7 +38,7 @@ func TestScriptsMatchBusybox(t *testing.T) {
 		exec := p.start("busybox", "sleep", "infinity").Exec(p.now, Compile("busybox", sh(e.script), nil))
 		p.run(5 * time.Second)
 		r, done := exec.Result()
-		if got := outcome(int(r.Code), r.Output); !done || got != e.want {
+		if got := outcome(int(r.Code), r.Stdout+r.Stderr); !done || got != e.want {
 			t.Errorf("%s\n--- got (ended: %v): %s--- want: %s", e.script, done, got, e.want)
 		}
 	}

@@ -144,9 +144,8 @@ type LogLine struct {
 
 // ExecResult is how an Exec ended.
 type ExecResult struct {
-	Code int32
-	// Output is standard output followed by standard error.
-	Output string
+	Code           int32
+	Stdout, Stderr string
 	// StartError, in runc's words, is set if the command could not be started.
 	StartError string
 	// Steady is set if the command changed nothing and read no clock or

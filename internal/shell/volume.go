@@ -72,6 +72,15 @@ func (v *Volume) Size() int64 {
 	return size
 }
 
+// ReadFile returns the content of a plain file, if there is one. v may be nil.
+func (v *Volume) ReadFile(name string) (string, bool) {
+	n := v.get(path.Join("/", name))
+	if n == nil || n.removed || !n.mode.IsRegular() {
+		return "", false
+	}
+	return n.content(), true
+}
+
 func (v *Volume) search(name string) (int, bool) {
 	return slices.BinarySearchFunc(v.nodes, name, func(n *node, name string) int { return strings.Compare(n.path, name) })
 }

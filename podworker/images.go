@@ -1,0 +1,100 @@
+package podworker
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+)
+
+// ensureImage pulls the image of a container or a volume, if it must. It goes on with op.imageProblem set or nil.
+func (w *Worker) ensureImage(spec *podspec.Container, after step) {
+	w.op.pulling, w.op.after = spec, after
+	switch {
+	case spec.Source.Invalid != "":
+		message := fmt.Sprintf("Failed to apply default image tag %q: %s", spec.Image, spec.Source.Invalid)
+		w.warn(spec, "InspectFailed", message)
+		w.imageFailed("InvalidImageName", message)
+	case spec.ImagePullPolicy != v1.PullAlways && w.hasImage(spec):
+		w.imagePresent(spec.Source.Present)
+	case spec.ImagePullPolicy == v1.PullNever:
+		message := fmt.Sprintf("Container image %q is not present with pull policy of Never", spec.Image)
+		w.warn(spec, "ErrImageNeverPull", message)
+		w.imageFailed("ErrImageNeverPull", message)
+	default:
+		w.pull(spec)
+	}
+}
+
+func (w *Worker) imagePresent(message string) {
+	w.tell(w.op.pulling, "Pulled", message)
+	w.op.imageProblem = nil
+	w.then(w.op.after)
+}
+
+func (w *Worker) imageFailed(reason, message string) {
+	w.op.imageProblem = &podstatus.Reason{Reason: reason, Message: message}
+	w.then(w.op.after)
+}
+
+func (w *Worker) hasImage(spec *podspec.Container) bool {
+	// Only a container whose pull has succeeded gets as far as its config. That is all that a restarted simulator knows.
+	if waiting := w.waitingReason(spec.Index); waiting != nil && waiting.Reason == configError && w.rt.Runtime().Images.Use(&spec.Source) {
+		return true
+	}
+	return w.rt.HasImage(spec, w.pullAttempt(spec))
+}
+
+func (w *Worker) pull(spec *podspec.Container) {
+	if failed := w.failedPull(spec.Image); failed != nil && failed.holds(w.now, failed.updated) {
+		message := fmt.Sprintf("Back-off pulling image %q", spec.Image)
+		w.tell(spec, "BackOff", message)
+		w.imageFailed("ImagePullBackOff", message+": ErrImagePull: "+failed.cause)
+		return
+	}
+	w.tell(spec, "Pulling", fmt.Sprintf("Pulling image %q", spec.Image))
+	w.op.asked, w.op.pull = w.now, w.rt.Pull(w.now, spec, w.pullAttempt(spec))
+	w.sleepUntil(w.op.pull.Ends, (*Worker).pulled)
+}
+
+func (w *Worker) pulled() {
+	spec, pull := w.op.pulling, w.op.pull
+	if pull.Err != nil {
+		w.warn(spec, "Failed", fmt.Sprintf("Failed to pull image %q: %v", spec.Image, pull.Err))
+		w.notePullFailure(spec, pull.Err.Error())
+		w.op.pullFailed = true
+		w.imageFailed("ErrImagePull", pull.Err.Error())
+		return
+	}
+	w.rt.Runtime().Images.Add(&spec.Source)
+	w.imagePresent(fmt.Sprintf("Successfully pulled image %q in %v (%v including waiting). Image size: %v bytes.", spec.Image,
+		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.asked).Truncate(time.Millisecond), spec.Source.Size))
+}
+
+// ensureVolumeImage goes on to the next image volume. A sync that starts any container asks for them all first.
+func (w *Worker) ensureVolumeImage() {
+	w.ensureImage(&w.rt.Template.ImageVolumes[len(w.op.volumeImages)], func(w *Worker) {
+		w.op.volumeImages = append(w.op.volumeImages, w.op.imageProblem)
+		w.then((*Worker).startNext)
+	})
+}
+
+// lacksVolumeImage fails the start of a container that mounts an image which could not be had.
+func (w *Worker) lacksVolumeImage(spec *podspec.Container) bool {
+	var last *podstatus.Reason
+	for _, mount := range spec.VolumeMounts {
+		i := slices.IndexFunc(w.rt.Template.ImageVolumes, func(v podspec.Container) bool { return v.Name == mount.Name })
+		if i >= 0 && w.op.volumeImages[i] != nil {
+			last = w.op.volumeImages[i]
+			w.warn(spec, "Failed", "Error: "+last.Reason)
+		}
+	}
+	if last != nil {
+		w.startFailed(last.Reason, last.Message)
+	}
+	return last != nil
+}

@@ -53,7 +53,8 @@ func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error)
 		return c, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	cluster, err := testcluster.New(ctx, testcluster.Options{})
+	// The control plane sets the pace, and here it has memory to spare.
+	cluster, err := testcluster.New(ctx, testcluster.Options{Env: []string{"GOGC=400"}})
 	if err != nil {
 		return c, err
 	}

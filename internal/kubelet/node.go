@@ -26,13 +26,9 @@ import (
 // while a fault keeps that from its kubelet.
 type Node struct {
 	group *Group
-	name  string
-	key   draw.Key
 	now   simtime.Time
 	// api is nil until the Node exists.
-	api     *nodespec.Node
-	runtime fakeruntime.Runtime
-	bootID  string
+	api *nodespec.Node
 	// claimed is true if the Node names this process. Nothing else is written until it does.
 	claimed bool
 
@@ -54,6 +50,11 @@ type Node struct {
 	listing listing
 
 	inFlight [request.Lanes]flight
+
+	// What a heartbeat does not read comes last: in a large group, each heartbeat fetches its node from memory.
+	runtime      fakeruntime.Runtime
+	name, bootID string
+	key          draw.Key
 }
 
 // kubelet is all that is lost when a kubelet stops.

@@ -50,6 +50,8 @@ type Config struct {
 	Simulate bool
 	// FeatureGates goes to the API server, controller manager and scheduler.
 	FeatureGates string
+	// Env adds NAME=value pairs to the environment of every component.
+	Env []string
 	// Overrides changes how components are started.
 	Overrides map[Component]Override
 	// Progress, if set, is called as each part of the control plane is ready.
@@ -199,7 +201,7 @@ func (c *Cluster) launch(component Component) error {
 	p, err := startProcess(processSpec{
 		component: component,
 		argv:      c.commandLine(component),
-		env:       childEnvironment(os.Environ()),
+		env:       append(childEnvironment(os.Environ()), c.config.Env...),
 		logFile:   c.LogFile(component),
 		lock:      c.folder.lock,
 		onDeath: func(err error) {

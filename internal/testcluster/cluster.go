@@ -32,6 +32,8 @@ type Options struct {
 	APIServerOnly bool
 	// FeatureGates goes to each Kubernetes component.
 	FeatureGates string
+	// Env adds NAME=value pairs to the components' environment.
+	Env []string
 	// Args holds further arguments for components.
 	Args map[localcluster.Component][]string
 }
@@ -68,6 +70,7 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 		Binary:        binary,
 		APIServerOnly: options.APIServerOnly,
 		FeatureGates:  options.FeatureGates,
+		Env:           options.Env,
 		Overrides:     overrides,
 	})
 	if err != nil {

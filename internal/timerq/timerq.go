@@ -10,7 +10,9 @@ import (
 
 // Timer is a thing's place in a Queue. Embed it; its zero value is "not set".
 type Timer struct {
-	place int // index in the heap, plus one
+	// place is the index in the heap, plus one. It lies apart from the thing, so
+	// that reordering a large heap does not fetch each thing from memory.
+	place *int32
 }
 
 func (t *Timer) timer() *Timer { return t }
@@ -24,15 +26,18 @@ type Queue[T Item] struct{ items items[T] }
 // Set moves an item to a deadline; simtime.Never takes it out.
 func (q *Queue[T]) Set(item T, at simtime.Time) {
 	t := item.timer()
-	switch {
-	case at == simtime.Never && t.place != 0:
-		heap.Remove(&q.items, t.place-1)
+	if t.place == nil {
+		t.place = new(int32)
+	}
+	switch i := int(*t.place) - 1; {
+	case at == simtime.Never && i >= 0:
+		heap.Remove(&q.items, i)
 	case at == simtime.Never:
-	case t.place == 0:
-		heap.Push(&q.items, entry[T]{at, item})
-	case q.items[t.place-1].at != at:
-		q.items[t.place-1].at = at
-		heap.Fix(&q.items, t.place-1)
+	case i < 0:
+		heap.Push(&q.items, entry[T]{at, t.place, item})
+	case q.items[i].at != at:
+		q.items[i].at = at
+		heap.Fix(&q.items, i)
 	}
 }
 
@@ -55,8 +60,9 @@ func (q *Queue[T]) Due(now simtime.Time) (item T, ok bool) {
 
 // entry has the deadline beside the item, so that a comparison stays within the heap's own memory.
 type entry[T Item] struct {
-	at   simtime.Time
-	item T
+	at    simtime.Time
+	place *int32
+	item  T
 }
 
 type items[T Item] []entry[T]
@@ -66,20 +72,19 @@ func (h items[T]) Less(i, j int) bool { return h[i].at < h[j].at }
 
 func (h items[T]) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].item.timer().place, h[j].item.timer().place = i+1, j+1
+	*h[i].place, *h[j].place = int32(i+1), int32(j+1)
 }
 
 func (h *items[T]) Push(x any) {
 	e := x.(entry[T])
 	*h = append(*h, e)
-	e.item.timer().place = len(*h)
+	*e.place = int32(len(*h))
 }
 
 func (h *items[T]) Pop() any {
 	last := len(*h) - 1
-	item := (*h)[last].item
+	*(*h)[last].place = 0
 	clear((*h)[last:])
 	*h = (*h)[:last]
-	item.timer().place = 0
-	return item
+	return nil
 }

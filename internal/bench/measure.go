@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kubeletsim/kubeletsim/internal/peers"
+	"github.com/kubeletsim/kubeletsim/internal/child"
 	"github.com/kubeletsim/kubeletsim/internal/scenario"
 	"github.com/kubeletsim/kubeletsim/internal/testcluster"
 )
@@ -44,7 +44,7 @@ func (t trial) log() string { return filepath.Join(t.Dir, "bench-"+t.Contender+"
 type meter struct {
 	trial
 	client    kubernetes.Interface
-	processes []*peers.Process
+	processes []*child.Process
 }
 
 func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error) {
@@ -65,7 +65,7 @@ func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error)
 	}
 	m := &meter{trial: t, client: cluster.Client}
 	for _, cmd := range cmds {
-		process, err := peers.Start(cmd, log)
+		process, err := child.Start(cmd, log)
 		if err != nil {
 			return c, err
 		}

@@ -77,8 +77,8 @@ func envelope(ctx context.Context, s *subject) (missed error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m["kubeletsim_pods"], 0),
-		atMost("Pod writes after the restart", m[statusWrites], 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
+	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m.pods, 0),
+		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
 }
 
 // recovery stops every kubelet until all pods are unready, and starts them again.
@@ -113,7 +113,7 @@ func recovery(ctx context.Context, s *subject) error {
 		return err
 	}
 	after, err := s.metrics(ctx)
-	return errors.Join(err, atMost("Pod writes", after[statusWrites]-before[statusWrites], pods))
+	return errors.Join(err, atMost("Pod writes", after.statusWrites-before.statusWrites, pods))
 }
 
 // churn starts and deletes pods, with a new spec in each round, and compares the process at rest before and after.

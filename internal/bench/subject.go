@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -15,12 +13,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/peers"
+	"github.com/kubeletsim/kubeletsim/internal/child"
+	"github.com/kubeletsim/kubeletsim/internal/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/testcluster"
 )
 
@@ -71,7 +68,7 @@ func (s *subject) launch(ctx context.Context) error {
 	if err := free.Close(); err != nil {
 		return err
 	}
-	process, err := peers.Start(exec.Command(s.binary, "run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
+	process, err := child.Start(exec.Command(s.binary, "run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
 		"--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"), s.output)
 	if err != nil {
 		return err
@@ -84,55 +81,29 @@ func (s *subject) launch(ctx context.Context) error {
 }
 
 func (s *subject) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.address+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s", path, response.Status)
-	}
-	return body, errors.Join(err, response.Body.Close())
+	return s.endpoint().Get(ctx, path)
 }
 
-const (
-	statusWrites = "kubeletsim_requests_total/statuses"
-	goroutines   = "go_goroutines"
-)
+func (s *subject) endpoint() scrape.Endpoint {
+	return scrape.Endpoint{URL: "http://" + s.address, Client: http.DefaultClient}
+}
 
-// metrics returns the simulator's gauges and counters, by name or by NAME/LANE.
-func (s *subject) metrics(ctx context.Context) (map[string]float64, error) {
-	text, err := s.get(ctx, "/metrics")
-	if err != nil {
-		return nil, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	values := map[string]float64{}
-	for name, family := range families {
-		for _, m := range family.GetMetric() {
-			key := name
-			for _, label := range m.GetLabel() {
-				if label.GetName() == "lane" {
-					key += "/" + label.GetValue()
-				}
-			}
-			values[key] = m.GetGauge().GetValue() + m.GetCounter().GetValue()
+// counters are the simulator's own figures.
+type counters struct{ pods, statusWrites, queued, goroutines float64 }
+
+func (s *subject) metrics(ctx context.Context) (c counters, err error) {
+	m, err := s.endpoint().Metrics(ctx, "kubeletsim_", "go_goroutines")
+	sum := func(name string, keep scrape.Filter) float64 {
+		if m[name] == nil && err == nil {
+			err = fmt.Errorf("the simulator has no metric %s", name)
 		}
+		return m.Sum(name, keep)
 	}
-	for _, needed := range []string{statusWrites, goroutines} {
-		if _, found := values[needed]; !found {
-			return nil, fmt.Errorf("the simulator has no metric %s", needed)
-		}
+	c = counters{
+		pods: sum("kubeletsim_pods", nil), statusWrites: sum("kubeletsim_requests_total", scrape.Where("lane", "statuses")),
+		queued: sum("kubeletsim_queued_statuses", nil) + sum("kubeletsim_queued_events", nil), goroutines: sum("go_goroutines", nil),
 	}
-	return values, nil
+	return c, err
 }
 
 // level is what a process holds at rest.
@@ -159,7 +130,7 @@ func (s *subject) atRest(ctx context.Context, name string) (level, error) {
 	}
 	size, sizeErr := strconv.ParseFloat(string(match[1]), 64)
 	m, err := s.metrics(ctx)
-	return level{size / 1024, m[goroutines]}, errors.Join(sizeErr, err)
+	return level{size / 1024, m.goroutines}, errors.Join(sizeErr, err)
 }
 
 func (s *subject) fault(ctx context.Context, action string) error {
@@ -182,7 +153,7 @@ func (s *subject) start(ctx context.Context, spec v1.PodSpec, first, end int) er
 	}
 	return s.await(ctx, func(ctx context.Context) (bool, error) {
 		m, err := s.metrics(ctx)
-		return m["kubeletsim_queued_statuses"]+m["kubeletsim_queued_events"] == 0, err
+		return m.queued == 0, err
 	})
 }
 

@@ -23,10 +23,13 @@ func (f *clusterFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.context, "context", "", "kubeconfig context (default the current one)")
 }
 
-func (f *clusterFlags) load() (*rest.Config, error) {
+func (f *clusterFlags) load() (*rest.Config, error) { return LoadKubeconfig(f.kubeconfig, f.context) }
+
+// LoadKubeconfig takes the values of --kubeconfig and --context.
+func LoadKubeconfig(path, context string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	rules.ExplicitPath = path
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured. Name a kubeconfig with --kubeconfig or $KUBECONFIG, or start a cluster with 'kubeletsim-cluster up'")

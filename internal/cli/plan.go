@@ -33,6 +33,9 @@ type Plan struct {
 	configs []kubeletsim.Config
 }
 
+// Configs returns the settings of each of Groups.
+func (p Plan) Configs() []kubeletsim.Config { return p.configs }
+
 // Plan checks the flags and the config file. It needs no cluster.
 func (f *SimulatorFlags) Plan() (Plan, error) {
 	file, err := loadConfig(f.config)

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -25,8 +23,7 @@ type up struct {
 	// simulatorSet holds just the simulator's flags.
 	simulatorSet *pflag.FlagSet
 
-	out   io.Writer
-	began time.Time
+	console
 }
 
 func newUp() *cobra.Command {
@@ -47,7 +44,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 			if command.Flags().Changed("dir") && u.dir == "" {
 				return errors.New("--dir is empty; name a folder, or leave the flag out for the default one")
 			}
-			u.out, u.began = command.OutOrStdout(), time.Now()
+			u.console = console{command.OutOrStdout(), time.Now()}
 			return u.run(command.Context())
 		},
 	}
@@ -74,8 +71,7 @@ func (u *up) run(ctx context.Context) (err error) {
 	}
 	config.Simulate = !plan.Idle
 	config.Overrides[localcluster.Simulator] = localcluster.Override{Args: plan.Args}
-	config.Progress = func(component localcluster.Component) { u.progress("%s is ready", component) }
-	config.Delayed = func(component localcluster.Component, why error) { u.progress("waiting for %s: %v", component, why) }
+	u.follow(&config)
 
 	u.printf("Starting the cluster in %s\n", quote(u.dir))
 	cluster, err := localcluster.Start(ctx, config)
@@ -157,22 +153,4 @@ or, for your own tools:
   export KUBECONFIG=%s
 
 `, cluster.RESTConfig().Host, quote(filepath.Dir(cluster.LogFile(localcluster.APIServer))), kubectl, quote(kubeconfig))
-}
-
-func (u *up) progress(format string, args ...any) {
-	u.printf("%6.1fs  %s\n", time.Since(u.began).Seconds(), fmt.Sprintf(format, args...))
-}
-
-func (u *up) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(u.out, format, args...) // The cluster matters more than its commentary.
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
-// quote makes text one word for a POSIX shell.
-func quote(text string) string {
-	if shellSafe.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

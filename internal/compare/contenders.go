@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubeletsim/kubeletsim/internal/child"
 	"github.com/kubeletsim/kubeletsim/internal/peers"
 	"github.com/kubeletsim/kubeletsim/internal/testcluster"
 )
@@ -127,7 +128,7 @@ func (b bench) judge(ctx context.Context, name string, prepare func(*testcluster
 	if err != nil {
 		return err
 	}
-	process, err := peers.Start(cmd, log)
+	process, err := child.Start(cmd, log)
 	if err != nil {
 		return err
 	}

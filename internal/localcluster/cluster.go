@@ -250,6 +250,16 @@ func (c *Cluster) Stop() {
 	})
 }
 
+// Discard is Stop for a cluster whose data nobody wants, where an orderly stop would only cost time.
+func (c *Cluster) Discard() {
+	for _, stage := range slices.Backward(stages) {
+		for _, component := range stage {
+			c.KillComponent(component)
+		}
+	}
+	c.Stop()
+}
+
 // Died delivers a *DeathError when a component ends without being asked to.
 func (c *Cluster) Died() <-chan error { return c.deaths }
 
@@ -277,6 +287,11 @@ func (c *Cluster) KillComponent(component Component) {
 func (c *Cluster) RestartComponent(ctx context.Context, component Component) error {
 	c.StopComponent(component)
 	return c.StartComponent(ctx, component)
+}
+
+// Argument returns the value that the user has given to a component's flag.
+func (c *Cluster) Argument(component Component, flag string) (value string, given bool) {
+	return flagValue(c.config.Overrides[component].Args, flag)
 }
 
 // PID returns the process ID of a component, or 0 if it is not running.

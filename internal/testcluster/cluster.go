@@ -106,13 +106,7 @@ func (c *Cluster) Close() error {
 	case death = <-c.Died():
 	default:
 	}
-	// Nothing is kept, so an orderly stop would only cost time.
-	for _, component := range []localcluster.Component{
-		localcluster.Simulator, localcluster.Scheduler, localcluster.ControllerManager, localcluster.APIServer, localcluster.Etcd,
-	} {
-		c.KillComponent(component)
-	}
-	c.Stop()
+	c.Discard()
 	return errors.Join(death, os.RemoveAll(c.Dir()))
 }
 

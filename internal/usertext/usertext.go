@@ -20,6 +20,16 @@ func Quote(s string) string {
 	return strconv.Quote(s)
 }
 
+// Printable keeps text on one line, and its control characters from driving a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !strconv.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, text)
+}
+
 // Suggest returns the cure for a word that is not among names: the name that
 // it resembles, or else the choices.
 func Suggest(word string, names []string) string {

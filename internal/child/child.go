@@ -1,4 +1,5 @@
-package peers
+// Package child runs a program that cannot outlive its parent.
+package child
 
 import (
 	"fmt"
@@ -8,14 +9,14 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/localcluster/guardian"
 )
 
-// Process is a running contender. It ends with this process at the latest.
+// Process is a running program. It ends with this process at the latest.
 type Process struct {
 	cmd     *exec.Cmd
 	release func()
 	ended   chan struct{}
 }
 
-// Start starts a contender, with its output in log.
+// Start starts a program, with its output in log.
 func Start(cmd *exec.Cmd, log io.Writer) (*Process, error) {
 	cmd.Stdout, cmd.Stderr = log, log
 	group, err := guardian.Start(cmd)
@@ -32,6 +33,9 @@ func Start(cmd *exec.Cmd, log io.Writer) (*Process, error) {
 
 // PID returns the process's ID.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Ended is closed when the process is gone.
+func (p *Process) Ended() <-chan struct{} { return p.ended }
 
 // Err is nil while the process runs.
 func (p *Process) Err() error {

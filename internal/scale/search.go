@@ -1,0 +1,29 @@
+package scale
+
+// search doubles the load until a step fails, and then halves the gap.
+type search struct {
+	start, most int
+	precision   float64
+	// passed and failed are the nearest loads on either side of the limit, or 0.
+	passed, failed int
+}
+
+// next returns false when the search is over.
+func (s *search) next() (int, bool) {
+	switch gap := s.failed - s.passed; {
+	case s.failed == 0:
+		return min(max(2*s.passed, s.start), s.most), s.passed < s.most
+	case s.passed == 0, gap <= 1, float64(gap) <= s.precision*float64(s.failed):
+		return 0, false
+	default:
+		return s.passed + gap/2, true
+	}
+}
+
+func (s *search) record(load int, passed bool) {
+	if passed {
+		s.passed = load
+	} else {
+		s.failed = load
+	}
+}

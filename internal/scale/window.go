@@ -1,0 +1,82 @@
+package scale
+
+import (
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+)
+
+// window collects what happens while a step is measured.
+type window struct {
+	trials []*trial
+	// pods are those that were made in it.
+	pods   []*pod
+	outage *outage
+	// mounting is the time that fixed timers may add to a pod's start.
+	mounting time.Duration
+	// calls are the times of the test's own mutating requests.
+	calls []sample
+}
+
+// attachCycles covers a claim that moves: the old node reports that it no longer uses the
+// volume, and the new one that it does, each with its next status.
+const attachCycles = 2 * 10 * time.Second
+
+type samples map[scalereport.Measure][]sample
+
+func (s samples) add(m scalereport.Measure, one sample) { s[m] = append(s[m], one) }
+
+func (w *window) samples(now time.Time) samples {
+	all := samples{scalereport.MutatingCall: w.calls}
+	for _, tr := range w.trials {
+		if s, ok := tr.reaction(now); ok {
+			all.add(scalereport.Reaction, s)
+		}
+		if !tr.asked.IsZero() {
+			all.add(scalereport.Convergence, between(tr.asked, tr.converged, now, 0))
+		}
+	}
+	for _, p := range w.pods {
+		// One that is deleted before it starts, or that has no node to run on, says nothing about start-up.
+		if p.started.IsZero() && p.stage != podLive || w.outage != nil && w.outage.holdsUp(p) {
+			continue
+		}
+		all.add(scalereport.PodStartup, p.startup(p.created, now, w.mounting))
+		if all.add(scalereport.Scheduling, between(p.created, p.bound, now, 0)); !p.bound.IsZero() {
+			all.add(scalereport.NodeStartup, p.startup(p.bound, now, w.mounting))
+		}
+	}
+	if w.outage != nil {
+		w.outage.addSamples(all, now)
+	}
+	return all
+}
+
+func (s samples) latencies() map[scalereport.Measure]scalereport.Latency {
+	all := map[scalereport.Measure]scalereport.Latency{}
+	for measure, list := range s {
+		var times []time.Duration
+		unfinished := 0
+		for _, one := range list {
+			if times = append(times, one.Duration); one.unfinished {
+				unfinished++
+			}
+		}
+		if l := scalereport.Summarize(times); l.Samples > 0 {
+			l.Unfinished = unfinished
+			all[measure] = l
+		}
+	}
+	return all
+}
+
+// lost reports whether so many samples are over the objective that no end of the step could save the p99.
+func lost(list []sample, planned int, objective time.Duration) bool {
+	over := 0
+	for _, s := range list {
+		if s.Duration > objective {
+			over++
+		}
+	}
+	return objective > 0 && over > max(planned, len(list))/100
+}

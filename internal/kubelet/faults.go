@@ -113,7 +113,7 @@ func (n *Node) applyFaults() {
 	switch {
 	case f.off || f.inForce.Has(fault.Stop):
 		n.stopKubelet()
-	case n.kubelet == nil && n.startAt <= n.now && (n.api == nil || n.claimed):
+	case n.kubelet == nil && n.startAt <= n.now && (n.api == nil || n.claimed || n.mayResumeUnclaimed()):
 		n.startKubelet()
 	}
 	switch k := n.kubelet; {

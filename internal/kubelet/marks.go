@@ -26,6 +26,12 @@ func (m *marks) deadline(now simtime.Time) simtime.Time { return future(m.retryA
 
 func (n *Node) acknowledged() bool { return n.api != nil && n.api.FaultSeen == n.faults.accepted }
 
+// mayResumeUnclaimed lets a healthy node of the group's last process renew its Lease at once. The claims of
+// thousands of nodes take a busy API server longer than the node controller waits for a heartbeat.
+func (n *Node) mayResumeUnclaimed() bool {
+	return n.resumable && n.api.Owner.Group == n.group.Owner.Group && len(n.faults.inForce) == 0
+}
+
 func (n *Node) wantsMark() bool {
 	switch {
 	case n.api == nil || n.now < n.marks.retryAt || n.now < n.startAt:

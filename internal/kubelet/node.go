@@ -29,8 +29,10 @@ type Node struct {
 	now   simtime.Time
 	// api is nil until the Node exists.
 	api *nodespec.Node
-	// claimed is true if the Node names this process. Nothing else is written until it does.
+	// claimed is true if the Node names this process.
 	claimed bool
+	// leaseOnly is true while a kubelet runs ahead of the claim. It does nothing but renew its Lease.
+	leaseOnly bool
 
 	// kubelet is nil while none runs.
 	kubelet *kubelet
@@ -133,7 +135,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 		return
 	}
 	n.now, n.api, n.claimed = now, node, node.Owner == n.group.Owner
-	n.marks.retryAt = 0
+	n.marks.retryAt, n.leaseOnly = 0, n.leaseOnly && !n.claimed
 	if cidr := node.PodCIDR.Masked(); cidr.IsValid() && cidr != n.runtime.Addresses.Prefix() {
 		n.runtime.Addresses = ipam.NewPool(cidr)
 	}
@@ -220,7 +222,7 @@ func (n *Node) stepKubelet() bool {
 
 // syncing reports whether the kubelet's sync loop runs.
 func (n *Node) syncing() bool {
-	return n.kubelet != nil && n.listing.done && n.kubelet.podsAt <= n.now && !n.faults.runtimeDown
+	return n.kubelet != nil && !n.leaseOnly && n.listing.done && n.kubelet.podsAt <= n.now && !n.faults.runtimeDown
 }
 
 // phaseGrid makes the loops of different nodes tick together, so that the process wakes less often.
@@ -250,7 +252,7 @@ func (n *Node) startKubelet() {
 	k.statuses.passAt = simtime.Never
 	k.admission.init()
 	k.eviction.init()
-	n.kubelet, n.resumable = k, false
+	n.kubelet, n.resumable, n.leaseOnly = k, false, n.api != nil && !n.claimed
 	k.manager = nodestatus.New(n.now, nodestatus.Config{
 		Host: (*nodeHost)(n), Name: n.name, Shape: &g.Shape, Owner: g.Owner, Profile: g.Profile, Wall: &g.Wall,
 		Key: n.key.Of("status").N(n.starts), Resumed: k.resumed,

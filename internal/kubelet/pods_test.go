@@ -13,6 +13,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/profile"
 	"github.com/kubeletsim/kubeletsim/internal/request"
+	"github.com/kubeletsim/kubeletsim/internal/simcluster"
 )
 
 func TestCriticalPodPreemptsAsFewAsItCan(t *testing.T) {
@@ -230,6 +231,30 @@ func TestNoAddressIsGivenOutTwiceAfterARestart(t *testing.T) {
 		addresses[pod.Status.PodIP] = true
 	}
 	s.Expect(addresses).To(SatisfyAll(HaveLen(40), Not(HaveKey(""))))
+}
+
+func TestHeartbeatsDoNotWaitForTheClaimAfterARestart(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	s.start("settled", pause)
+	s.Run(time.Minute)
+	s.KillProcess()
+	s.start("new", pause)
+	count, claims := s.Request, simcluster.Lost
+	s.Request = func(r request.Request) simcluster.Fate {
+		if _, isClaim := r.(*request.MarkNode); isClaim {
+			return claims
+		}
+		return count(r)
+	}
+	s.forget()
+	s.StartProcess()
+	s.Expect(s.RunUntil(3*time.Minute, func() bool { return !s.node().IsReady() })).To(BeFalse())
+	s.Expect(s.requests).To(Equal([request.Lanes]int{request.Leases: 18}), "nothing else is written to a Node that is not yet this process's")
+
+	claims = simcluster.Answered
+	s.Run(time.Minute)
+	s.Expect(s.ready("new")).To(BeTrue())
+	s.Expect(s.writes).NotTo(HaveKey("settled"))
 }
 
 func TestHTTPSHookFallsBackWithAWarning(t *testing.T) {

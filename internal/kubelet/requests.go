@@ -23,7 +23,7 @@ func (n *Node) Wants(lane request.Lane) bool {
 		return false
 	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && n.wantsOwnList():
 		return true
-	case !n.connected():
+	case !n.connected(), n.leaseOnly && lane != request.Leases:
 		return false
 	}
 	switch k := n.kubelet; lane {

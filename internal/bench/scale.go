@@ -18,6 +18,7 @@ var checks = map[string]struct {
 	run     func(context.Context, *subject) error
 }{
 	"envelope": {lean, 5000, envelope},
+	"probes":   {lean, 1000, probes},
 	"recovery": {faithful, 1000, recovery},
 	"churn":    {faithful, 100, churn},
 }
@@ -29,11 +30,13 @@ func atMost(what string, value, most float64) error {
 	return nil
 }
 
+// idleFor includes the collection that Go forces every two minutes.
+const idleFor = 2 * time.Minute
+
 // envelope holds the largest cluster that Kubernetes supports, and restarts the simulator under it.
 func envelope(ctx context.Context, s *subject) (missed error) {
 	idle := func() (float64, error) {
-		// Long enough to include the collection that Go forces every two minutes.
-		cpu, took, err := s.cpuOf(func() error { return sleep(ctx, 2*time.Minute) })
+		cpu, took, err := s.cpuOf(func() error { return sleep(ctx, idleFor) })
 		return 1000 * cpu / took.Seconds(), err
 	}
 	peak := func(when string, most float64) error {
@@ -73,12 +76,42 @@ func envelope(ctx context.Context, s *subject) (missed error) {
 	if err != nil {
 		return err
 	}
-	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady", Limit: 500})
+	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady,involvedObject.kind=Node"})
 	if err != nil {
 		return err
 	}
+	for _, lapse := range lapses.Items[:min(len(lapses.Items), 10)] {
+		fmt.Printf("%s was NotReady %v from the restart\n", lapse.InvolvedObject.Name, lapse.FirstTimestamp.Sub(began).Round(time.Second))
+	}
 	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m.pods, 0),
-		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
+		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("Nodes that went NotReady", float64(len(lapses.Items)), 0))
+}
+
+// probes runs two groups side by side, so that both have the same machine and server. The
+// pods of one only pause, and those of the other have three probes and a command that idles.
+func probes(ctx context.Context, s *subject) error {
+	const pods = 5000
+	probed := *s
+	probed.group, probed.processes = "probed", nil
+	defer probed.kill()
+	if err := probed.launch(ctx); err != nil {
+		return err
+	}
+	// The last probes pass within a period.
+	if err := errors.Join(probed.start(ctx, probedSpec(), 0, pods), s.start(ctx, workloads[plain](), pods, 2*pods), sleep(ctx, 5*time.Second)); err != nil {
+		return err
+	}
+	var with float64
+	without, took, err := s.cpuOf(func() (err error) {
+		with, _, err = probed.cpuOf(func() error { return sleep(ctx, idleFor) })
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	ready, err := s.countReady(ctx)
+	fmt.Printf("Idle millicores: %.1f with plain pods, %.1f with probed ones\n", 1000*without/took.Seconds(), 1000*with/took.Seconds())
+	return errors.Join(err, atMost("Pods that are not Ready", float64(2*pods-ready), 0), atMost("Idle CPU, in percent of the plain pods'", 100*with/without, 110))
 }
 
 // recovery stops every kubelet until all pods are unready, and starts them again.
@@ -146,7 +179,7 @@ func churn(ctx context.Context, s *subject) error {
 func runCheck(ctx context.Context, name, dir string) (err error) {
 	check, known := checks[name]
 	if !known {
-		return fmt.Errorf("there is no check %q; use envelope, recovery or churn", name)
+		return fmt.Errorf("there is no check %q; use envelope, probes, recovery or churn", name)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -26,6 +26,7 @@ type subject struct {
 	meter
 	cluster                  *testcluster.Cluster
 	binary, profile, address string
+	group                    string
 	output                   *os.File
 }
 
@@ -42,7 +43,7 @@ func newSubject(ctx context.Context, t trial, profile string) (*subject, error) 
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	return &subject{meter: meter{trial: t, client: cluster.Client}, cluster: cluster, binary: binary, profile: profile, output: output}, nil
+	return &subject{meter: meter{trial: t, client: cluster.Client}, cluster: cluster, binary: binary, profile: profile, group: "sim", output: output}, nil
 }
 
 func (s *subject) kill() {
@@ -69,7 +70,7 @@ func (s *subject) launch(ctx context.Context) error {
 		return err
 	}
 	process, err := child.Start(exec.Command(s.binary, "run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
-		"--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"), s.output)
+		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"), s.output)
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (s *subject) fault(ctx context.Context, action string) error {
 // start makes the pods numbered from first up to end, and waits until the simulator has nothing left to say about them.
 func (s *subject) start(ctx context.Context, spec v1.PodSpec, first, end int) error {
 	err := each(ctx, end-first, func(ctx context.Context, i int) error {
-		return s.create(ctx, first+i, fmt.Sprint("sim-", (first+i)%s.Nodes), spec)
+		return s.create(ctx, first+i, fmt.Sprint(s.group, "-", (first+i)%s.Nodes), spec)
 	})
 	if err != nil {
 		return err

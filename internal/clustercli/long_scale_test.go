@@ -73,9 +73,9 @@ func TestScaleBlamesAControllerManagerThatDies(t *testing.T) {
 	g.Expect(u.report(t).Steps).To(HaveExactElements(SatisfyAll(HaveField("Blame", scalereport.Controller), HaveField("Missed", ContainElement(ContainSubstring("died"))))))
 }
 
-func TestScaleSaysWhyPodsDoNotRun(t *testing.T) {
+func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
-	write(t, filepath.Join(u.home, "pod.yaml"), "{kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 20}}}]}}")
-	u.run(t, 0, scaleArgs("deployments", "--template=pod.yaml", "--start=4", "--stall-timeout=10s")...)
-	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 0), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
+	write(t, filepath.Join(u.home, "pod.yaml"), "{kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
+	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--precision=0", "--stall-timeout=10s")...)
+	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
 }

@@ -32,9 +32,6 @@ func (s *scaleCommand) withSimulator(ctx context.Context, cluster *scale.Cluster
 	defer func() { _ = log.Close() }() // Only the child writes to it.
 	// The user's own address comes later, and wins.
 	cmd := exec.Command(self, slices.Concat([]string{"run", "--metrics-address=127.0.0.1:0"}, clusterArgs, s.simulatorArgs)...)
-	if s.kubeconfig == "" {
-		cmd.Env = append(os.Environ(), "KUBERNETES_MASTER=")
-	}
 	simulator, err := child.Start(cmd, log)
 	if err != nil {
 		return err

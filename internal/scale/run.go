@@ -74,17 +74,17 @@ func Run(ctx context.Context, options *Options, cluster *Cluster, report *scaler
 func (r *run) search(ctx context.Context, report *scalereport.Report, out scalereport.Folder) error {
 	s := search{start: r.Start, most: r.Max, precision: r.Precision}
 	for load, more := s.next(); more; load, more = s.next() {
-		step, profiles, err := r.step(ctx, load)
+		step, err := r.step(ctx, load)
 		if err != nil {
 			return err
 		}
-		r.tell("%s", describe(step))
-		report.Steps = append(report.Steps, step)
+		r.tell("%s", describe(step.Step))
+		report.Steps = append(report.Steps, step.Step)
 		s.record(load, step.Passed)
 
 		// The limit is at the lightest load that has failed, or else beyond the heaviest.
 		if !step.Passed || s.failed == 0 {
-			for name, data := range profiles {
+			for name, data := range step.profiles {
 				err = errors.Join(err, out.WriteFile(name, data))
 			}
 		}
@@ -93,7 +93,7 @@ func (r *run) search(ctx context.Context, report *scalereport.Report, out scaler
 		if err := errors.Join(err, out.Write(report)); err != nil {
 			return err
 		}
-		if _, died := errors.AsType[*Death](context.Cause(ctx)); died && !step.Passed {
+		if endsSearch(step.trouble) {
 			return nil
 		}
 	}

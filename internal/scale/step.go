@@ -32,7 +32,7 @@ type findings struct {
 }
 
 // step returns an error only if the measurement itself did not work.
-func (r *run) step(ctx context.Context, load int) (scalereport.Step, map[string][]byte, error) {
+func (r *run) step(ctx context.Context, load int) (*findings, error) {
 	began := time.Now()
 	r.load = load
 	f := &findings{
@@ -44,22 +44,27 @@ func (r *run) step(ctx context.Context, load int) (scalereport.Step, map[string]
 		f.trouble = context.Cause(ctx)
 	}
 	if f.trouble != nil && !failsStep(f.trouble) {
-		return f.Step, nil, f.trouble
+		return nil, f.trouble
 	}
 	f.judge(r.Objectives)
 	if !f.Passed {
 		f.Blame, f.Evidence = f.blame()
 	}
 	f.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
-	return f.Step, f.profiles, nil
+	return f, nil
 }
 
 // failsStep tells a cluster that gives way from a test that does not work.
 func failsStep(err error) bool {
 	_, stalled := errors.AsType[*stall](err)
+	return stalled || endsSearch(err)
+}
+
+// endsSearch reports whether a step has left the cluster unfit for another.
+func endsSearch(err error) bool {
 	_, died := errors.AsType[*Death](err)
 	_, overloaded := errors.AsType[unanswered](err)
-	return stalled || died || overloaded
+	return died || overloaded
 }
 
 func (r *run) measure(ctx context.Context, f *findings) error {

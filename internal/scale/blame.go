@@ -111,6 +111,13 @@ func (f *findings) blame() (scalereport.Component, string) {
 }
 
 func (f *findings) hungriest() string {
+	ours := 0.0
+	for _, usage := range f.Usage {
+		ours += usage.Cores
+	}
+	if len(f.Usage) == len(scalereport.Processes) && ours < f.capacity/3 {
+		return fmt.Sprintf(", though the cluster took only %.2f cores; stop other programs", ours)
+	}
 	process := slices.MaxFunc(scalereport.Processes, func(a, b scalereport.Component) int { return cmp.Compare(f.Usage[a].Cores, f.Usage[b].Cores) })
 	if cores := f.Usage[process].Cores; cores > 0 {
 		return fmt.Sprintf(", and %s took the most, at %.2f cores", process.Title(), cores)

@@ -38,8 +38,8 @@ func sampleMachine(ctx context.Context) (busy, memoryLeft float64) {
 	for memoryLeft = 1; ctx.Err() == nil; _ = sleep(ctx, time.Second) {
 		if stat, err := proc.Stat(); err == nil {
 			c := stat.CPUTotal
-			idle := c.Idle + c.Iowait
-			all := idle + c.User + c.Nice + c.System + c.IRQ + c.SoftIRQ + c.Steal
+			idle := c.Idle + c.Iowait + c.Nice // work at a lower priority gives way
+			all := idle + c.User + c.System + c.IRQ + c.SoftIRQ + c.Steal
 			if lastAll > 0 && all > lastAll {
 				shares = append(shares, 1-(idle-lastIdle)/(all-lastAll))
 			}

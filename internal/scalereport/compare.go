@@ -24,7 +24,7 @@ const (
 // Compare sets two reports side by side.
 func Compare(a, b *Report) (string, error) {
 	if a.Test != b.Test {
-		return "", fmt.Errorf("A is a report of %s and B one of %s; give two of the same test", usertext.Quote(a.Test), usertext.Quote(b.Test))
+		return "", fmt.Errorf("one is a report of %s and the other of %s; give two of the same test", usertext.Quote(a.Test), usertext.Quote(b.Test))
 	}
 	rows := [][]string{
 		{"", "A", "B", ""},

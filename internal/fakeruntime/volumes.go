@@ -116,11 +116,15 @@ func (p *Pod) Reproject(now simtime.Time) {
 	}
 }
 
-// DiskVolumes yields each emptyDir on disk that a program has looked at, with the bytes that it holds.
+// DiskVolumes yields each emptyDir on disk that counts towards a limit, with the bytes that it holds.
+// It follows every step of a pod, so it adds up the files of no other.
 func (p *Pod) DiskVolumes(yield func(*podspec.Volume, int64) bool) {
 	for i := range p.Template.Volumes {
 		v := &p.Template.Volumes[i]
-		if content := p.volumes[v.Name]; content != nil && v.EmptyDir != nil && !inMemory(v.EmptyDir) && !yield(v, content.Size()) {
+		if dir := v.EmptyDir; dir == nil || inMemory(dir) || dir.SizeLimit == nil && p.Template.StorageLimit == nil {
+			continue
+		}
+		if content := p.volumes[v.Name]; content != nil && !yield(v, content.Size()) {
 			return
 		}
 	}

@@ -76,15 +76,15 @@ func envelope(ctx context.Context, s *subject) (missed error) {
 	if err != nil {
 		return err
 	}
-	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady,involvedObject.kind=Node"})
+	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady", Limit: 500})
 	if err != nil {
 		return err
 	}
 	for _, lapse := range lapses.Items[:min(len(lapses.Items), 10)] {
-		fmt.Printf("%s was NotReady %v from the restart\n", lapse.InvolvedObject.Name, lapse.FirstTimestamp.Sub(began).Round(time.Second))
+		fmt.Printf("NodeNotReady for %s %s, %v from the restart\n", lapse.InvolvedObject.Kind, lapse.InvolvedObject.Name, lapse.FirstTimestamp.Sub(began).Round(time.Second))
 	}
 	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m.pods, 0),
-		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("Nodes that went NotReady", float64(len(lapses.Items)), 0))
+		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
 }
 
 // probes runs two groups side by side, so that both have the same machine and server. The

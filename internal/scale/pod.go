@@ -9,6 +9,8 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/podspec"
 )
 
 // podStage is how far a pod has got on its way out.
@@ -41,7 +43,7 @@ func stageOf(p *v1.Pod, gone bool) podStage {
 	switch {
 	case gone:
 		return podGone
-	case p.Status.Phase == v1.PodSucceeded || p.Status.Phase == v1.PodFailed:
+	case podspec.Terminal(p.Status.Phase):
 		return podEnded
 	case p.DeletionTimestamp != nil:
 		return podDeleted

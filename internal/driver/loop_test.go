@@ -259,17 +259,24 @@ func TestLoopGivesAStarvedServerHeartbeatsFirst(t *testing.T) {
 	withRig(t, 300, profile.Faithful(), func(r *rig) {
 		r.set(r.throttled(40))
 		r.addPods(1500)
-		time.Sleep(2 * time.Minute)
-		stats := r.loop.Stats()
+		// The window is a sawtooth, whose phase depends on the order in which goroutines wake.
+		window := 0.0
+		for range 120 {
+			time.Sleep(time.Second)
+			window += float64(r.loop.Stats().Lanes[request.Statuses].Window) / 120
+		}
 		r.Expect(r.longestSilence()).To(BeNumerically("<", 20*time.Second))
-		r.Expect(stats.Lanes[request.Statuses].Window).To(BeNumerically("<", 16))
+		r.Expect(window).To(BeNumerically("<", 16))
 		r.Expect(r.runningPods()).To(BeNumerically("~", 750, 700), "statuses slow down, and do not stop")
 		r.Expect(r.said()).To(SatisfyAll(HaveLen(2), HaveEach(HavePrefix("The API server is the bottleneck"))))
 
 		r.set(takes(10 * time.Millisecond))
 		time.Sleep(30 * time.Second)
 		r.Expect(r.runningPods()).To(Equal(1500))
-		r.Expect(r.loop.Stats().Lanes[request.Statuses].Window).To(BeNumerically(">", 2*stats.Lanes[request.Statuses].Window), "the window opens again")
+		// It grows only while statuses wait, and few of the first may have been left.
+		r.addPods(600)
+		time.Sleep(10 * time.Second)
+		r.Expect(r.loop.Stats().Lanes[request.Statuses].Window).To(BeNumerically(">", 2*window), "the window opens again")
 	})
 }
 

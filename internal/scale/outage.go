@@ -26,6 +26,8 @@ type outage struct {
 
 type failedNode struct {
 	heartbeat, unknown, evicting, back, untainted time.Time
+	// spared is true if the controller took its NoExecute taint back, as it does when all nodes have failed.
+	spared bool
 }
 
 type strandedPod struct {
@@ -45,12 +47,17 @@ func (o *outage) nodeChanged(now time.Time, in *v1.Node) {
 			once(&n.back, now)
 		}
 	}
-	tainted := false
+	tainted, evicting := false, false
 	for _, t := range in.Spec.Taints {
 		tainted = tainted || t.Key == v1.TaintNodeUnreachable || t.Key == v1.TaintNodeNotReady
-		if t.Key == v1.TaintNodeUnreachable && t.Effect == v1.TaintEffectNoExecute && n.evicting.IsZero() && o.ended.IsZero() {
-			n.evicting, o.evicting = now, append(o.evicting, now)
-		}
+		evicting = evicting || t.Key == v1.TaintNodeUnreachable && t.Effect == v1.TaintEffectNoExecute
+	}
+	switch {
+	case !o.ended.IsZero():
+	case evicting && n.evicting.IsZero():
+		n.evicting, o.evicting = now, append(o.evicting, now)
+	case !evicting && !n.evicting.IsZero():
+		n.spared = true
 	}
 	if !n.back.IsZero() && !tainted {
 		once(&n.untainted, now)
@@ -119,8 +126,7 @@ func (o *outage) addSamples(all samples, now time.Time) {
 		if s.wasReady {
 			excess(n.unknown, s.unready, 0)
 		}
-		// The controller takes its taints back when all nodes have failed.
-		if p.tolerates >= 0 && !s.evicted.IsZero() {
+		if p.tolerates >= 0 && (!n.spared || !s.evicted.IsZero()) {
 			excess(n.evicting, s.evicted, p.tolerates)
 		}
 	}

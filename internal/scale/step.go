@@ -101,7 +101,10 @@ func (r *run) measure(ctx context.Context, f *findings) error {
 	err = r.observe(ctx, restart, 0, func() error { return r.catchUp(ctx, f) })
 	if f.judge(r.Objectives); err != nil || !f.Passed {
 		f.ThrottledShare, f.throttled, f.MachineBusy, f.SimulatorLag = restart.ThrottledShare, restart.throttled, restart.MachineBusy, restart.SimulatorLag
-		f.Usage[scalereport.Controller] = restart.Usage[scalereport.Controller]
+		f.Usage[scalereport.Controller], f.QueueDepth = restart.Usage[scalereport.Controller], restart.QueueDepth
+		if wait, seen := restart.Latencies[scalereport.QueueWait]; seen {
+			f.Latencies[scalereport.QueueWait] = wait
+		}
 	}
 	return err
 }

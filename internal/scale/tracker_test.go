@@ -149,21 +149,42 @@ func TestStartupLeavesOutInitContainersAndPulls(t *testing.T) {
 	w.Expect(w.took(99, report.PodStartup)).To(Equal(one(2)))
 }
 
-func TestAnOutageIsJudgedByItsExcess(t *testing.T) {
-	w := newWatched(t, "node-failure")
+var unreachable = v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}
+
+// newOutage has one failed node with one pod. node sets that Node's state.
+func newOutage(t *testing.T) (w watched, node func(at float64, ready v1.ConditionStatus, taints ...v1.Taint)) {
+	w = newWatched(t, "node-failure")
 	stranded := w.pods["old"]
 	stranded.tolerates = 5 * time.Second
 	w.window.outage = &outage{
 		timers: NodeTimers{Grace: 50 * time.Second, MonitorPeriod: 5 * time.Second, EvictionRate: 0.1},
 		nodes:  map[string]*failedNode{"sim-0": {heartbeat: second(0)}}, pods: map[*pod]*strandedPod{stranded: {wasReady: true}},
 	}
-	node := func(at float64, ready v1.ConditionStatus, taints ...v1.Taint) {
+	return w, func(at float64, ready v1.ConditionStatus, taints ...v1.Taint) {
 		w.changed(second(at), &v1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: "sim-0"}, Spec: v1.NodeSpec{Taints: taints},
 			Status: v1.NodeStatus{Conditions: []v1.NodeCondition{{Type: v1.NodeReady, Status: ready}}},
 		}, false)
 	}
-	unreachable := v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}
+}
+
+func TestAnEvictionThatNeverComesIsLate(t *testing.T) {
+	for _, spared := range []bool{false, true} {
+		w, node := newOutage(t)
+		node(60, v1.ConditionUnknown, unreachable)
+		w.pod(60, "old", bound)
+		want := []sample{{}, {}, {Duration: 15 * time.Second, unfinished: true}}
+		if spared {
+			node(62, v1.ConditionUnknown)
+			want = want[:2]
+		}
+		w.window.outage.ended = second(80)
+		w.Expect(w.window.samples(second(200))[report.Reaction]).To(ConsistOf(want))
+	}
+}
+
+func TestAnOutageIsJudgedByItsExcess(t *testing.T) {
+	w, node := newOutage(t)
 	w.Expect(w.took(59, report.Reaction)).To(BeZero())
 	node(61, v1.ConditionUnknown)
 	w.pod(63, "old", bound)

@@ -35,8 +35,8 @@ const idleFor = 2 * time.Minute
 
 // envelope holds the largest cluster that Kubernetes supports, and restarts the simulator under it.
 func envelope(ctx context.Context, s *subject) (missed error) {
-	idle := func() (float64, error) {
-		cpu, took, err := s.cpuOf(func() error { return sleep(ctx, idleFor) })
+	idle := func(name string) (float64, error) {
+		cpu, took, err := s.cpuOf(func() error { return s.profileCPU(ctx, name, idleFor) })
 		return 1000 * cpu / took.Seconds(), err
 	}
 	peak := func(when string, most float64) error {
@@ -44,7 +44,7 @@ func envelope(ctx context.Context, s *subject) (missed error) {
 		missed = errors.Join(missed, atMost("Peak MiB "+when, mib, most))
 		return err
 	}
-	empty, err := idle()
+	empty, err := idle("empty")
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func envelope(ctx context.Context, s *subject) (missed error) {
 		fmt.Printf("Starts a second: %.0f\n", float64(stage.pods-made)/time.Since(began).Seconds())
 		made = stage.pods
 	}
-	loaded, err := idle()
+	loaded, err := idle("loaded")
 	if err != nil {
 		return err
 	}

@@ -89,6 +89,12 @@ func (s *subject) endpoint() scrape.Endpoint {
 	return scrape.Endpoint{URL: "http://" + s.address, Client: http.DefaultClient}
 }
 
+// profileCPU takes that long, and leaves the profile beside the log.
+func (s *subject) profileCPU(ctx context.Context, name string, d time.Duration) error {
+	profile, err := s.get(ctx, fmt.Sprint("/debug/pprof/profile?seconds=", int(d.Seconds())))
+	return errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".cpu.pprof"), profile, 0o644))
+}
+
 // counters are the simulator's own figures.
 type counters struct{ pods, statusWrites, queued, goroutines float64 }
 

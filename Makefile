@@ -22,7 +22,7 @@ export KUBELETSIM_BIN := $(CURDIR)/bin
 NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
 RACE_PACKAGES := podworker probes nodestatus internal/kubelet internal/fakeruntime internal/shell internal/driver
 
-.PHONY: build run test test-long test-tools test-race vet lint build-darwin clean help
+.PHONY: build run test test-long test-tools test-race docs vet lint build-darwin clean help
 .NOTPARALLEL:
 
 build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
@@ -46,6 +46,9 @@ test-tools: ## Install busybox and ip for test-long, as root on Debian; without 
 
 test-race: ## Run the core's and the driver's tests with the race detector; needs a C compiler
 	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)
+
+docs: ## Rewrite docs/cli.md from the commands' help
+	$(TEST) -run TestTheCommandReferenceIsFresh ./internal/clustercli -update
 
 vet: ## Run go vet
 	$(GO) vet -tags long ./...

@@ -18,6 +18,9 @@ type Config struct {
 	Nodes int
 	// Adopt, if set, also runs Nodes that others make.
 	Adopt *Adoption
+	// Shards, if above 1, splits the group among so many simulators, whose Configs differ
+	// only in Shard, from 0 up. Each runs its own nodes, with addresses that no other gives out.
+	Shard, Shards int
 
 	// Capacity adds to and overrides the default of 32 CPUs, 256Gi of memory, 1Ti of ephemeral storage and 110 pods.
 	Capacity v1.ResourceList
@@ -31,9 +34,17 @@ type Config struct {
 	// NodeCIDR is where nodes' addresses come from, and PodCIDR where pods' do on
 	// a Node that has no podCIDR. By default each group has a part of 240.0.0.0/4.
 	NodeCIDR, PodCIDR netip.Prefix
+	// PodCIDROverflows takes addresses from that part when PodCIDR is used up. Otherwise pods then wait.
+	PodCIDROverflows bool
+	// Advertise is where the nodes say that their kubelet is.
+	Advertise Advertise
 
 	// Profile is Faithful by default.
 	Profile Profile
+	// PodWatch is by default PerNode for shards and for Wire, and otherwise Shared.
+	PodWatch PodWatch
+	// Disregard selects pods and Nodes whose status somebody else writes.
+	Disregard Disregard
 	// Seed decides every random draw, together with the names of the node or pod that it is for.
 	Seed int64
 	// Rules say what containers do. The first that matches and has a setting decides it.
@@ -43,6 +54,8 @@ type Config struct {
 	// Storage also runs a simulated CSI driver, with a StorageClass that is the default unless there is one.
 	Storage bool
 
+	// LeaseDuration is in whole seconds, and 40 of them by default. A Lease is renewed after a quarter of it.
+	LeaseDuration time.Duration
 	// RunTime is how long an unknown program runs in a pod that is not restartPolicy Always. The default is 10 s.
 	RunTime time.Duration
 	// MaxCrashBackOff caps the delay between a container's restarts. The default is 5 minutes.
@@ -65,6 +78,32 @@ type Adoption struct {
 	LabelSelector, AnnotationSelector string
 }
 
+// Advertise gives all nodes the same address. Nothing is served there.
+type Advertise struct {
+	// IP and Hostname are for the Nodes that have none yet. By default each gets an address of its own, and its name.
+	IP       netip.Addr
+	Hostname string
+	// Port is 10250 by default.
+	Port uint16
+}
+
+// Disregard selects the objects that match either selector, beside those with the annotation
+// kwok.x-k8s.io/status=custom. Their status is never written, and such a Node is not adopted.
+type Disregard struct {
+	// LabelSelector and AnnotationSelector are in the syntax of kubectl's --selector. An empty one matches nothing.
+	LabelSelector, AnnotationSelector string
+}
+
+// PodWatch is how a simulator learns of its pods.
+type PodWatch string
+
+const (
+	// Shared is one watch of all pods in the cluster. It is the cheaper one if most are the simulator's own.
+	Shared PodWatch = "shared"
+	// PerNode is a watch for each node, as kubelets have.
+	PerNode PodWatch = "per-node"
+)
+
 // Profile is how much of a kubelet's traffic the API server sees.
 type Profile string
 
@@ -74,6 +113,9 @@ const (
 	// Lean is the same state machine with no latencies and no events. It reads
 	// none of the objects that pods refer to, and takes them to exist.
 	Lean Profile = "lean"
+	// Wire is Faithful with a kubelet's other requests too: its reads, watches and tokens. It
+	// impersonates system:node:NAME, so the API server must have the Node authorizer.
+	Wire Profile = "wire"
 )
 
 // Rule sets what some containers do, as the kubeletsim.dev/ annotations do for one pod.

@@ -23,6 +23,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/fault"
 	"github.com/kubeletsim/kubeletsim/internal/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/kubelet"
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/profile"
 )
@@ -32,6 +33,9 @@ type resolved struct {
 	driver.Config
 	selector *nodespec.Selector
 	rules    *behavior.Rules
+	// ownWatches is true if each node has a watch of its pods.
+	ownWatches bool
+	disregard  kwok.Disregard
 }
 
 // Validate returns what New would find wrong with the Config. It needs no cluster.
@@ -43,12 +47,15 @@ func (c Config) Validate() error {
 func (c Config) resolve() (*resolved, error) {
 	r := &resolved{Config: driver.Config{
 		Nodes: c.Nodes, Seed: draw.Key(c.Seed), NodeRange: c.NodeCIDR.Masked(), PodRange: c.PodCIDR.Masked(),
+		Shard: c.Shard, Shards: c.Shards, PodRangeOverflows: c.PodCIDROverflows,
 		ProcessID: strings.ToLower(rand.Text()[:8]),
 	}}
 	if r.Nodes == 0 && c.Adopt == nil {
 		r.Nodes = 1
 	}
-	for _, step := range []func(*resolved) error{c.resolveShape, c.resolveRanges, c.resolveAdoption, c.resolveProfile, c.resolveRules, c.resolveChurn} {
+	for _, step := range []func(*resolved) error{
+		c.resolveShape, c.resolveRanges, c.resolveShards, c.resolveAdoption, c.resolveDisregard, c.resolveProfile, c.resolveRules, c.resolveChurn,
+	} {
 		if err := step(r); err != nil {
 			return nil, err
 		}
@@ -69,7 +76,7 @@ const maxGroupName = validation.LabelValueMaxLength - len("-1000000")
 func (c Config) resolveShape(r *resolved) error {
 	s := nodespec.Shape{
 		Group: cmp.Or(c.Group, "sim"), Capacity: nodespec.DefaultCapacity(),
-		Labels: maps.Clone(c.Labels), Taints: slices.Clone(c.Taints), Zones: slices.Clone(c.Zones),
+		Labels: maps.Clone(c.Labels), Taints: slices.Clone(c.Taints), Zones: slices.Clone(c.Zones), Advertise: nodespec.Advertise(c.Advertise),
 	}
 	maps.Copy(s.Capacity, c.Capacity.DeepCopy())
 	if !c.Untainted {
@@ -92,6 +99,12 @@ func (c Config) resolveShape(r *resolved) error {
 	}
 	for _, zone := range s.Zones {
 		errs = append(errs, invalid("zone", zone, validation.IsValidLabelValue(zone)))
+	}
+	if name := s.Advertise.Hostname; name != "" {
+		errs = append(errs, invalid("host name", name, validation.IsDNS1123Subdomain(name)))
+	}
+	if ip := s.Advertise.IP; ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" || ip.Is4In6() {
+		errs = append(errs, fmt.Errorf("a node cannot have the address %s; give one such as 10.0.0.1", ip))
 	}
 	return cmp.Or(errs...)
 }
@@ -148,31 +161,63 @@ func (c Config) resolveRanges(r *resolved) error {
 	return nil
 }
 
+// maxShards leaves each shard a thousand addresses of the default range.
+const maxShards = 256
+
+func (c Config) resolveShards(r *resolved) error {
+	switch {
+	case c.Shards < 0 || c.Shards > maxShards:
+		return fmt.Errorf("there cannot be %d shards; give a number from 1 to %d", c.Shards, maxShards)
+	case c.Shard < 0 || c.Shard >= max(c.Shards, 1):
+		return fmt.Errorf("there is no shard %d of %d; they count from 0", c.Shard, max(c.Shards, 1))
+	case r.Nodes > 0 && r.Nodes < c.Shards:
+		return fmt.Errorf("%d nodes are too few for %d shards; give more nodes or fewer shards", r.Nodes, c.Shards)
+	case c.PodWatch != "" && c.PodWatch != Shared && c.PodWatch != PerNode:
+		return fmt.Errorf("%.40q is no way to watch pods; use %s or %s", c.PodWatch, Shared, PerNode)
+	case c.PodWatch == Shared && c.Profile == Wire:
+		return fmt.Errorf("the profile %s has a watch for each node, as kubelets do; leave out the pod watch %s", Wire, Shared)
+	}
+	r.ownWatches = c.PodWatch == PerNode || c.PodWatch == "" && (c.Shards > 1 || c.Profile == Wire)
+	return nil
+}
+
+func (c Config) resolveDisregard(r *resolved) (err error) {
+	r.disregard.Labels, r.disregard.Annotations, err = parseSelectors(c.Disregard.LabelSelector, c.Disregard.AnnotationSelector)
+	return err
+}
+
+func parseSelectors(labelText, annotationText string) (byLabel, byAnnotation labels.Selector, err error) {
+	if byLabel, err = labels.Parse(labelText); err != nil {
+		return nil, nil, fmt.Errorf("the label selector is not valid: %w; write it like type=fake,zone!=b", err)
+	}
+	if byAnnotation, err = labels.Parse(annotationText); err != nil {
+		return nil, nil, fmt.Errorf("the annotation selector is not valid: %w; write it like kwok.x-k8s.io/node=fake", err)
+	}
+	return byLabel, byAnnotation, nil
+}
+
 func (c Config) resolveAdoption(r *resolved) (err error) {
 	if c.Adopt == nil {
 		return nil
 	}
 	r.selector = &nodespec.Selector{Name: c.Adopt.Name}
-	if r.selector.Labels, err = labels.Parse(c.Adopt.LabelSelector); err != nil {
-		return fmt.Errorf("the label selector is not valid: %w; write it like type=fake,zone!=b", err)
-	}
-	if r.selector.Annotations, err = labels.Parse(c.Adopt.AnnotationSelector); err != nil {
-		return fmt.Errorf("the annotation selector is not valid: %w; write it like kwok.x-k8s.io/node=fake", err)
-	}
-	if c.Adopt.Name == "" {
-		return nil
+	r.selector.Labels, r.selector.Annotations, err = parseSelectors(c.Adopt.LabelSelector, c.Adopt.AnnotationSelector)
+	if err != nil || c.Adopt.Name == "" {
+		return err
 	}
 	return invalid("node name", c.Adopt.Name, validation.IsDNS1123Subdomain(c.Adopt.Name))
 }
 
 func (c Config) resolveProfile(r *resolved) error {
 	switch c.Profile {
+	case Wire:
+		r.Profile = profile.Wire()
 	case "", Faithful:
 		r.Profile = profile.Faithful()
 	case Lean:
 		r.Profile = profile.Lean()
 	default:
-		return fmt.Errorf("%.40q is no profile; use %s or %s", c.Profile, Faithful, Lean)
+		return fmt.Errorf("%.40q is no profile; use %s or %s, or %s", c.Profile, Faithful, Lean, Wire)
 	}
 	if min(c.RunTime, c.MaxCrashBackOff, c.ShutdownGracePeriod, c.ShutdownGracePeriodCriticalPods) < 0 {
 		return errors.New("a run time, back-off or shutdown grace period is negative; give a duration such as 30s")
@@ -181,7 +226,10 @@ func (c Config) resolveProfile(r *resolved) error {
 	p.RunTime, p.MaxCrashBackOff = cmp.Or(c.RunTime, p.RunTime), cmp.Or(c.MaxCrashBackOff, p.MaxCrashBackOff)
 	p.ShutdownGrace = cmp.Or(c.ShutdownGracePeriod, p.ShutdownGrace)
 	p.ShutdownGraceCritical = cmp.Or(c.ShutdownGracePeriodCriticalPods, p.ShutdownGrace/3)
+	p.LeaseDuration = cmp.Or(c.LeaseDuration, p.LeaseDuration)
 	switch {
+	case p.LeaseDuration < time.Second || p.LeaseDuration > 24*time.Hour || p.LeaseDuration%time.Second != 0:
+		return fmt.Errorf("a Lease cannot last %v; give whole seconds, up to a day", p.LeaseDuration)
 	case p.MaxCrashBackOff < time.Second:
 		return fmt.Errorf("the longest crash back-off cannot be %v; give 1s or more, as for a kubelet", p.MaxCrashBackOff)
 	case p.ShutdownGraceCritical > p.ShutdownGrace:

@@ -36,6 +36,8 @@ type Simulator struct {
 	loop    *driver.Loop
 	grants  []kubeapi.Grant
 	storage bool
+	// wireNode is, in the wire profile, a node as which it checks its grants.
+	wireNode string
 
 	// log is set by Run before the loop starts.
 	log     klog.Logger
@@ -54,15 +56,28 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{group: r.Shape.Group, grants: kubeapi.NeededGrants(r.Nodes > 0), storage: config.Storage, ended: make(chan struct{})}
-	if s.storage {
+	s := &Simulator{group: r.Shape.Group, grants: kubeapi.Needs{MakesNodes: r.Nodes > 0}.Required(), ended: make(chan struct{})}
+	if config.Profile == Wire {
+		// A selector may pick a Node of any name.
+		node := r.Shape.Name(r.Shard)
+		if s.wireNode = node; r.selector != nil {
+			node, s.wireNode = r.selector.Name, cmp.Or(r.selector.Name, node)
+		}
+		s.grants = append(s.grants, kubeapi.Impersonation(node)...)
+	}
+	// One driver serves all shards.
+	if s.storage = config.Storage && r.Shard == 0; s.storage {
 		s.grants = append(s.grants, csi.Permissions()...)
 	}
 	s.client, err = kubeapi.New(kubeapi.Config{
-		REST: cluster, Reload: config.ReloadCredentials, Selector: r.selector, Pods: &podspec.Converter{Rules: r.rules},
+		REST: cluster, Reload: config.ReloadCredentials, Selector: r.selector, Pods: &podspec.Converter{Rules: r.rules, Disregard: r.disregard},
+		OwnWatches: r.ownWatches, Wire: config.Profile == Wire,
 	})
 	if err != nil {
 		return nil, err
+	}
+	if r.ownWatches {
+		r.Roster = s.client.Roster
 	}
 	r.Warn = func(message string) { s.log.Info(message) }
 	s.loop = driver.NewLoop(driver.NewEngine(r.Config), s.client, clock.RealClock{})
@@ -92,6 +107,11 @@ func (s *Simulator) Run(ctx context.Context) error {
 func (s *Simulator) run(ctx context.Context) error {
 	if err := s.client.Preflight(ctx, s.grants); err != nil {
 		return err
+	}
+	if s.wireNode != "" {
+		if err := s.client.PreflightAs(ctx, s.wireNode); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var storage sync.WaitGroup

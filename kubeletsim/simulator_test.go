@@ -27,6 +27,17 @@ type running struct {
 	ended chan error
 }
 
+func TestTheExamples(t *testing.T) {
+	g, cluster := NewWithT(t), testcluster.Start(t, testcluster.Options{APIServerOnly: true})
+	t.Setenv("KUBECONFIG", cluster.Kubeconfig())
+	Example()
+	g.Expect(cluster.Client.CoreV1().Nodes().Get(t.Context(), "sim-0", metav1.GetOptions{})).
+		To(HaveField("Annotations", HaveKeyWithValue("kubeletsim.dev/fault-seen", HavePrefix("partition"))))
+	Example_envtest()
+	g.Expect(cluster.Client.CoreV1().Pods("default").Get(t.Context(), "backup", metav1.GetOptions{})).
+		To(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("State.Terminated.ExitCode", int32(3)))))
+}
+
 // TestSimulatorsInOneProcess is one story, since the leak check at its end wants the process to itself.
 func TestSimulatorsInOneProcess(t *testing.T) {
 	g := NewWithT(t)
@@ -54,7 +65,7 @@ func TestSimulatorsInOneProcess(t *testing.T) {
 	}
 
 	t.Log("Two groups run side by side, each with addresses of its own.")
-	sim, lean := start(kubeletsim.Config{Storage: true}), start(kubeletsim.Config{Group: "lean", Nodes: 2, Profile: kubeletsim.Lean})
+	sim, lean := start(kubeletsim.Config{Storage: true, Profile: kubeletsim.Wire}), start(kubeletsim.Config{Group: "lean", Nodes: 2, Profile: kubeletsim.Lean})
 	addresses := map[string]bool{}
 	for _, name := range []string{"sim-0", "lean-0", "lean-1"} {
 		g.Expect(node(name)).To(ready(v1.ConditionTrue))

@@ -110,8 +110,14 @@ func New(now simtime.Time, c Config) *Manager {
 		}
 	}
 	c.Host.Record(event.Event{Reason: "Starting", Message: "Starting kubelet."})
-	for i := range nodespec.Ready {
-		c.Host.Record(m.transition(i, false))
+	builds := 1
+	if c.Host.Node() == nil {
+		builds += c.Profile.Drafts
+	}
+	for range builds {
+		for i := range nodespec.Ready {
+			c.Host.Record(m.transition(i, false))
+		}
 	}
 	c.Host.Record(event.Event{Reason: "NodeAllocatableEnforced", Message: "Updated Node Allocatable limit across pods"})
 	return m
@@ -169,7 +175,7 @@ func (m *Manager) Step(now simtime.Time) {
 		m.unschedulable = node.Unschedulable
 		m.config.Host.Record(m.statusEvent(map[bool]string{true: "NodeNotSchedulable", false: "NodeSchedulable"}[node.Unschedulable]))
 	}
-	if m.status.due = node == nil || m.reportAt <= now || m.hasNews(now, node); !m.status.due {
+	if m.status.due = node == nil || !node.Disregarded && (m.reportAt <= now || m.hasNews(now, node)); !m.status.due {
 		m.status.failures = 0
 		m.rest(now)
 	}
@@ -190,7 +196,9 @@ func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request
 	node := m.config.Host.Node()
 	switch {
 	case lane == request.Leases:
-		return &request.RenewLease{Node: node.Name, NodeUID: node.UID, Time: m.config.Wall.Stamp(now), Version: m.leaseVersion, Due: m.lease.at}
+		return &request.RenewLease{
+			Node: node.Name, NodeUID: node.UID, Time: m.config.Wall.Stamp(now), Duration: m.config.Profile.LeaseDuration, Version: m.leaseVersion, Due: m.lease.at,
+		}
 	case node == nil:
 		return m.registration(now)
 	default:
@@ -225,7 +233,7 @@ func (m *Manager) renewed(now simtime.Time, result request.Result) {
 		m.retry(now, &m.lease, result)
 		return
 	}
-	m.lease = schedule{at: leaseGrid.AtOrAfter(now.Add(m.draw().Jitter(cyclePeriod, cycleJitter/2)))}
+	m.lease = schedule{at: leaseGrid.AtOrAfter(now.Add(m.draw().Jitter(m.config.Profile.LeaseDuration/4, cycleJitter/2)))}
 }
 
 // retry backs off. The jitter keeps thousands of nodes from coming back all at once.

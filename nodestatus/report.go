@@ -1,6 +1,7 @@
 package nodestatus
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -100,14 +101,14 @@ func (m *Manager) registration(now simtime.Time) *request.Register {
 		Addresses:  m.addresses(nil, &facts),
 	}
 	m.events = nil
-	nodespec.Describe(&node.Status, c.Name, node.Labels, facts.BootID)
+	c.Shape.Describe(&node.Status, c.Name, node.Labels, facts.BootID)
 	return &request.Register{Node: node}
 }
 
 func (m *Manager) addresses(others []v1.NodeAddress, facts *nodespec.Facts) []v1.NodeAddress {
 	list := append([]v1.NodeAddress{{Type: v1.NodeInternalIP, Address: facts.IP.String()}}, others...)
 	if !slices.ContainsFunc(list, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName }) {
-		list = append(list, v1.NodeAddress{Type: v1.NodeHostName, Address: m.config.Name})
+		list = append(list, v1.NodeAddress{Type: v1.NodeHostName, Address: cmp.Or(m.config.Shape.Advertise.Hostname, m.config.Name)})
 	}
 	return list
 }
@@ -134,7 +135,7 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 	status.Conditions = m.conditions(now, node, &facts)
 	status.Allocatable, r.Withdrawn = allocatableToSet(node)
 	if !m.introduced || node.BootID != facts.BootID {
-		nodespec.Describe(status, node.Name, node.Labels, facts.BootID)
+		m.config.Shape.Describe(status, node.Name, node.Labels, facts.BootID)
 		status.Capacity = m.capacityToSet(node)
 		for name, q := range status.Capacity {
 			status.Allocatable[name] = q

@@ -72,7 +72,7 @@ func (w *Worker) begin() {
 	w.op = &operation{began: w.now, backOffEnds: simtime.Never}
 	w.pending, w.requeueAt = false, simtime.Never
 	w.syncs++
-	w.rt.Spec, w.rt.Template = w.pod, w.allocated
+	w.rt.Sync(w.now, w.pod, w.allocated)
 	if w.rt.Dormant() {
 		w.lookUp(w.neededRefs(), (*Worker).revive)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/testcluster"
 )
 
-// These tests use the program as a user does. They share one API server, each
+// These tests use the program as a user does. Most share one API server, each
 // with groups and a namespace of its own. No controller runs, so whatever
 // happens to a Node, Lease or pod is kubeletsim's doing.
 
@@ -60,11 +61,12 @@ func TestMain(m *testing.M) {
 // world is one test's share of the cluster. Its name is that of its namespace and its first group.
 type world struct {
 	*WithT
-	t     *testing.T
-	ctx   context.Context
-	name  string
-	nodes corev1.NodeInterface
-	pods  corev1.PodInterface
+	t       *testing.T
+	cluster *testcluster.Cluster
+	ctx     context.Context
+	name    string
+	nodes   corev1.NodeInterface
+	pods    corev1.PodInterface
 }
 
 func newWorld(t *testing.T, name string) *world {
@@ -76,11 +78,31 @@ func newWorld(t *testing.T, name string) *world {
 // newWorldAlone is for a test that must be over before the others begin.
 func newWorldAlone(t *testing.T, name string) *world {
 	t.Helper()
-	w := &world{WithT: NewWithT(t), t: t, ctx: t.Context(), name: name}
+	NewWithT(t).Expect(startCluster()).To(Succeed())
+	return worldIn(t, name, cluster)
+}
+
+// ownClusters lets one test at a time have a cluster of its own, beside the shared one.
+var ownClusters sync.Mutex
+
+func newWorldOn(t *testing.T, name string, options testcluster.Options) *world {
+	t.Helper()
+	t.Parallel()
+	ownClusters.Lock()
+	t.Cleanup(ownClusters.Unlock)
+	w := worldIn(t, name, testcluster.Start(t, options))
+	if !options.APIServerOnly {
+		w.Eventually(func() any { return get(w, w.cluster.Client.CoreV1().ServiceAccounts(name).Get, "default") }).ShouldNot(BeNil())
+	}
+	return w
+}
+
+func worldIn(t *testing.T, name string, cluster *testcluster.Cluster) *world {
+	t.Helper()
+	w := &world{WithT: NewWithT(t), t: t, cluster: cluster, ctx: t.Context(), name: name}
 	w.SetDefaultEventuallyTimeout(patience)
 	w.SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
 	w.SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
-	w.Expect(startCluster()).To(Succeed())
 	core := cluster.Client.CoreV1()
 	w.nodes, w.pods = core.Nodes(), core.Pods(name)
 	w.Expect(core.Namespaces().Create(w.ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})).NotTo(BeNil())
@@ -90,7 +112,7 @@ func newWorldAlone(t *testing.T, name string) *world {
 // run starts a simulator, by default of the world's group, and waits until it runs its nodes.
 func (w *world) run(args ...string) *testcluster.Process {
 	w.t.Helper()
-	p := cluster.Kubeletsim(w.t, append([]string{"run", "--group", w.name}, args...)...)
+	p := w.cluster.Kubeletsim(w.t, append([]string{"run", "--group", w.name}, args...)...)
 	p.WaitForOutput(`"Running"`, patience)
 	return p
 }
@@ -98,7 +120,7 @@ func (w *world) run(args ...string) *testcluster.Process {
 // do returns the standard output of a command that must succeed.
 func (w *world) do(args ...string) string {
 	w.t.Helper()
-	p := cluster.Kubeletsim(w.t, args...)
+	p := w.cluster.Kubeletsim(w.t, args...)
 	w.Expect(p.Wait(patience)).To(BeZero(), "the exit code of %q", args)
 	return p.Stdout()
 }
@@ -106,10 +128,25 @@ func (w *world) do(args ...string) string {
 // refused returns the output of a command that must fail.
 func (w *world) refused(args ...string) string {
 	w.t.Helper()
-	p := cluster.Kubeletsim(w.t, args...)
+	p := w.cluster.Kubeletsim(w.t, args...)
 	w.Expect(p.Wait(patience)).To(Equal(1), "the exit code of %q", args)
 	w.Expect(p.Output()).NotTo(ContainSubstring("Usage:"))
 	return p.Output()
+}
+
+// kubectl returns the standard output of one that must succeed, in the world's namespace unless it names another.
+func (w *world) kubectl(input string, args ...string) string {
+	w.t.Helper()
+	cmd := testcluster.Command(w.t, testcluster.ClusterBinary, append([]string{"kubectl", "--cache-dir", w.t.TempDir(), w.kubeconfig(nil)}, args...)...)
+	cmd.Stdin = strings.NewReader(input)
+	p := testcluster.Run(w.t, cmd)
+	w.Expect(p.Wait(patience)).To(BeZero(), p.Output())
+	return p.Stdout()
+}
+
+func (w *world) apply(manifest string) {
+	w.t.Helper()
+	w.kubectl(manifest, "apply", "--warnings-as-errors", "-f-")
 }
 
 // get returns nil if there is no such object.
@@ -127,7 +164,7 @@ func (w *world) node(name string) *v1.Node { return get(w, w.nodes.Get, name) }
 func (w *world) pod(name string) *v1.Pod   { return get(w, w.pods.Get, name) }
 
 func (w *world) lease(node string) *coordinationv1.Lease {
-	return get(w, cluster.Client.CoordinationV1().Leases(v1.NamespaceNodeLease).Get, node)
+	return get(w, w.cluster.Client.CoordinationV1().Leases(v1.NamespaceNodeLease).Get, node)
 }
 
 func (w *world) nodeNames(selector string) (names []string) {
@@ -223,7 +260,7 @@ func (w *world) restarts(pod string) int32 {
 // events returns the reasons of a Node's events, each as often as it happened.
 func (w *world) events(node string) (reasons []string) {
 	w.t.Helper()
-	list, err := cluster.Client.CoreV1().Events("").List(w.ctx, metav1.ListOptions{FieldSelector: "involvedObject.kind=Node,involvedObject.name=" + node})
+	list, err := w.cluster.Client.CoreV1().Events("").List(w.ctx, metav1.ListOptions{FieldSelector: "involvedObject.kind=Node,involvedObject.name=" + node})
 	w.Expect(err).NotTo(HaveOccurred())
 	for _, e := range list.Items {
 		reasons = append(reasons, slices.Repeat([]string{e.Reason}, int(e.Count))...)

@@ -16,7 +16,6 @@ import (
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -107,10 +106,12 @@ func TestFlagsShapeTheNodes(t *testing.T) {
 
 func (w *world) kubeconfig(change func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) string {
 	w.t.Helper()
-	config, err := clientcmd.LoadFromFile(cluster.Kubeconfig())
+	config, err := clientcmd.LoadFromFile(w.cluster.Kubeconfig())
 	w.Expect(err).NotTo(HaveOccurred())
 	current := config.Contexts[config.CurrentContext]
-	change(config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo])
+	if current.Namespace = w.name; change != nil {
+		change(config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo])
+	}
 	content, err := clientcmd.Write(*config)
 	w.Expect(err).NotTo(HaveOccurred())
 	return "--kubeconfig=" + w.file(string(content))
@@ -149,14 +150,7 @@ func TestStartUpErrors(t *testing.T) {
 		}, "does not accept these credentials", "Log in again"},
 		// This user could make the Nodes, and then not run their pods.
 		"missing-grant": {func(w *world) string {
-			rbac, meta := cluster.Client.RbacV1(), metav1.ObjectMeta{Name: w.name}
-			w.Expect(rbac.ClusterRoles().Create(w.ctx, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{
-				Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"nodes", "nodes/status", "leases", "pods"},
-			}}}, metav1.CreateOptions{})).NotTo(BeNil())
-			w.Expect(rbac.ClusterRoleBindings().Create(w.ctx, &rbacv1.ClusterRoleBinding{
-				ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: w.name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.name}},
-			}, metav1.CreateOptions{})).NotTo(BeNil())
-			return w.kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) { user.Impersonate = w.name })
+			return w.userWith(rbacv1.PolicyRule{Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"nodes", "nodes/status", "leases", "pods"}})
 		}, "patch pods/status", "bind a ClusterRole"},
 	} {
 		t.Run(name, func(t *testing.T) {

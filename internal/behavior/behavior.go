@@ -73,6 +73,8 @@ type assignment struct {
 	value     *value
 	text      string
 	from      string
+	// chaos is true if it comes from one of KWOK's chaos labels.
+	chaos bool
 }
 
 // parseAssignment reads the key NAME or NAME.CONTAINER and its value.
@@ -100,6 +102,11 @@ func parseAssignment(key, text, from string) (*assignment, error) {
 type Container struct {
 	name     string
 	settings [settingCount]*assignment
+}
+
+// Chaos reports whether one of KWOK's chaos labels decides the container's run time.
+func (c *Container) Chaos() bool {
+	return c != nil && c.settings[runTime] != nil && c.settings[runTime].chaos
 }
 
 // Optional is a value that may be absent.
@@ -166,7 +173,7 @@ func (c *Container) choose(s setting, key draw.Key) (*alternative, draw.Key) {
 // Source says where a setting came from.
 type Source struct {
 	Name, Value string
-	// From is "annotation KEY" or "rule NAME"; a rule with no name goes by "#" and its number.
+	// From is "annotation KEY", "label KEY" or "rule NAME"; a rule with no name goes by "#" and its number.
 	From string
 }
 

@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/usertext"
 )
 
@@ -28,9 +29,10 @@ type Pod struct{ containers []Container }
 
 // Resolve finds the settings of each of the pod's containers, or nil if there
 // are none. For each setting the first of these wins: the container's
-// annotation, the pod's annotation, the rules in their order.
+// annotation, the pod's annotation, KWOK's, the rules in their order.
 func (r *Rules) Resolve(pod *v1.Pod) (*Pod, []Problem) {
 	annotations, problems := readAnnotations(pod)
+	translated, problems := readKWOK(pod, problems)
 	var matched []*rule
 	if r != nil {
 		for i := range r.rules {
@@ -39,17 +41,18 @@ func (r *Rules) Resolve(pod *v1.Pod) (*Pod, []Problem) {
 			}
 		}
 	}
-	if len(annotations) == 0 && len(matched) == 0 {
+	if len(annotations)+len(translated)+len(matched) == 0 {
 		return nil, problems
 	}
-	return resolve(pod, annotations, matched), problems
+	return resolve(pod, annotations, translated, matched), problems
 }
 
-func resolve(pod *v1.Pod, annotations []*assignment, rules []*rule) *Pod {
+func resolve(pod *v1.Pod, annotations, translated []*assignment, rules []*rule) *Pod {
 	var containers []Container
 	for m := range members(pod) {
 		c := Container{name: m.name}
 		c.fill(annotations, m.regular)
+		c.fill(translated, m.regular)
 		for _, r := range rules {
 			if r.matchesContainer(m) {
 				c.fill(r.assignments, m.regular || r.container != nil)
@@ -138,6 +141,20 @@ func readAnnotations(pod *v1.Pod) (assignments []*assignment, problems []Problem
 	}
 	if bad > maxProblems {
 		problems[maxProblems-1].Message += fmt.Sprintf(" (and %d more annotations are ignored)", bad-maxProblems)
+	}
+	return assignments, problems
+}
+
+func readKWOK(pod *v1.Pod, problems []Problem) (assignments []*assignment, _ []Problem) {
+	settings, ignored := kwok.Settings(pod)
+	for _, p := range ignored {
+		problems = append(problems, Problem(p))
+	}
+	for _, s := range settings {
+		// Only a container with no name fails, and the API server takes none.
+		if a, err := parseAssignment(s.Name+"."+s.Container, s.Value, s.From); err == nil {
+			a.chaos, assignments = s.Chaos, append(assignments, a)
+		}
 	}
 	return assignments, problems
 }

@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/pprof"
@@ -12,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/soheilhy/cmux"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/component-base/metrics"
 	"k8s.io/klog/v2"
 
@@ -20,45 +25,87 @@ import (
 
 // endpoints serves the process's own metrics and health.
 type endpoints struct {
-	listener net.Listener
-	server   http.Server
+	ports []port
 	// starting counts the groups that have not yet been ready.
 	starting atomic.Int32
 }
 
-func (f *SimulatorFlags) listenAddress() (string, error) {
-	if f.metricsAddress == "" {
-		if f.pprof {
-			return "", errors.New("--pprof needs an address; add --metrics-address :8080")
-		}
-		return "", nil
-	}
-	host, port, err := net.SplitHostPort(f.metricsAddress)
-	if err == nil {
+type port struct {
+	net.Listener
+	handler http.Handler
+	// tls, if set, is spoken beside plain HTTP.
+	tls *tls.Config
+}
+
+func splitAddress(flag, address string) (host, port string, err error) {
+	if host, port, err = net.SplitHostPort(address); err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return "", fmt.Errorf("--metrics-address: %q is no address; write it like :8080 or 0.0.0.0:8080", f.metricsAddress)
+		return "", "", fmt.Errorf("%s: %q is no address; write it like :8080 or 0.0.0.0:8080", flag, address)
 	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
+	return host, port, nil
 }
 
-// listen returns nil if no address was asked for.
+// listenAddresses returns "" for a port that was not asked for.
+func (f *SimulatorFlags) listenAddresses() (metrics, node string, err error) {
+	switch node, err = f.kwok.nodeAddress(); {
+	case err != nil:
+		return "", "", err
+	case f.metricsAddress == "" && f.pprof:
+		return "", "", errors.New("--pprof needs an address; add --metrics-address :8080")
+	case f.metricsAddress == "":
+		return "", node, nil
+	}
+	host, port, err := splitAddress("--metrics-address", f.metricsAddress)
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), node, err
+}
+
 func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator) (*endpoints, error) {
-	address, err := f.listenAddress()
-	if address == "" {
+	e := &endpoints{}
+	e.starting.Store(int32(len(simulators)))
+	metricsAddress, nodeAddress, err := f.listenAddresses()
+	if err != nil {
 		return nil, err
 	}
-	e := &endpoints{}
-	if e.listener, err = net.Listen("tcp", address); err != nil {
-		return nil, fmt.Errorf("--metrics-address: %w; choose another port", err)
+	if metricsAddress != "" {
+		mux := e.health()
+		mux.Handle("GET /metrics", metrics.HandlerFor(newRegistry(simulators), metrics.HandlerOpts{}))
+		if f.pprof {
+			mux.HandleFunc("/debug/pprof/", pprof.Index)
+			mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+			mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+		}
+		listener, err := net.Listen("tcp", metricsAddress)
+		if err != nil {
+			return nil, fmt.Errorf("--metrics-address: %w; choose another port", err)
+		}
+		e.ports = append(e.ports, port{Listener: listener, handler: mux})
+		klog.Background().Info("Serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	}
-	e.starting.Store(int32(len(simulators)))
+	if nodeAddress != "" {
+		p := port{handler: e.health()}
+		if k := &f.kwok; k.certFile != "" {
+			certificate, err := tls.LoadX509KeyPair(k.certFile, k.keyFile)
+			if err != nil {
+				return nil, fmt.Errorf("--tls-cert-file and --tls-private-key-file: %w; name a certificate and its key, in PEM", err)
+			}
+			p.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		}
+		if p.Listener, err = net.Listen("tcp", nodeAddress); err != nil {
+			return nil, fmt.Errorf("the node port: %w; choose another with --node-port or --server-address", err)
+		}
+		e.ports = append(e.ports, p)
+		klog.Background().Info("Serving the node port", "url", "http://"+p.Addr().String()+"/healthz")
+	}
+	return e, nil
+}
 
+func (e *endpoints) health() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics.HandlerFor(newRegistry(simulators), metrics.HandlerOpts{}))
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) }
 	mux.HandleFunc("GET /healthz", ok)
+	mux.HandleFunc("GET /livez", ok)
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if e.starting.Load() > 0 {
 			http.Error(w, "the nodes have not all been Ready yet", http.StatusServiceUnavailable)
@@ -66,25 +113,28 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator) (*e
 		}
 		ok(w, r)
 	})
-	if f.pprof {
-		mux.HandleFunc("/debug/pprof/", pprof.Index)
-		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	}
-	e.server.Handler, e.server.ReadHeaderTimeout = mux, 10*time.Second
-	return e, nil
+	return mux
 }
 
-func (e *endpoints) markReady() {
-	if e != nil {
-		e.starting.Add(-1)
-	}
-}
+func (e *endpoints) markReady() { e.starting.Add(-1) }
 
-func (e *endpoints) serve(ctx context.Context) error {
-	klog.Background().Info("Serving metrics", "url", "http://"+e.listener.Addr().String()+"/metrics")
-	defer context.AfterFunc(ctx, func() { _ = e.server.Close() })()
-	if err := e.server.Serve(e.listener); !errors.Is(err, http.ErrServerClosed) {
+func (p port) serve(ctx context.Context) error {
+	const patience = 10 * time.Second
+	// Whoever can reach the port could otherwise fill the log with failed handshakes.
+	server := &http.Server{Handler: p.handler, ReadHeaderTimeout: patience, IdleTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	serving, going := errgroup.WithContext(ctx)
+	defer context.AfterFunc(going, func() { _, _ = server.Close(), p.Close() })()
+	if p.tls == nil {
+		serving.Go(func() error { return server.Serve(p) })
+	} else {
+		both := cmux.New(p)
+		both.SetReadTimeout(patience)
+		for _, listener := range []net.Listener{tls.NewListener(both.Match(cmux.TLS()), p.tls), both.Match(cmux.Any())} {
+			serving.Go(func() error { return server.Serve(listener) })
+		}
+		serving.Go(both.Serve)
+	}
+	if err := serving.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -55,7 +55,7 @@ func (f *SimulatorFlags) explainOptions(follow time.Duration) (explain.Options, 
 	if follow <= 0 || follow > 24*time.Hour {
 		return o, fmt.Errorf("--for cannot be %v; give a duration of up to 24h", follow)
 	}
-	file, err := loadConfig(f.config)
+	file, _, err := f.loadConfig()
 	if err != nil {
 		return o, err
 	}

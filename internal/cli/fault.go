@@ -61,7 +61,8 @@ func newFault() *cobra.Command {
   kubeletsim fault pressure memory sim-2 --for 30s
   kubeletsim fault partition --selector topology.kubernetes.io/zone=a --percent 50
   kubeletsim fault heal --all`,
-		RunE: f.run,
+		ValidArgsFunction: completeAction,
+		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	f.cluster.addTo(flags)

@@ -29,9 +29,15 @@ type SimulatorFlags struct {
 	defaults Defaults
 	// set is the flags' own; they are shared with the command's.
 	set *pflag.FlagSet
+	// runOnly holds those of them that make no sense for a local cluster.
+	runOnly *pflag.FlagSet
 
-	config, group string
+	configFiles   []string
+	group         string
 	nodes, pods   int
+	shard, shards int
+	podWatch      string
+	kwok          kwokFlags
 
 	cpu, memory, ephemeralStorage resource.QuantityValue
 	extended, labels              map[string]string
@@ -57,7 +63,7 @@ func NewSimulatorFlags(d Defaults) *SimulatorFlags {
 
 	s.IntVar(&f.nodes, "nodes", 0, "how many nodes to make; those that the group made before and that are now too many are removed")
 	s.StringVar(&f.group, "group", "sim", "the group's `name`; its nodes are NAME-0, NAME-1 and so on")
-	s.StringVar(&f.config, "config", "", "config `file` with groups, rules and faults; flags override it")
+	s.StringArrayVarP(&f.configFiles, "config", "c", nil, "config `file` with groups, rules and faults, or with a KwokConfiguration; flags override it")
 
 	s.Var(&f.cpu, "cpu", "each node's CPUs")
 	s.Var(&f.memory, "memory", "each node's memory")
@@ -76,7 +82,7 @@ func NewSimulatorFlags(d Defaults) *SimulatorFlags {
 	s.StringVar(&f.manageLabels, "manage-nodes-with-label-selector", "", "adopt the Nodes whose labels match this `selector`")
 	s.StringVar(&f.manageAnnotations, "manage-nodes-with-annotation-selector", "", "adopt the Nodes whose annotations match this `selector`")
 
-	s.StringVar(&f.profile, "profile", "faithful", "faithful, for every status and event of a real kubelet, or lean, for the most pods per core")
+	s.StringVar(&f.profile, "profile", "faithful", "faithful, for every status and event of a real kubelet; lean, for the most pods per core; or wire, for all of its requests")
 	s.Int64Var(&f.seed, "seed", 0, "decides every random draw; the same seed and names repeat a run")
 	s.BoolVar(&f.storage, "storage", d.storage, "also run a simulated CSI driver, with a default StorageClass")
 	s.DurationVar(&f.runTime, "run-time", 10*time.Second, "how long an unknown program runs in a pod that is not restartPolicy Always")
@@ -87,6 +93,13 @@ func NewSimulatorFlags(d Defaults) *SimulatorFlags {
 	s.StringVar(&f.metricsAddress, "metrics-address", "", "serve /metrics, /healthz and /readyz on this `[host]:port`; with no host, on loopback")
 	s.BoolVar(&f.pprof, "pprof", false, "also serve /debug/pprof/ on --metrics-address")
 
+	f.runOnly = pflag.NewFlagSet("run", pflag.ContinueOnError)
+	f.runOnly.IntVar(&f.shards, "shards", 1, "split the group's nodes among so many processes")
+	f.runOnly.IntVar(&f.shard, "shard", 0, "which of those this is, from 0")
+	f.runOnly.StringVar(&f.podWatch, "pod-watch", "", "shared, for one watch of all pods, or per-node (default per-node for shards and for wire, else shared)")
+	f.kwok.addTo(f.runOnly)
+	s.AddFlagSet(f.runOnly)
+
 	// 'up' passes its defaults on with this. As flags, they would override the config file.
 	s.BoolVar(&f.local, localFlag, false, "take the defaults of the local cluster")
 	s.Lookup(localFlag).Hidden = true
@@ -96,6 +109,12 @@ func NewSimulatorFlags(d Defaults) *SimulatorFlags {
 const localFlag = "local-cluster-defaults"
 
 // AddTo adds the flags to a command's.
-func (f *SimulatorFlags) AddTo(flags *pflag.FlagSet) { flags.AddFlagSet(f.set) }
+func (f *SimulatorFlags) AddTo(flags *pflag.FlagSet) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if f.defaults != LocalCluster || f.runOnly.Lookup(flag.Name) == nil {
+			flags.AddFlag(flag)
+		}
+	})
+}
 
 func (f *SimulatorFlags) given(name string) bool { return f.set.Lookup(name).Changed }

@@ -15,7 +15,7 @@ import (
 
 // clusterFlags finds a cluster as kubectl does, or else from inside a pod.
 type clusterFlags struct {
-	kubeconfig, context string
+	kubeconfig, context, master string
 }
 
 func (f *clusterFlags) addTo(flags *pflag.FlagSet) {
@@ -23,13 +23,17 @@ func (f *clusterFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.context, "context", "", "kubeconfig context (default the current one)")
 }
 
-func (f *clusterFlags) load() (*rest.Config, error) { return LoadKubeconfig(f.kubeconfig, f.context) }
-
 // LoadKubeconfig takes the values of --kubeconfig and --context.
 func LoadKubeconfig(path, context string) (*rest.Config, error) {
+	return (&clusterFlags{kubeconfig: path, context: context}).load()
+}
+
+func (f *clusterFlags) load() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = path
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+	rules.ExplicitPath = f.kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
+	overrides.ClusterInfo.Server = f.master
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured. Name a kubeconfig with --kubeconfig or $KUBECONFIG, or start a cluster with 'kubeletsim-cluster up'")

@@ -31,6 +31,8 @@ type Plan struct {
 	Idle bool
 
 	configs []kubeletsim.Config
+	// notes name the settings of KWOK's that are ignored.
+	notes []string
 }
 
 // Configs returns the settings of each of Groups.
@@ -38,7 +40,7 @@ func (p Plan) Configs() []kubeletsim.Config { return p.configs }
 
 // Plan checks the flags and the config file. It needs no cluster.
 func (f *SimulatorFlags) Plan() (Plan, error) {
-	file, err := loadConfig(f.config)
+	file, notes, err := f.loadConfig()
 	if err != nil {
 		return Plan{}, err
 	}
@@ -50,10 +52,13 @@ func (f *SimulatorFlags) Plan() (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	if _, err := f.listenAddress(); err != nil {
+	if _, _, err := f.listenAddresses(); err != nil {
 		return Plan{}, err
 	}
-	var plan Plan
+	if f.shards > 1 && !f.given("shard") {
+		return Plan{}, fmt.Errorf("say which of the %d shards this process is, with --shard 0 to --shard %d", f.shards, f.shards-1)
+	}
+	plan := Plan{notes: notes}
 	for _, group := range groups {
 		config, err := f.configOf(file, group)
 		if config.Adopt = adopt; err == nil {
@@ -72,18 +77,28 @@ func (f *SimulatorFlags) Plan() (Plan, error) {
 		}
 	}
 	if plan.Idle = len(plan.configs) == 0; plan.Idle && !f.defaults.mayIdle {
-		return Plan{}, errors.New("there are no nodes to run. Make some with --nodes N, or adopt existing ones with --manage-all-nodes " +
-			"or another --manage flag. To remove a group, use 'kubeletsim delete'")
+		return Plan{}, errNoNodes
 	}
 	plan.Args, err = f.args()
 	return plan, err
 }
 
-func loadConfig(path string) (*configfile.File, error) {
-	if path == "" {
-		return &configfile.File{}, nil
+var errNoNodes = errors.New("there are no nodes to run. Make some with --nodes N, or adopt existing ones with --manage-all-nodes " +
+	"or another --manage flag. To remove a group, use 'kubeletsim delete'")
+
+func (f *SimulatorFlags) loadConfig() (_ *configfile.File, notes []string, _ error) {
+	// An empty --config takes back those before it.
+	for i, path := range slices.Backward(f.configFiles) {
+		if path == "" {
+			f.configFiles = f.configFiles[i+1:]
+			break
+		}
 	}
-	return configfile.Load(path)
+	file, kwok, err := configfile.Load(f.configFiles...)
+	if err == nil {
+		notes, err = f.applyKWOK(kwok)
+	}
+	return file, notes, err
 }
 
 func (f *SimulatorFlags) chooseGroups(file *configfile.File) ([]configfile.Group, error) {
@@ -99,7 +114,7 @@ func (f *SimulatorFlags) chooseGroups(file *configfile.File) ([]configfile.Group
 	case len(file.Groups) == 0:
 		return []configfile.Group{{Name: f.group}}, nil
 	case f.given("group"):
-		return nil, fmt.Errorf("%s has no group %q; it has %s", f.config, f.group, strings.Join(names, ", "))
+		return nil, fmt.Errorf("%s has no group %q; it has %s", strings.Join(f.configFiles, " with "), f.group, strings.Join(names, ", "))
 	default:
 		return file.Groups, nil
 	}
@@ -148,6 +163,9 @@ func (f *SimulatorFlags) configOf(file *configfile.File, g configfile.Group) (ku
 	c := kubeletsim.Config{
 		Group:     g.Name,
 		Nodes:     choose(f, "nodes", f.nodes, g.Nodes, 0),
+		Shard:     f.shard,
+		Shards:    f.shards,
+		PodWatch:  kubeletsim.PodWatch(f.podWatch),
 		Labels:    map[string]string{},
 		Untainted: !choose(f, "taint", f.taint, g.Taint, !defaults.untainted),
 		Zones:     choose(f, "zones", f.zones, &g.Zones, nil),
@@ -174,11 +192,12 @@ func (f *SimulatorFlags) configOf(file *configfile.File, g configfile.Group) (ku
 			c.Churn = append(c.Churn, kubeletsim.Churn{Fault: fault, PerNodeHour: churn.PerNodeHour})
 		}
 	}
-	var errs [4]error
+	var errs [5]error
 	c.Capacity, errs[0] = f.capacityOf(g)
 	c.Taints, errs[1] = parseTaints(choose(f, "register-with-taints", f.taints, &g.Taints, nil))
 	c.NodeCIDR, errs[2] = parseRange("--node-cidr", choose(f, "node-cidr", f.nodeCIDR, &g.NodeCIDR, ""))
 	c.PodCIDR, errs[3] = parseRange("--pod-cidr", choose(f, "pod-cidr", f.podCIDR, &g.PodCIDR, ""))
+	errs[4] = f.addKWOK(&c)
 	return c, cmp.Or(errs[:]...)
 }
 
@@ -235,7 +254,7 @@ func checkApart(c kubeletsim.Config, others []kubeletsim.Config) error {
 
 // args spells the given flags out again, for a process that may start in another folder.
 func (f *SimulatorFlags) args() (args []string, err error) {
-	if f.config == "-" && f.defaults == LocalCluster {
+	if slices.Contains(f.configFiles, "-") && f.defaults == LocalCluster {
 		return nil, errors.New("the local cluster reads its config again at each start, so --config needs a file")
 	}
 	f.set.VisitAll(func(flag *pflag.Flag) {
@@ -243,15 +262,19 @@ func (f *SimulatorFlags) args() (args []string, err error) {
 		switch {
 		case !flag.Changed || flag.Name == localFlag:
 			return
-		case flag.Name == "config" && f.config != "":
-			values[0], err = filepath.Abs(f.config)
+		case flag.Name == "config":
+			values = make([]string, len(f.configFiles))
+			for i := 0; i < len(values) && err == nil; i++ {
+				values[i], err = filepath.Abs(f.configFiles[i])
+			}
 		case flag.Name == "node-labels":
 			values = pairs(f.labels)
 		case flag.Name == "extended-resources":
 			values = pairs(f.extended)
-		}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = []string{strings.Join(list.GetSlice(), ",")}
+		default:
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				values = []string{strings.Join(list.GetSlice(), ",")}
+			}
 		}
 		for _, value := range values {
 			args = append(args, "--"+flag.Name+"="+value)

@@ -22,7 +22,7 @@ func NewRoot(use, short string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help' for the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(newFault(), newStatus(), newDelete(), newExplain())
+	root.AddCommand(newFault(), newStatus(), newDelete(), newExplain(), newManifests(), newDoctor())
 	root.AddCommand(newRun(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,6 +44,7 @@ func version() string {
 // Execute runs a command line, and returns the exit code. The first SIGINT or
 // SIGTERM ends the command's context, and a second one the process.
 func Execute(root *cobra.Command) int {
+	addCompletions(root)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -39,6 +39,7 @@ func newRun() *cobra.Command {
 		},
 	}
 	cluster.addTo(cmd.Flags())
+	cmd.Flags().StringVar(&cluster.master, "master", "", "the API server's `address`, in place of the kubeconfig's")
 	flags.AddTo(cmd.Flags())
 	logsapi.AddFlags(logging, cmd.Flags())
 	return cmd
@@ -48,6 +49,9 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	plan, err := flags.Plan()
 	if err != nil {
 		return err
+	}
+	for _, note := range plan.notes {
+		klog.Background().Info(note)
 	}
 	restConfig, err := cluster.load()
 	if err != nil {
@@ -71,8 +75,8 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	defer finish()
 	var ended atomic.Int32
 	running, ctx := errgroup.WithContext(ctx)
-	if endpoints != nil {
-		running.Go(func() error { return endpoints.serve(ctx) })
+	for _, port := range endpoints.ports {
+		running.Go(func() error { return port.serve(ctx) })
 	}
 	for _, config := range plan.configs {
 		simulator, log := simulators[config.Group], klog.Background().WithValues("group", config.Group)

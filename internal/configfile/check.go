@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	profiles = []string{"faithful", "lean"}
+	profiles = []string{"faithful", "lean", "wire"}
 	actions  = []string{"stop", "reboot", "partition", "not-ready", "memory-pressure", "disk-pressure", "pid-pressure", "shutdown"}
 	effects  = []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}
 )

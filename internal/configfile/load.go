@@ -18,19 +18,26 @@ type document struct {
 	File
 }
 
-// Load reads and checks a config file. The path "-" is standard input.
-// An empty file is valid, and sets nothing.
-func Load(path string) (*File, error) {
-	docs, err := userfile.Read(path)
-	if err != nil {
-		return nil, err
+// Load reads and checks config files. The path "-" is standard input. An empty file is valid, and
+// sets nothing. Of several that have a Config the last one counts; KWOK's documents may be in any.
+func Load(paths ...string) (file *File, kwok KWOK, _ error) {
+	file = &File{}
+	for _, path := range paths {
+		docs, err := userfile.Read(path)
+		if err == nil {
+			docs, err = kwok.take(docs)
+		}
+		if err == nil && len(docs) > 0 {
+			file, err = fromDocuments(docs)
+		}
+		if err != nil {
+			return nil, KWOK{}, err
+		}
 	}
-	return FromDocuments(docs)
+	return file, kwok, nil
 }
 
-// FromDocuments is Load for a caller that has read the file, to take the
-// documents of other programs out of it.
-func FromDocuments(docs []*userfile.Node) (*File, error) {
+func fromDocuments(docs []*userfile.Node) (*File, error) {
 	for _, n := range docs {
 		if err := checkHeader(n); err != nil {
 			return nil, err
@@ -69,7 +76,9 @@ func checkHeader(n *userfile.Node) error {
 	case laterVersion.MatchString(version):
 		return n.Errorf(userfile.Path{"apiVersion"}, "%s is newer than this kubeletsim, which reads %s; upgrade kubeletsim", usertext.Quote(version), APIVersion)
 	case kind == "Stage":
-		return n.Errorf(userfile.Path{"kind"}, "kubeletsim does not run KWOK's Stages, since the pod and node life cycles are built in; for delays and failures write rules in a file of kind %s (see docs/behaviors.md)", Kind)
+		return n.Errorf(userfile.Path{"kind"}, "kubeletsim does not run KWOK's Stages, since the pod and node life cycles are built in. Leave out the stock ones; "+
+			"their delay annotations and chaos labels work as they are. For delays and failures of your own, write rules such as "+
+			"'rules: [{match: {labels: app=web}, set: {start-latency: 1s..5s, exit-code: 1@10%%}}]' (see docs/kwok.md)")
 	case kind != "" && kind != Kind:
 		return n.Errorf(userfile.Path{"kind"}, "found %s; a kubeletsim config file is of kind %s", usertext.Quote(kind), Kind)
 	case version == "v1" && n.Get("clusters") != nil:

@@ -20,7 +20,7 @@ func parse(text string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return FromDocuments(docs)
+	return fromDocuments(docs)
 }
 
 func readFile(t *testing.T, path string) string {
@@ -61,7 +61,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		}},
 		Faults: []Churn{{Action: "reboot", PerNodeHour: .01}, {Action: "partition", PerNodeHour: 2, For: seconds(90), Groups: []string{"gpu"}}},
 	}
-	got, err := Load("testdata/v1.yaml")
+	got, _, err := Load("testdata/v1.yaml")
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}

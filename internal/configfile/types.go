@@ -19,7 +19,7 @@ const (
 // caller supplies the defaults.
 type File struct {
 	Seed *int64 `json:"seed,omitempty"`
-	// Profile is "faithful" or "lean".
+	// Profile is "faithful", "lean" or "wire".
 	Profile string          `json:"profile,omitempty"`
 	Groups  []Group         `json:"groups,omitempty"`
 	Rules   []behavior.Rule `json:"rules,omitempty"`

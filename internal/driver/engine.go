@@ -25,6 +25,8 @@ type Config struct {
 	Shape nodespec.Shape
 	// Nodes is how many Nodes the group makes. If it is 0, those that it made before are left alone.
 	Nodes int
+	// If Shards is above one, so many processes split the group's nodes, and this one is number Shard.
+	Shard, Shards int
 	// ProcessID tells this process from others of the group.
 	ProcessID string
 	Profile   profile.Profile
@@ -32,6 +34,11 @@ type Config struct {
 	Churn     []kubelet.Churn
 	// NodeRange and PodRange, if they are not valid, come from the group's block of addresses.
 	NodeRange, PodRange netip.Prefix
+	// PodRangeOverflows lets that block serve when PodRange is used up.
+	PodRangeOverflows bool
+	// Roster, if set, is told of each node as it comes and goes. The node's pods
+	// then come from a watch of its own, which begins with NodePods.
+	Roster func(node string, presence Presence)
 	// Warn is told what the user should know.
 	Warn func(message string)
 }
@@ -75,6 +82,8 @@ type Engine struct {
 
 	ownership
 	podsListed bool
+	// unlisted holds the nodes whose NodePods the start waits for.
+	unlisted map[string]bool
 	// passed remembers, roughly, the names of the Nodes whose pods the watch has
 	// shown while they were not ours. A false yes costs one list.
 	passed [1 << 10]uint64
@@ -88,11 +97,13 @@ type node struct {
 	// waiting is when the node joined each lane's queue, or 0.
 	waiting [request.Lanes]simtime.Time
 	closed  bool
+	// presence is what the roster was last told.
+	presence Presence
 }
 
 // NewEngine returns an engine that waits for its NodeList.
 func NewEngine(c Config) *Engine {
-	e := &Engine{config: c, nodes: map[string]*node{}}
+	e := &Engine{config: c, nodes: map[string]*node{}, unlisted: map[string]bool{}}
 	e.group = kubelet.Group{
 		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed},
 		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn,
@@ -177,6 +188,7 @@ func (e *Engine) step(now simtime.Time, n *node) {
 // settle sets the node's timer, and queues it in the lanes that it has requests for.
 func (e *Engine) settle(now simtime.Time, n *node) {
 	e.timers.Set(n, n.Deadline())
+	e.announce(n)
 	for lane := range request.Lanes {
 		if n.waiting[lane] == 0 && n.Wants(lane) {
 			n.waiting[lane] = now
@@ -191,6 +203,14 @@ type Job struct {
 	// Queued is when it began to wait for its lane.
 	Queued simtime.Time
 	node   *node
+}
+
+// From returns the name of the node that the request is from. It is empty for tidying up after one.
+func (j Job) From() string {
+	if j.node == nil {
+		return ""
+	}
+	return j.node.name
 }
 
 // Next returns the next request in a lane. Nodes take turns.
@@ -266,7 +286,7 @@ func (e *Engine) Census() Census {
 		}
 		if serving {
 			c.Serving++
-		} else if !faulty {
+		} else if !faulty && (n.API() == nil || !n.API().Disregarded) {
 			c.Settling++
 		}
 	}

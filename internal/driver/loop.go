@@ -16,8 +16,8 @@ import (
 type Server interface {
 	// Watch sends inputs until ctx ends. It never gives up.
 	Watch(ctx context.Context, send func(Input))
-	// Do carries out a request. It is called from many goroutines at once.
-	Do(ctx context.Context, r request.Request) request.Result
+	// Do carries out a request from a node, or from none. It is called from many goroutines at once.
+	Do(ctx context.Context, node string, r request.Request) request.Result
 }
 
 // Loop runs an Engine on one goroutine, and its requests on a few others for each lane.
@@ -180,7 +180,7 @@ func (l *Loop) work(ctx context.Context, jobs <-chan answer) {
 				return
 			}
 			began := time.Now()
-			a.Result = l.server.Do(ctx, a.Request)
+			a.Result = l.server.Do(ctx, a.From(), a.Request)
 			a.took = time.Since(began)
 			l.answers <- a
 		}

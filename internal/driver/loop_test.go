@@ -191,7 +191,7 @@ func (r *rig) Watch(ctx context.Context, send func(driver.Input)) {
 	}
 }
 
-func (r *rig) Do(ctx context.Context, asked request.Request) request.Result {
+func (r *rig) Do(ctx context.Context, _ string, asked request.Request) request.Result {
 	var took time.Duration
 	var failure *request.Result
 	r.locked(func() {

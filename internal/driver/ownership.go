@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeletsim/kubeletsim/internal/draw"
 	"github.com/kubeletsim/kubeletsim/internal/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/nodespec"
@@ -32,7 +34,7 @@ type ownership struct {
 	// lost holds the names of the group's own Nodes that were deleted. Like a
 	// kubelet, it does not register them again, but it runs them if they come back.
 	lost map[string]bool
-	// registered is true once the API server has taken one of our Nodes.
+	// registered is true once the API server has taken one of our Nodes, or their labels.
 	registered bool
 }
 
@@ -91,7 +93,7 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	e.chooseRanges(list)
 
 	wanted := slices.DeleteFunc(slices.Clone(list), func(api *nodespec.Node) bool { return !e.wants(api) })
-	every, started := min(startEvery, startWithin/time.Duration(max(len(wanted), c.Nodes, 1))), 0
+	every, started := min(startEvery, startWithin/time.Duration(max(len(wanted), c.Nodes/max(c.Shards, 1), 1))), 0
 	open := func(name string, api *nodespec.Node) {
 		e.open(now, name, api, now.Add(time.Duration(started)*every))
 		started++
@@ -100,7 +102,7 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 		open(api.Name, api)
 	}
 	for i := range c.Nodes {
-		if name := c.Shape.Name(i); !existing[name] {
+		if name := c.Shape.Name(i); !existing[name] && c.holds(name) {
 			open(name, nil)
 		}
 	}
@@ -108,6 +110,19 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 		e.err = fmt.Errorf("every Node from %s to %s exists and is not this group's to run; choose another group name",
 			c.Shape.Name(0), c.Shape.Name(c.Nodes-1))
 	}
+	e.stopAwaiting(now, "")
+}
+
+// holds reports whether a Node of the group falls to this shard.
+func (c *Config) holds(name string) bool {
+	if c.Shards <= 1 {
+		return true
+	}
+	index, numbered := c.Shape.Index(name)
+	if !numbered {
+		index = draw.Key(0).Of(name).Below(c.Shards)
+	}
+	return index%c.Shards == c.Shard
 }
 
 // chooseRanges keeps a group in the block of addresses that its Nodes are in, and out of other groups' blocks.
@@ -125,13 +140,14 @@ func (e *Engine) chooseRanges(list []*nodespec.Node) {
 	if len(own) > 0 && !own[block] {
 		block = slices.Min(slices.Collect(maps.Keys(own)))
 	}
-	orDefault := func(set, fallback netip.Prefix) *ipam.Pool {
-		if set.IsValid() {
-			return ipam.NewPool(set)
-		}
-		return ipam.NewPool(fallback)
+	pool := func(prefix netip.Prefix) *ipam.Pool { return ipam.NewPool(prefix).Share(c.Shard, c.Shards) }
+	e.addresses, e.group.PodAddresses = pool(cmp.Or(c.NodeRange, block.Nodes())), pool(cmp.Or(c.PodRange, block.Pods()))
+	if c.PodRangeOverflows && c.PodRange.IsValid() && !c.PodRange.Overlaps(block.Pods()) {
+		e.group.PodAddresses.OverflowInto(pool(block.Pods()), func() {
+			c.Warn(fmt.Sprintf("The pods' range %s is used up; further addresses come from %s", c.PodRange, block.Pods()))
+		})
 	}
-	e.addresses, e.group.PodAddresses = orDefault(c.NodeRange, block.Nodes()), orDefault(c.PodRange, block.Pods())
+	e.group.PodAddresses.Reserve(c.Shape.Advertise.IP)
 	for _, api := range list {
 		e.addresses.Reserve(api.InternalIP)
 	}
@@ -145,6 +161,8 @@ func (e *Engine) wants(api *nodespec.Node) bool {
 	ours := api.Owner.Group == shape.Group
 	var why string
 	switch {
+	case !e.config.holds(api.Name):
+		return false
 	case ours && !api.Real && named && !numbered && api.Made != "" && e.config.Nodes > 0:
 		if e.refused[api.Name] != api.UID {
 			e.refused[api.Name] = api.UID
@@ -157,6 +175,8 @@ func (e *Engine) wants(api *nodespec.Node) bool {
 		why = "a real kubelet has reported on it"
 	case !ours && api.Owner.Group != "":
 		why = fmt.Sprintf("it belongs to group %.63q", api.Owner.Group)
+	case !ours && api.Disregarded:
+		why = "it is marked as having a custom status"
 	case !ours && !api.Selected && !e.lost[api.Name] && api.Labels[nodespec.GroupLabel] != shape.Group:
 		why = "somebody else made it"
 	default:
@@ -175,7 +195,8 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 	if n != nil && n.API() != nil && api.UID == n.API().UID && api.ResourceVersion <= n.API().ResourceVersion {
 		return n
 	}
-	if api.Owner.Supersedes(e.group.Owner) {
+	// Each shard has epochs of its own, but a deletion is for all.
+	if api.Owner.Supersedes(e.group.Owner) && (e.config.holds(api.Name) || api.Owner.ID == nodespec.Deleter) {
 		e.err = fmt.Errorf("%w: Node %s names %.100q, and this process is %q", ErrSuperseded, api.Name, api.Owner, e.group.Owner)
 		if api.Owner.ID == nodespec.Deleter {
 			e.err = ErrDeleted
@@ -199,9 +220,9 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 }
 
 func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt simtime.Time) *node {
-	var ip netip.Addr
+	ip := e.config.Shape.Advertise.IP
 	if api != nil {
-		ip = api.InternalIP
+		ip = cmp.Or(api.InternalIP, ip)
 	}
 	if !ip.IsValid() {
 		var ok bool
@@ -211,13 +232,17 @@ func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt
 		}
 	}
 	n := &node{name: name, Node: kubelet.NewNode(now, &e.group, kubelet.Options{Name: name, Existing: api, IP: ip, StartAt: startAt})}
-	if word, bit := e.passedBit(name); *word&bit != 0 {
+	if word, bit := e.passedBit(name); *word&bit != 0 && e.config.Roster == nil {
 		n.NeedsOwnList()
 	}
-	if e.podsListed {
+	switch ownWatch := e.config.Roster != nil; {
+	case ownWatch && !e.podsListed:
+		e.unlisted[name] = true
+	case !ownWatch && e.podsListed:
 		n.PodsListed(now)
 	}
 	e.nodes[name] = n
+	e.announce(n)
 	delete(e.lost, name)
 	delete(e.refused, name)
 	e.timers.Set(n, now)
@@ -236,15 +261,25 @@ func (e *Engine) close(now simtime.Time, n *node) {
 	e.timers.Set(n, simtime.Never)
 	delete(e.nodes, n.name)
 	n.closed = true
+	e.announce(n)
+	e.stopAwaiting(now, n.name)
 }
 
 // noteResult ends a start at which the API server refuses the group's Nodes as such.
 func (e *Engine) noteResult(r request.Request, result request.Result) {
-	if _, registration := r.(*request.Register); !registration || e.registered {
+	_, registration := r.(*request.Register)
+	mark, _ := r.(*request.MarkNode)
+	reshaping := mark != nil && mark.Annotations[nodespec.MadeAnnotation] != ""
+	if e.registered || !registration && !reshaping {
 		return
 	}
-	if e.registered = result.Outcome == request.OK; result.Outcome == request.Refused && !e.running() {
-		e.err = fmt.Errorf("the API server refuses to create the Nodes: %w", result.Err)
+	const cure = "Change the labels or taints that it names, or use credentials that may set them"
+	switch e.registered = result.Outcome == request.OK; {
+	case result.Outcome != request.Refused:
+	case reshaping:
+		e.err = fmt.Errorf("the API server refuses to change the Nodes: %w. %s", result.Err, cure)
+	case !e.running():
+		e.err = fmt.Errorf("the API server refuses to create the Nodes: %w. %s", result.Err, cure)
 	}
 }
 

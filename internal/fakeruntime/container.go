@@ -200,6 +200,16 @@ func (c *Container) run(program *shell.Program, resumed bool) {
 	})
 }
 
+// strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.
+func (c *Container) strike(now simtime.Time, settings *behavior.Container) {
+	if c.process == nil || c.scripted.kind >= endOfStop || !settings.Chaos() || c.Spec.Behavior.Chaos() {
+		return
+	}
+	c.Spec = new(*c.Spec)
+	c.Spec.Behavior = settings
+	c.scripted = scriptedEnd{now.Add(c.Plan().RunTime.Value), endOfRun}
+}
+
 // Stop sends SIGTERM.
 func (c *Container) Stop(now simtime.Time) {
 	if c.pod.Advance(now); c.Exit != nil || c.scripted.kind == endOfStop {

@@ -61,6 +61,17 @@ func (p *Pod) Init(r *Runtime, spec *podspec.Pod) {
 	*p = Pod{runtime: r, Spec: spec, Template: spec.Template, unobserved: simtime.Never}
 }
 
+// Sync takes the version of the pod that the kubelet acts on from now.
+func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
+	changed := t != p.Template
+	p.Spec, p.Template = spec, t
+	for i := 0; changed && i < len(p.slots); i++ {
+		if c := p.slots[i].Current; c != nil {
+			c.strike(now, t.Containers[i].Behavior)
+		}
+	}
+}
+
 // Runtime returns the runtime that the pod is in.
 func (p *Pod) Runtime() *Runtime { return p.runtime }
 

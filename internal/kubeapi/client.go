@@ -23,7 +23,12 @@ type Config struct {
 	// Reload, if set, returns the current credentials after the server has refused the old ones.
 	Reload   func() (*rest.Config, error)
 	Selector *nodespec.Selector
-	Pods     *podspec.Converter
+	// Pods also says which Nodes are disregarded.
+	Pods *podspec.Converter
+	// OwnWatches gives each node on the Roster a watch of its pods, in place of one for all.
+	OwnWatches bool
+	// Wire also makes all other requests of a kubelet, with the node's identity. It needs OwnWatches.
+	Wire bool
 }
 
 // Client implements driver.Server.
@@ -35,6 +40,9 @@ type Client struct {
 
 	objects  objects
 	failures failureLog
+	roster   roster
+	// opening has an entry for each watch of a node that is being opened.
+	opening chan struct{}
 }
 
 // The heartbeats' timeout is the kubelet's. Other requests get longer, since a retry only adds load.
@@ -42,7 +50,7 @@ const heartbeatTimeout, requestTimeout = 10 * time.Second, 30 * time.Second
 
 // New connects to nothing yet.
 func New(config Config) (*Client, error) {
-	c := &Client{config: config, objects: objects{recent: cache.NewLRUExpireCache(recentMost)}}
+	c := &Client{config: config, objects: objects{recent: cache.NewLRUExpireCache(recentMost)}, opening: make(chan struct{}, openAtOnce)}
 	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
 		var err error
 		if *conn, err = newConnection(config.REST, config.Reload, &c.pace); err != nil {
@@ -60,7 +68,10 @@ func (c *Client) Close() {
 }
 
 // Do implements driver.Server.
-func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
+func (c *Client) Do(ctx context.Context, node string, r request.Request) request.Result {
+	if c.config.Wire && kubeletWouldSend(r) {
+		ctx = asNode(ctx, node)
+	}
 	conn, timeout, longestPause := c.writes, requestTimeout, maxRetryAfter
 	if r.Lane() <= request.Nodes {
 		conn, timeout, longestPause = c.heartbeats, heartbeatTimeout, maxHeartbeatRetryAfter
@@ -70,7 +81,7 @@ func (c *Client) Do(ctx context.Context, r request.Request) request.Result {
 	defer c.pace.end()
 	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
 	defer cancel()
-	result, err := c.do(limited, log, r)
+	result, err := c.do(limited, log, node, r)
 	if ctx.Err() != nil {
 		return request.Result{Outcome: request.Unavailable, Err: ctx.Err()}
 	}
@@ -97,7 +108,7 @@ func (c *Client) resetSilent(since time.Time) {
 	}
 }
 
-func (c *Client) do(ctx context.Context, log logr.Logger, r request.Request) (result request.Result, err error) {
+func (c *Client) do(ctx context.Context, log logr.Logger, node string, r request.Request) (result request.Result, err error) {
 	switch r := r.(type) {
 	case *request.RenewLease:
 		result.Version, err = c.renewLease(ctx, r)
@@ -108,7 +119,7 @@ func (c *Client) do(ctx context.Context, log logr.Logger, r request.Request) (re
 	case request.Event:
 		err = c.sendEvent(ctx, r.Event)
 	case *request.LookUp:
-		result.Object, err = c.lookUp(ctx, log, r)
+		result.Object, err = c.lookUp(ctx, log, node, r)
 	case *request.ListPods:
 		result.Pods, err = c.listPodsOf(ctx, log, r.Node)
 	case *request.RemoveNode:

@@ -68,8 +68,8 @@ func TestRetryAfterCannotCostALease(t *testing.T) {
 		w.Header().Set("Retry-After", "99999999999")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})})
-	g.Expect(client.Do(t.Context(), &request.RenewLease{Node: "sim-0"}).RetryAfter).To(Equal(15 * time.Second))
-	g.Expect(client.Do(t.Context(), aDelete).RetryAfter).To(Equal(time.Minute))
+	g.Expect(client.Do(t.Context(), "sim-0", &request.RenewLease{Node: "sim-0"}).RetryAfter).To(Equal(15 * time.Second))
+	g.Expect(client.Do(t.Context(), "sim-0", aDelete).RetryAfter).To(Equal(time.Minute))
 }
 
 func TestCredentialsAreReloadedOnlyForTheSameServer(t *testing.T) {
@@ -93,9 +93,9 @@ func TestCredentialsAreReloadedOnlyForTheSameServer(t *testing.T) {
 				return reloaded, nil
 			}})
 			began := time.Now()
-			g.Expect(client.Do(t.Context(), aDelete).Err).To(MatchError("it has expired"))
+			g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(MatchError("it has expired"))
 			for range 20 {
-				g.Expect(client.Do(t.Context(), aDelete).Outcome).To(Equal(c.want))
+				g.Expect(client.Do(t.Context(), "sim-0", aDelete).Outcome).To(Equal(c.want))
 			}
 			g.Expect(reloads).To(BeNumerically("<=", 1+time.Since(began)/renewAtMostEvery))
 		})
@@ -109,8 +109,8 @@ func TestANewAuthorityIsTakenUp(t *testing.T) {
 	old.CAData, _, err = certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	g.Expect(err).To(Succeed())
 	client := newClient(t, Config{REST: old, Reload: func() (*rest.Config, error) { return current, nil }})
-	g.Expect(client.Do(t.Context(), aDelete).Err).To(MatchError(ContainSubstring("x509")))
-	g.Expect(client.Do(t.Context(), aDelete).Err).To(Succeed())
+	g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(MatchError(ContainSubstring("x509")))
+	g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(Succeed())
 }
 
 func TestADialThatEndsAfterCloseIsClosed(t *testing.T) {
@@ -127,7 +127,7 @@ func TestADialThatEndsAfterCloseIsClosed(t *testing.T) {
 		<-dialling
 		cancel()
 	}()
-	g.Expect(client.Do(ctx, aDelete).Outcome).To(Equal(request.Unavailable))
+	g.Expect(client.Do(ctx, "sim-0", aDelete).Outcome).To(Equal(request.Unavailable))
 	client.Close()
 	g.Expect(theirs.SetDeadline(time.Now().Add(time.Minute))).To(Succeed())
 	close(closed)
@@ -144,7 +144,7 @@ func TestManyRequestsOpenOneSocket(t *testing.T) {
 	client := newClient(t, Config{REST: config})
 	var requests sync.WaitGroup
 	for range 90 {
-		requests.Go(func() { g.Expect(client.Do(t.Context(), aDelete).Err).To(Succeed()) })
+		requests.Go(func() { g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(Succeed()) })
 	}
 	requests.Wait()
 	g.Expect(dials.Load()).To(BeEquivalentTo(1))
@@ -163,16 +163,16 @@ func TestManyFailuresAreOneLine(t *testing.T) {
 	broken.Store(true)
 	var requests sync.WaitGroup
 	for range 50 {
-		requests.Go(func() { client.Do(ctx, aDelete) })
-		requests.Go(func() { client.Do(ctx, &request.GetNode{Name: "sim-0"}) })
+		requests.Go(func() { client.Do(ctx, "sim-0", aDelete) })
+		requests.Go(func() { client.Do(ctx, "sim-0", &request.GetNode{Name: "sim-0"}) })
 	}
 	requests.Wait()
 	g.Expect(lines).To(Receive(ContainSubstring("is not answering")))
 	g.Expect(lines).To(BeEmpty())
 
 	broken.Store(false)
-	client.Do(ctx, aDelete)
-	client.Do(ctx, aDelete)
+	client.Do(ctx, "sim-0", aDelete)
+	client.Do(ctx, "sim-0", aDelete)
 	g.Expect(lines).To(Receive(ContainSubstring("answers again")))
 	g.Expect(lines).To(BeEmpty())
 }
@@ -186,6 +186,6 @@ func TestAnEventThatHasExpiredIsMadeAgain(t *testing.T) {
 	})})
 	e := &v1.Event{Count: 2}
 	e.Namespace, e.Name = "team", "web.1f"
-	g.Expect(client.Do(t.Context(), request.Event{Event: e}).Err).To(Succeed())
+	g.Expect(client.Do(t.Context(), "sim-0", request.Event{Event: e}).Err).To(Succeed())
 	g.Expect([]string{<-methods, <-methods}).To(Equal([]string{http.MethodPatch, http.MethodPost}))
 }

@@ -160,7 +160,7 @@ func (c *connection) inTurn(r *http.Request) (*http.Response, error) {
 
 // RoundTrip implements http.RoundTripper.
 func (c *connection) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := c.inTurn(r)
+	response, err := c.inTurn(withIdentity(r))
 	switch {
 	case err != nil && isCertificateError(err):
 		c.renew()

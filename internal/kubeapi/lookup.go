@@ -39,6 +39,23 @@ type objectKey struct {
 	namespace, name string
 }
 
+func (k objectKey) isRootCA() bool { return k.kind == podspec.ConfigMap && k.name == podspec.RootCA }
+
+func missingObject(key objectKey) *podspec.Object {
+	if key.isRootCA() {
+		return podspec.Assumed // without a controller manager nobody ever makes it, and no pod could start
+	}
+	return podspec.MissingObject(key.kind, key.name)
+}
+
+func (o *objects) configMap(m *v1.ConfigMap) *podspec.Object {
+	return o.content.Get(objectVersion{m.UID, m.ResourceVersion}, func() *podspec.Object { return podspec.ConfigMapObject(m) })
+}
+
+func (o *objects) secret(s *v1.Secret) *podspec.Object {
+	return o.content.Get(objectVersion{s.UID, s.ResourceVersion}, func() *podspec.Object { return &podspec.Object{Data: s.Data} })
+}
+
 type driverKey string
 
 const (
@@ -46,12 +63,18 @@ const (
 	recentMost = 16 << 10
 )
 
-func (c *Client) lookUp(ctx context.Context, log logr.Logger, r *request.LookUp) (*podspec.Object, error) {
+func (c *Client) lookUp(ctx context.Context, log logr.Logger, node string, r *request.LookUp) (*podspec.Object, error) {
 	ref := r.Pod.Template.Refs[r.Ref]
 	key := objectKey{ref.Kind, r.Pod.Namespace, r.Pod.RefName(r.Ref)}
 	kindHere := objectKey{kind: key.kind, namespace: key.namespace}
 	if key.name == "" {
 		return &podspec.Object{Problem: fmt.Sprintf("pod \"%s/%s\": ResourceClaim not created yet", r.Pod.Namespace, r.Pod.Name)}, nil
+	}
+	if c.config.Wire && isWatched(key.kind) {
+		if k := c.wireKubeletOf(node); k != nil {
+			return k.read(ctx, key)
+		}
+		return nil, nil
 	}
 	for _, k := range [...]objectKey{key, kindHere} {
 		if known, ok := c.objects.recent.Get(k); ok {
@@ -59,23 +82,23 @@ func (c *Client) lookUp(ctx context.Context, log logr.Logger, r *request.LookUp)
 		}
 	}
 	object, err := c.read(ctx, key)
-	rootCA := key.kind == podspec.ConfigMap && key.name == podspec.RootCA
 	switch {
+	case apierrors.IsForbidden(err) && c.config.Wire:
+		return nil, nil // the Node authorizer has yet to learn of the pod
 	case apierrors.IsForbidden(err):
 		if _, said := c.objects.forbidden.LoadOrStore(key.kind, true); !said {
 			log.Info("Not allowed to read what pods refer to, so taking it to exist", "kind", key.kind.String(), "refusal", err.Error())
 		}
 		c.objects.recent.Add(kindHere, podspec.Assumed, recentFor)
 		return podspec.Assumed, nil
-	case isGone(err) && rootCA:
-		// Without a controller manager nobody ever makes it, and no pod could start.
-		c.objects.recent.Add(key, podspec.Assumed, time.Second)
-		return podspec.Assumed, nil
 	case isGone(err):
-		return podspec.MissingObject(key.kind, key.name), nil
+		if key.isRootCA() {
+			c.objects.recent.Add(key, missingObject(key), time.Second)
+		}
+		return missingObject(key), nil
 	case apierrors.IsNotFound(err) && key.kind == podspec.ResourceClaim:
 		return podspec.Assumed, nil // a server from before resource.k8s.io/v1
-	case err == nil && rootCA:
+	case err == nil && key.isRootCA():
 		c.objects.recent.Add(key, object, recentFor)
 	}
 	return object, err
@@ -89,13 +112,13 @@ func (c *Client) read(ctx context.Context, key objectKey) (*podspec.Object, erro
 		if err != nil {
 			return nil, err
 		}
-		return c.objects.content.Get(objectVersion{m.UID, m.ResourceVersion}, func() *podspec.Object { return podspec.ConfigMapObject(m) }), nil
+		return c.objects.configMap(m), nil
 	case podspec.Secret:
 		s, err := client.CoreV1().Secrets(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		return c.objects.content.Get(objectVersion{s.UID, s.ResourceVersion}, func() *podspec.Object { return &podspec.Object{Data: s.Data} }), nil
+		return c.objects.secret(s), nil
 	case podspec.ResourceClaim:
 		claim, err := client.ResourceV1().ResourceClaims(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
 		if err != nil {

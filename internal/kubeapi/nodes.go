@@ -21,25 +21,35 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/request"
 )
 
-const (
-	leasesPath   = "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases"
-	leaseSeconds = 40
-)
+const leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases"
+
+func nodePath(name string) string { return "/api/v1/nodes/" + name }
+
+func ownedBy(node string, uid types.UID) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: uid}}
+}
+
+func (c *Client) convertNode(in *v1.Node) *nodespec.Node {
+	node := nodespec.Convert(in, c.config.Selector)
+	node.Disregarded = node.Disregarded || c.config.Pods != nil && c.config.Pods.Disregard.Matches(&in.ObjectMeta)
+	return node
+}
 
 // renewLease is one PUT, once the Lease's version is known.
 func (c *Client) renewLease(ctx context.Context, r *request.RenewLease) (uint64, error) {
 	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: v1.NamespaceNodeLease, Name: r.Node,
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: r.Node, UID: r.NodeUID}},
-		},
-		Spec: coordinationv1.LeaseSpec{HolderIdentity: &r.Node, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: &metav1.MicroTime{Time: r.Time}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1.NamespaceNodeLease, Name: r.Node, OwnerReferences: ownedBy(r.Node, r.NodeUID)},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &r.Node, LeaseDurationSeconds: new(int32(r.Duration.Seconds())), RenewTime: &metav1.MicroTime{Time: r.Time}},
 	}
 	method, path, version := http.MethodPut, leasesPath+"/"+r.Node, r.Version
 	if version == 0 {
 		switch old, err := c.heartbeats.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{}); {
 		case isGone(err):
 			method, path = http.MethodPost, leasesPath
+			// A kubelet reads its Node, for the Lease's owner.
+			if err := c.readAsKubelet(ctx, c.heartbeats, nodePath(r.Node)); err != nil {
+				return 0, err
+			}
 		case err != nil:
 			return 0, err
 		default:
@@ -60,7 +70,10 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 	var err error
 	switch r := r.(type) {
 	case *request.Register:
-		node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{})
+		if node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{}); err == nil && c.config.Wire {
+			// A kubelet's first cycle follows at once, and writes though it has no news.
+			_, _ = c.doNode(asNode(ctx, node.Name), &request.NodeStatus{Name: node.Name, UID: node.UID, Status: v1.NodeStatus{Conditions: r.Node.Status.Conditions}})
+		}
 	case *request.GetNode:
 		node, err = c.writes.typed.CoreV1().Nodes().Get(ctx, r.Name, metav1.GetOptions{})
 	case *request.NodeStatus:
@@ -82,7 +95,7 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 	if err != nil {
 		return nil, err
 	}
-	return nodespec.Convert(node, c.config.Selector), nil
+	return c.convertNode(node), nil
 }
 
 // RemoveNode deletes a simulated Node, and then its pods and its Lease. The

@@ -20,10 +20,18 @@ func podPath(pod *podspec.Pod) string {
 
 func (c *Client) patchPodStatus(ctx context.Context, r *request.PodStatus) (uint64, error) {
 	body, err := patch.PodStatus(r)
+	if err == nil {
+		err = c.readAsKubelet(ctx, c.writes, podPath(r.Pod))
+	}
 	if err != nil {
 		return 0, err
 	}
-	return c.writes.send(ctx, rawRequest{http.MethodPatch, podPath(r.Pod) + "/status", string(types.StrategicMergePatchType), body})
+	version, err := c.writes.send(ctx, rawRequest{http.MethodPatch, podPath(r.Pod) + "/status", string(types.StrategicMergePatchType), body})
+	if err == nil && podspec.Terminal(r.Status.Phase) && !podspec.Terminal(r.Pod.Phase) {
+		// When a kubelet has cleaned up after a pod it syncs the status once more, and finds nothing to patch.
+		_ = c.readAsKubelet(ctx, c.writes, podPath(r.Pod))
+	}
+	return version, err
 }
 
 func deleteNow(uid types.UID) *metav1.DeleteOptions {

@@ -8,33 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 )
-
-// Grant is one thing that the API server must allow.
-type Grant = authorizationv1.ResourceAttributes
-
-// NeededGrants returns what no group can run without.
-func NeededGrants(makesNodes bool) []Grant {
-	var grants []Grant
-	add := func(g Grant, verbs ...string) {
-		for _, g.Verb = range verbs {
-			grants = append(grants, g)
-		}
-	}
-	add(Grant{Resource: "nodes"}, "list", "watch")
-	add(Grant{Resource: "nodes", Subresource: "status"}, "patch")
-	add(Grant{Resource: "pods"}, "list", "watch", "delete")
-	add(Grant{Resource: "pods", Subresource: "status"}, "patch")
-	add(Grant{Group: "coordination.k8s.io", Resource: "leases", Namespace: v1.NamespaceNodeLease}, "get", "create", "update")
-	if makesNodes {
-		add(Grant{Resource: "nodes"}, "create")
-	}
-	return grants
-}
 
 // Typed returns a clientset on the client's credentials, for rare requests.
 func (c *Client) Typed() kubernetes.Interface { return c.writes.patient }
@@ -43,6 +20,26 @@ const preflightTimeout = 10 * time.Second
 
 // Preflight finds, before anything is written, what would keep the group from running.
 func (c *Client) Preflight(ctx context.Context, grants []Grant) error {
+	lacking, err := c.Lacking(ctx, grants)
+	if lacking != nil {
+		return fmt.Errorf("these credentials are not allowed to %s. Use an administrator's kubeconfig, or bind a ClusterRole with those rules to this user",
+			strings.Join(lacking, ", "))
+	}
+	return err
+}
+
+// PreflightAs finds out whether the API server gives a node what it gives kubelets.
+func (c *Client) PreflightAs(ctx context.Context, node string) error {
+	lacking, err := c.Lacking(asNode(ctx, node), []Grant{{Verb: "create", Resource: "nodes"}})
+	if lacking != nil {
+		return fmt.Errorf("the API server does not let %s%s do what a kubelet does, which the wire profile needs. "+
+			"Start it with --authorization-mode=Node,RBAC, or use the profile faithful", nodeUserPrefix, node)
+	}
+	return err
+}
+
+// Lacking describes the grants that the credentials do not have.
+func (c *Client) Lacking(ctx context.Context, grants []Grant) (lacking []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()
 	allowed := make([]bool, len(grants))
@@ -63,33 +60,14 @@ func (c *Client) Preflight(ctx context.Context, grants []Grant) error {
 		err = reviews.Wait()
 	}
 	if err != nil {
-		return Explain(c.config.REST.Host, err)
+		return nil, Explain(c.config.REST.Host, err)
 	}
-	var lacking []string
 	for i, g := range grants {
 		if !allowed[i] {
-			lacking = append(lacking, describe(g))
+			lacking = append(lacking, Describe(g))
 		}
 	}
-	if lacking != nil {
-		return fmt.Errorf("these credentials are not allowed to %s. Use an administrator's kubeconfig, or bind a ClusterRole with those rules to this user",
-			strings.Join(lacking, ", "))
-	}
-	return nil
-}
-
-func describe(g Grant) string {
-	text := g.Verb + " " + g.Resource
-	if g.Subresource != "" {
-		text += "/" + g.Subresource
-	}
-	if g.Group != "" {
-		text += " (" + g.Group + ")"
-	}
-	if g.Namespace != "" {
-		text += " in namespace " + g.Namespace
-	}
-	return text
+	return lacking, nil
 }
 
 // Explain adds the likely cure to the failure of a first request to a server.

@@ -33,7 +33,7 @@ const (
 	maxReply      = 16 << 20
 )
 
-// rawRequest is a write. path has no characters that need escaping, since the server has accepted the names in it.
+// rawRequest's path has no characters that need escaping, since the server has accepted the names in it.
 type rawRequest struct {
 	method, path, contentType string
 	body                      []byte
@@ -51,7 +51,10 @@ func (c *connection) send(ctx context.Context, r rawRequest) (uint64, error) {
 		// With a user agent set, client-go need not copy the request to add one.
 		Header: http.Header{"Content-Type": {r.contentType}, "Accept": {acceptProtobuf}, "User-Agent": {userAgent}},
 	}
-	request.Body, _ = body()
+	if request.Body, _ = body(); r.method == http.MethodGet {
+		request.Body, request.GetBody = nil, nil
+		request.Header.Del("Content-Type")
+	}
 	response, err := c.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return 0, err

@@ -122,7 +122,7 @@ func TestWritesAgreeWithClientGo(t *testing.T) {
 		request request.Request
 		plainly func() (any, error)
 	}{
-		"lease": {&request.RenewLease{Node: "sim-0", NodeUID: "77", Time: now, Version: 12}, func() (any, error) {
+		"lease": {&request.RenewLease{Node: "sim-0", NodeUID: "77", Time: now, Duration: 40 * time.Second, Version: 12}, func() (any, error) {
 			return plain.CoordinationV1().Leases("kube-node-lease").Update(ctx, &coordinationv1.Lease{
 				ObjectMeta: metav1.ObjectMeta{
 					Namespace: "kube-node-lease", Name: "sim-0", ResourceVersion: "12",
@@ -148,7 +148,7 @@ func TestWritesAgreeWithClientGo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			g.Expect(client.Do(ctx, c.request).Outcome).To(Equal(request.OK))
+			g.Expect(client.Do(ctx, "sim-0", c.request).Outcome).To(Equal(request.OK))
 			g.Expect(c.plainly()).Error().To(Succeed())
 			g.Expect(seen).To(HaveLen(2))
 			g.Expect(<-seen).To(Equal(<-seen))
@@ -195,8 +195,8 @@ func TestFailuresAgreeWithClientGo(t *testing.T) {
 			client := newClient(t, Config{REST: config})
 			for _, got := range []request.Result{
 				classify(plain, maxRetryAfter),
-				client.Do(t.Context(), &request.DeletePod{Pod: aPod}),
-				client.Do(t.Context(), &request.GetNode{Name: "sim-0"}),
+				client.Do(t.Context(), "sim-0", &request.DeletePod{Pod: aPod}),
+				client.Do(t.Context(), "sim-0", &request.GetNode{Name: "sim-0"}),
 			} {
 				g.Expect(got.Outcome).To(Equal(c.want))
 				g.Expect(got.RetryAfter).To(Equal(time.Duration(c.retryAfter) * time.Second))

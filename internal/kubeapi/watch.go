@@ -39,6 +39,12 @@ type source struct {
 func (c *Client) Watch(ctx context.Context, send func(driver.Input)) {
 	var followers sync.WaitGroup
 	ctx, log := quiet(ctx), logr.FromContextOrDiscard(ctx)
+	if r := &c.roster; c.config.OwnWatches {
+		r.ctx, r.log, r.send, r.members = ctx, log, send, map[string]*member{}
+		defer r.wait()
+		c.follow(ctx, log, c.nodeSource(send))
+		return
+	}
 	followPods := sync.OnceFunc(func() { followers.Go(func() { c.follow(ctx, log, c.podSource(log, send)) }) })
 	c.follow(ctx, log, c.nodeSource(func(in driver.Input) {
 		send(in)
@@ -125,7 +131,7 @@ func (c *Client) nodeSource(send func(driver.Input)) source {
 			version, err := pages(ctx, "", func(ctx context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
 				list, err := api.List(ctx, options)
 				for i := 0; err == nil && i < len(list.Items); i++ {
-					nodes = append(nodes, nodespec.Convert(&list.Items[i], c.config.Selector))
+					nodes = append(nodes, c.convertNode(&list.Items[i]))
 				}
 				return list, err
 			})
@@ -136,7 +142,7 @@ func (c *Client) nodeSource(send func(driver.Input)) source {
 		},
 		watch: api.Watch,
 		event: func(e watch.Event) {
-			if node := nodespec.Convert(e.Object.(*v1.Node), c.config.Selector); e.Type == watch.Deleted {
+			if node := c.convertNode(e.Object.(*v1.Node)); e.Type == watch.Deleted {
 				send(driver.NodeDeleted{Node: node})
 			} else {
 				send(driver.NodeChanged{Node: node})

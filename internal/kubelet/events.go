@@ -46,7 +46,11 @@ const (
 func (s *eventSender) deadline(now simtime.Time) simtime.Time { return future(s.retryAt, now) }
 
 // Record implements podworker.Host.
-func (p *pod) Record(e event.Event) { p.node.record(&p.events, p.api, e) }
+func (p *pod) Record(e event.Event) {
+	if !p.api.Disregarded {
+		p.node.record(&p.events, p.api, e)
+	}
+}
 
 func (n *Node) recordNode(e event.Event) { n.record(&n.kubelet.events.node, nil, e) }
 

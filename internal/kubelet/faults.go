@@ -9,6 +9,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/draw"
 	"github.com/kubeletsim/kubeletsim/internal/event"
 	"github.com/kubeletsim/kubeletsim/internal/fault"
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/simtime"
 )
@@ -33,9 +34,14 @@ type faults struct {
 
 	churnAt simtime.Time
 	churns  uint64
+	// chaos is what KWOK's label asks for, from chaosAt on.
+	chaos   *kwok.Chaos
+	chaosAt simtime.Time
 }
 
 func (f *faults) deadline() simtime.Time { return min(f.changesAt, f.churnAt) }
+
+const runtimeDown = "container runtime is down"
 
 var pressureFaults = [...]fault.Kind{
 	nodespec.MemoryPressure: fault.MemoryPressure, nodespec.DiskPressure: fault.DiskPressure, nodespec.PIDPressure: fault.PIDPressure,
@@ -92,6 +98,18 @@ func (n *Node) readFaults() {
 	f.accepted, f.asked, f.changesAt = f.text, asked, n.now
 }
 
+func (n *Node) readChaos() {
+	f, chaos := &n.faults, n.api.Chaos
+	if chaos == f.chaos || chaos != nil && f.chaos != nil && *chaos == *f.chaos {
+		return
+	}
+	f.chaos, f.chaosAt, f.changesAt = chaos, n.now, n.now
+	// A Node that shows it already has had its delay.
+	if chaos != nil && n.api.Conditions[nodespec.Ready].Message != runtimeDown {
+		f.chaosAt = n.now.Add(n.key.Of("chaos").Between(chaos.After.Least, chaos.After.Most))
+	}
+}
+
 // applyFaults makes the machine and its kubelet what the faults say.
 func (n *Node) applyFaults() {
 	f := &n.faults
@@ -137,6 +155,10 @@ func (n *Node) changeFaults() {
 			f.changesAt = min(f.changesAt, n.now.Add(min(lasting.Until.Sub(wall.Stamp(n.now)), time.Hour)))
 		}
 	}
+	if f.chaos != nil && f.chaosAt <= n.now {
+		f.inForce = f.chaos.With(f.inForce)
+	}
+	f.changesAt = min(f.changesAt, future(f.chaosAt, n.now))
 	if reboot := rebootOf(f.asked); reboot != f.rebooted {
 		if f.rebooted = reboot; reboot != "" {
 			n.powerOff()

@@ -40,7 +40,7 @@ func (n *Node) wantsMark() bool {
 		return true
 	case !n.acknowledged():
 		// Whoever waits for a node to fall silent must not hear from it afterwards.
-		return n.connected() || n.inFlight == [request.Lanes]flight{}
+		return n.Connected() || n.inFlight == [request.Lanes]flight{}
 	default:
 		return n.marks.churn != ""
 	}

@@ -141,6 +141,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	}
 	n.runtime.Allocatable = n.allocatable(node)
 	n.readFaults()
+	n.readChaos()
 	n.hearNode()
 }
 
@@ -301,7 +302,7 @@ func (h *nodeHost) Facts() nodespec.Facts {
 	case h.kubelet.shutdown != nil:
 		facts.NotReady = shuttingDown
 	case h.faults.runtimeDown:
-		facts.NotReady = "container runtime is down"
+		facts.NotReady = runtimeDown
 	}
 	return facts
 }

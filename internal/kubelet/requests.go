@@ -13,8 +13,8 @@ type flight struct {
 	pod  *pod
 }
 
-// connected reports whether a kubelet runs and can reach the API server.
-func (n *Node) connected() bool { return n.kubelet != nil && !n.faults.partitioned }
+// Connected reports whether a kubelet runs and can reach the API server.
+func (n *Node) Connected() bool { return n.kubelet != nil && !n.faults.partitioned }
 
 // Wants reports whether NextWrite may have a request for a lane.
 func (n *Node) Wants(lane request.Lane) bool {
@@ -23,7 +23,7 @@ func (n *Node) Wants(lane request.Lane) bool {
 		return false
 	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && n.wantsOwnList():
 		return true
-	case !n.connected(), n.leaseOnly && lane != request.Leases:
+	case !n.Connected(), n.leaseOnly && lane != request.Leases:
 		return false
 	}
 	switch k := n.kubelet; lane {

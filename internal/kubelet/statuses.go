@@ -140,6 +140,13 @@ func (n *Node) nextStatus() (request.Request, *pod) {
 
 func (p *pod) nextRequest() request.Request {
 	d, g := &p.delivery, p.node.group
+	if p.api.Disregarded {
+		// The status stays owed, for when the pod is ours to report on again.
+		if d.failed = true; p.deletable() {
+			return &request.DeletePod{Pod: p.api}
+		}
+		return nil
+	}
 	// Only a finalizer gives anyone the chance to read a deleted pod's last status.
 	unread := g.Profile.SettledOnly && p.deletable() && !p.api.HasFinalizers
 	if !unread && p.worker.Status().StartTime != 0 {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/fault"
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
 )
 
@@ -58,8 +59,11 @@ type Node struct {
 
 	Marks
 	// Selected is true if the group's selectors ask to adopt it.
-	Selected         bool
+	Selected bool
+	// Disregarded is true if somebody else writes the Node's status.
+	Disregarded      bool
 	Fault, FaultSeen string
+	Chaos            *kwok.Chaos
 }
 
 // Convert keeps parts of in; the caller must not change it afterwards.
@@ -72,6 +76,8 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 		InUse:       in.Status.VolumesInUse,
 		Marks:       marksOf(in),
 		Selected:    selector.matches(in),
+		Disregarded: kwok.Disregard{}.Matches(&in.ObjectMeta),
+		Chaos:       kwok.ChaosOf(in),
 		Fault:       in.Annotations[fault.Annotation],
 		FaultSeen:   in.Annotations[fault.SeenAnnotation],
 	}

@@ -30,6 +30,15 @@ type Shape struct {
 	Labels   map[string]string
 	Taints   []v1.Taint
 	Zones    []string
+	// Advertise is also for adopted Nodes.
+	Advertise Advertise
+}
+
+// Advertise is where all nodes say that their kubelet is. By default each has an address of its own, its name and port 10250.
+type Advertise struct {
+	IP       netip.Addr
+	Hostname string
+	Port     uint16
 }
 
 // Name returns the name of the group's Node with that index.
@@ -88,7 +97,7 @@ func UUID(key draw.Key) string {
 }
 
 // Describe fills in the parts of a status that stay the same while a kubelet runs.
-func Describe(status *v1.NodeStatus, name string, labels map[string]string, bootID string) {
+func (s *Shape) Describe(status *v1.NodeStatus, name string, labels map[string]string, bootID string) {
 	machine := UUID(draw.Key(0).Of(name))
 	arch := architecture
 	if labelled := labels[v1.LabelArchStable]; labelled != "" {
@@ -99,7 +108,7 @@ func Describe(status *v1.NodeStatus, name string, labels map[string]string, boot
 		KernelVersion: "6.1.0", OSImage: "Debian GNU/Linux 12 (bookworm)", ContainerRuntimeVersion: "containerd://2.4.2",
 		KubeletVersion: KubeletVersion, OperatingSystem: OS, Architecture: arch, RunningInUserNamespace: new(false),
 	}
-	status.DaemonEndpoints.KubeletEndpoint.Port = 10250
+	status.DaemonEndpoints.KubeletEndpoint.Port = int32(cmp.Or(s.Advertise.Port, 10250))
 	status.Features = &v1.NodeFeatures{SupplementalGroupsPolicy: new(true)}
 	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(true), UserNamespaces: new(false)}
 	status.RuntimeHandlers = []v1.NodeRuntimeHandler{{Features: features}, {Name: "runc", Features: features}}

@@ -46,7 +46,7 @@ func (c Cluster) Delete(ctx context.Context, group string) (done Deleted, err er
 		if err != nil {
 			return done, err
 		}
-		own := slices.DeleteFunc(slices.Clone(all), func(n *node) bool { return !simulated(n) || n.Owner.Group != group })
+		own := slices.DeleteFunc(slices.Clone(all), func(n *node) bool { return !Simulated(n) || n.Owner.Group != group })
 		switch {
 		case len(own) == 0 && round == 0:
 			return done, noSuchGroup(group, all)
@@ -54,7 +54,7 @@ func (c Cluster) Delete(ctx context.Context, group string) (done Deleted, err er
 			return done, nil
 		case round == rounds:
 			return done, fmt.Errorf("the group still has %s. Either something starts its simulator again and again, or a finalizer holds the Nodes; "+
-				"stop that, and delete the group once more", some(namesOf(own)))
+				"stop that, and delete the group once more", Some(namesOf(own)))
 		}
 		if err := c.deleteNodes(ctx, own, &done); err != nil {
 			return done, fmt.Errorf("%w. Delete the group once more to finish", err)
@@ -65,7 +65,7 @@ func (c Cluster) Delete(ctx context.Context, group string) (done Deleted, err er
 func noSuchGroup(name string, nodes []*node) error {
 	var groups []string
 	for _, n := range nodes {
-		if simulated(n) && !slices.Contains(groups, n.Owner.Group) {
+		if Simulated(n) && !slices.Contains(groups, n.Owner.Group) {
 			groups = append(groups, n.Owner.Group)
 		}
 	}

@@ -135,7 +135,7 @@ func (a *Asked) unanswered() string {
 	for _, n := range a.waiting {
 		groups[usertext.Quote(n.Owner.Group)] = true
 	}
-	return fmt.Sprintf("%s (group %s)", some(slices.SortedFunc(maps.Keys(a.waiting), compareNames)), some(slices.Sorted(maps.Keys(groups))))
+	return fmt.Sprintf("%s (group %s)", Some(slices.SortedFunc(maps.Keys(a.waiting), compareNames)), Some(slices.Sorted(maps.Keys(groups))))
 }
 
 // heard takes a version of a Node. If somebody has asked for more since, the answer to that counts too.

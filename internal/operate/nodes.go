@@ -28,7 +28,7 @@ var (
 
 // nodes returns a list, sorted by name, and its version.
 func (c Cluster) nodes(ctx context.Context, options metav1.ListOptions) (nodes []*node, version string, err error) {
-	version, err = each(ctx, c.Typed().CoreV1().Nodes().List, options, func(n *v1.Node) { nodes = append(nodes, nodespec.Convert(n, nil)) })
+	version, err = Each(ctx, c.Typed().CoreV1().Nodes().List, options, func(n *v1.Node) { nodes = append(nodes, nodespec.Convert(n, nil)) })
 	if err != nil {
 		return nil, "", fmt.Errorf("listing the Nodes: %w", err)
 	}
@@ -48,7 +48,8 @@ func compareNames(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func simulated(n *node) bool { return n.Owner.Group != "" && !n.Real }
+// Simulated reports whether a Node is some group's.
+func Simulated(n *node) bool { return n.Owner.Group != "" && !n.Real }
 
 // made reports whether a Node's group made it, and did not adopt it.
 func made(n *node) bool {
@@ -87,7 +88,7 @@ var errLost = errors.New("it has just been deleted or has left its group")
 // The write names that version, so it undoes nobody else's and reaches no stranger's Node.
 func (c Cluster) mark(ctx context.Context, listed *node, change func(*node) *marks) (*node, error) {
 	api := c.Typed().CoreV1().Nodes()
-	for n := listed; simulated(n) && n.UID == listed.UID && n.Owner.Group == listed.Owner.Group; {
+	for n := listed; Simulated(n) && n.UID == listed.UID && n.Owner.Group == listed.Owner.Group; {
 		m := change(n)
 		if m == nil {
 			return n, nil

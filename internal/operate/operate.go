@@ -29,8 +29,8 @@ const (
 	requestTimeout = time.Minute
 )
 
-// each visits a list page by page, and returns its version.
-func each[T runtime.Object, L interface {
+// Each visits a list page by page, and returns its version.
+func Each[T runtime.Object, L interface {
 	runtime.Object
 	metav1.ListInterface
 }](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), options metav1.ListOptions, visit func(T)) (string, error) {
@@ -56,7 +56,7 @@ func each[T runtime.Object, L interface {
 }
 
 func (c Cluster) eachBoundPod(ctx context.Context, visit func(*v1.Pod)) error {
-	if _, err := each(ctx, c.Typed().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!="}, visit); err != nil {
+	if _, err := Each(ctx, c.Typed().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!="}, visit); err != nil {
 		return fmt.Errorf("listing the pods: %w", err)
 	}
 	return nil
@@ -80,8 +80,8 @@ func inParallel[T any](ctx context.Context, items []T, do func(context.Context, 
 	return errors.Join(workers.Wait(), context.Cause(ctx))
 }
 
-// some names the first few of many.
-func some(names []string) string {
+// Some names the first few of many.
+func Some(names []string) string {
 	const most = 5
 	if len(names) <= most {
 		return strings.Join(names, ", ")

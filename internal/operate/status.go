@@ -81,7 +81,7 @@ func (c Cluster) Status(ctx context.Context, only string) (*Status, error) {
 	groups, groupOf, now := map[string]*Group{}, map[string]*Group{}, time.Now()
 	for _, n := range nodes {
 		name := n.Owner.Group
-		if !simulated(n) || only != "" && only != name {
+		if !Simulated(n) || only != "" && only != name {
 			continue
 		}
 		if groups[name] == nil {
@@ -104,7 +104,7 @@ func (c Cluster) Status(ctx context.Context, only string) (*Status, error) {
 		s.Groups = append(s.Groups, groups[name])
 	}
 
-	_, err = each(ctx, c.Typed().CoordinationV1().Leases(v1.NamespaceNodeLease).List, metav1.ListOptions{}, func(lease *coordinationv1.Lease) {
+	_, err = Each(ctx, c.Typed().CoordinationV1().Leases(v1.NamespaceNodeLease).List, metav1.ListOptions{}, func(lease *coordinationv1.Lease) {
 		if g, renewed := groupOf[lease.Name], lease.Spec.RenewTime; g != nil && renewed != nil && renewed.After(g.LastHeartbeat) {
 			g.LastHeartbeat = renewed.UTC()
 		}

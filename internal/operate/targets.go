@@ -44,7 +44,7 @@ func (t Targets) choose(nodes []*node, r fault.Request) (_ []*node, err error) {
 			return nil, err
 		}
 	case t.Selector == "":
-		if nodes = slices.DeleteFunc(nodes, func(n *node) bool { return !simulated(n) }); len(nodes) == 0 {
+		if nodes = slices.DeleteFunc(nodes, func(n *node) bool { return !Simulated(n) }); len(nodes) == 0 {
 			return nil, errors.New("this cluster has no simulated nodes; start some with 'kubeletsim run'")
 		}
 	case len(nodes) == 0:
@@ -75,7 +75,7 @@ func byName(nodes []*node, names []string) ([]*node, error) {
 		}
 	}
 	if quoted != nil {
-		return nil, fmt.Errorf("there is no Node %s; 'kubectl get nodes' lists them. No node was changed", some(quoted))
+		return nil, fmt.Errorf("there is no Node %s; 'kubectl get nodes' lists them. No node was changed", Some(quoted))
 	}
 	return nodes, nil
 }
@@ -86,7 +86,7 @@ func (t Targets) refuseForeign(nodes []*node) error {
 		switch {
 		case n.Real:
 			foreign = append(foreign, n.Name+" (a real kubelet has reported on it)")
-		case !simulated(n):
+		case !Simulated(n):
 			foreign = append(foreign, n.Name+" (no group runs it)")
 		case t.Group != "" && n.Owner.Group != t.Group:
 			return fmt.Errorf("the Node %s belongs to group %s, not to %s. No node was changed", n.Name, usertext.Quote(n.Owner.Group), t.Group)
@@ -99,7 +99,7 @@ func (t Targets) refuseForeign(nodes []*node) error {
 	if t.Selector != "" {
 		cure = "Add ," + nodespec.GroupLabel + " to the selector to leave them out"
 	}
-	return fmt.Errorf("not simulated: %s. No node was changed. %s", some(foreign), cure)
+	return fmt.Errorf("not simulated: %s. No node was changed. %s", Some(foreign), cure)
 }
 
 func (t Targets) pick(nodes []*node, r fault.Request) ([]*node, error) {

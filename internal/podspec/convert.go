@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/draw"
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/weakcache"
 )
@@ -31,6 +32,7 @@ const (
 // Converter turns API pods into Pods. It is safe for concurrent use.
 type Converter struct {
 	Rules     *behavior.Rules
+	Disregard kwok.Disregard
 	templates weakcache.Cache[templateKey, Template]
 }
 
@@ -54,6 +56,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Metadata:        uint32(hashMap("labels", in.Labels) + hashMap("annotations", in.Annotations)),
 		Deleted:         in.DeletionTimestamp != nil,
 		HasFinalizers:   len(in.Finalizers) > 0,
+		Disregarded:     c.Disregard.Matches(&in.ObjectMeta),
 	}
 	if in.DeletionGracePeriodSeconds != nil {
 		p.DeletionGrace = *in.DeletionGracePeriodSeconds

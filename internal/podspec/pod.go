@@ -29,6 +29,8 @@ type Pod struct {
 	Metadata      uint32
 	Deleted       bool
 	HasFinalizers bool
+	// Disregarded is true if somebody else writes the pod's status.
+	Disregarded bool
 
 	tokenSuffix [tokenSuffixLen]byte
 	rare        *Rare

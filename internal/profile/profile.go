@@ -21,6 +21,11 @@ type Profile struct {
 	// delay of a young kubelet's first probes.
 	KubeletLimits bool
 
+	// Drafts is how many times more a kubelet builds its new Node before it registers it. Each repeats the conditions' events.
+	Drafts int
+
+	// LeaseDuration is four times the period of the heartbeats.
+	LeaseDuration time.Duration
 	// RunTime is how long an unknown program runs in a pod that is meant to end.
 	RunTime time.Duration
 	// MaxCrashBackOff caps the delay between restarts.
@@ -64,6 +69,7 @@ func Lean() Profile {
 		// Even a lean reboot takes time, or nobody could see it.
 		Latency:               Latencies{Boot: time.Second},
 		SettledOnly:           true,
+		LeaseDuration:         40 * time.Second,
 		RunTime:               10 * time.Second,
 		MaxCrashBackOff:       5 * time.Minute,
 		ShutdownGrace:         30 * time.Second,
@@ -98,6 +104,13 @@ func Faithful() Profile {
 		FirstPodList:   1100 * ms,
 		Boot:           3500 * ms,
 	}
+	return p
+}
+
+// Wire returns the core's part of the profile that has all of a kubelet's requests.
+func Wire() Profile {
+	p := Faithful()
+	p.Drafts = 2
 	return p
 }
 

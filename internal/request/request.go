@@ -40,6 +40,8 @@ type RenewLease struct {
 	Node    string
 	NodeUID types.UID
 	Time    time.Time
+	// Duration is in whole seconds.
+	Duration time.Duration
 	// Version is the Lease's, from the last Result, or 0 if it is not known.
 	Version uint64
 	// Due is when the renewal should have gone out.

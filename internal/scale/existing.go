@@ -24,7 +24,7 @@ func CheckExisting(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	defer client.Close()
-	grants := kubeapi.NeededGrants(true)
+	grants := kubeapi.Needs{MakesNodes: true}.Required()
 	for _, verb := range []string{"create", "list", "delete"} {
 		grants = append(grants, kubeapi.Grant{Verb: verb, Resource: "namespaces"})
 	}

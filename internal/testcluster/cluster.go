@@ -30,6 +30,8 @@ type Options struct {
 	// APIServerOnly leaves out the controller manager and the scheduler. Then
 	// nothing makes ServiceAccounts, so pods are admitted without one.
 	APIServerOnly bool
+	// APIServer is the path of another build of kube-apiserver.
+	APIServer string
 	// FeatureGates goes to each Kubernetes component.
 	FeatureGates string
 	// Env adds NAME=value pairs to the components' environment.
@@ -61,6 +63,7 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 		args := append([]string{"--disable-admission-plugins=ServiceAccount"}, options.Args[localcluster.APIServer]...)
 		overrides[localcluster.APIServer] = localcluster.Override{Args: args}
 	}
+	overrides[localcluster.APIServer] = localcluster.Override{Binary: options.APIServer, Args: overrides[localcluster.APIServer].Args}
 	dir, err := os.MkdirTemp("", "kubeletsim-test-")
 	if err != nil {
 		return nil, err

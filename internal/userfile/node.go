@@ -19,7 +19,7 @@ const (
 )
 
 // Node is a document or a value in one, with aliases and merge keys resolved.
-// It never changes. Get, Text, Items and IsMap also work on the nil Node.
+// It never changes. Get, Keys, Text, Items and IsMap also work on the nil Node.
 type Node struct {
 	file   string
 	line   int
@@ -60,6 +60,16 @@ func (n *Node) field(key string) *field {
 		}
 	}
 	return nil
+}
+
+// Keys returns those of a map, in the file's order.
+func (n *Node) Keys() (keys []string) {
+	if n != nil {
+		for _, f := range n.fields {
+			keys = append(keys, f.key)
+		}
+	}
+	return keys
 }
 
 // Text returns a scalar as it is spelled, and "" for anything else.

@@ -66,6 +66,7 @@ linters:
             - "${base-path}/internal/podenv/**"
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/kwok/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -109,6 +110,7 @@ linters:
             - "${base-path}/internal/podenv/**"
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/kwok/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -143,6 +145,7 @@ linters:
             - "${base-path}/internal/podenv/**"
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
+            - "${base-path}/internal/kwok/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -206,6 +209,6 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|event|simtime|draw))/
+        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|kwok|event|simtime|draw))/
       - linters: [forbidigo]
         path: _test\.go$

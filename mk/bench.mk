@@ -5,8 +5,9 @@ BENCH ?=
 bench: build ## Measure kubeletsim, KWOK and kubemark, each on a fresh control plane; takes hours
 	$(GO) run ./internal/bench $(BENCH)
 
-bench-scale: build ## Measure probes, recovery at 1,000 nodes, 20 minutes of churn, and 150,000 pods; takes 90 minutes
+bench-scale: build ## Measure probes, shards, recovery at 1,000 nodes, 20 minutes of churn, and 150,000 pods; takes 90 minutes
 	$(GO) run ./internal/bench -check probes
+	$(GO) run ./internal/bench -check shards
 	$(GO) run ./internal/bench -check recovery
 	$(GO) run ./internal/bench -check churn
 	$(GO) run ./internal/bench -check envelope

@@ -36,7 +36,7 @@ func main() {
 	flag.IntVar(&o.pods, "pods", 10000, "how many plain pods; there are a fifth as many heavy ones")
 	flag.IntVar(&o.runs, "runs", 3, "how often each is measured")
 	flag.DurationVar(&o.idle, "idle", 30*time.Second, "for how long idle CPU is measured")
-	check := flag.String("check", "", "in place of the table, measure kubeletsim alone: `envelope`, probes, recovery or churn")
+	check := flag.String("check", "", "in place of the table, measure kubeletsim alone: `envelope`, probes, shards, recovery or churn")
 	isolated := flag.String(isolatedFlag, "", "measure one `trial`; this is how the command calls itself inside a network namespace")
 	flag.Parse()
 

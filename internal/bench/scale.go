@@ -20,6 +20,7 @@ var checks = map[string]struct {
 	"envelope": {lean, 5000, envelope},
 	"probes":   {lean, 1000, probes},
 	"recovery": {faithful, 1000, recovery},
+	"shards":   {lean, 1000, shards},
 	"churn":    {faithful, 100, churn},
 }
 
@@ -179,7 +180,7 @@ func churn(ctx context.Context, s *subject) error {
 func runCheck(ctx context.Context, name, dir string) (err error) {
 	check, known := checks[name]
 	if !known {
-		return fmt.Errorf("there is no check %q; use envelope, probes, recovery or churn", name)
+		return fmt.Errorf("there is no check %q; use envelope, probes, shards, recovery or churn", name)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -27,6 +27,7 @@ type subject struct {
 	cluster                  *testcluster.Cluster
 	binary, profile, address string
 	group                    string
+	args                     []string
 	output                   *os.File
 }
 
@@ -69,8 +70,8 @@ func (s *subject) launch(ctx context.Context) error {
 	if err := free.Close(); err != nil {
 		return err
 	}
-	process, err := child.Start(exec.Command(s.binary, "run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
-		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"), s.output)
+	process, err := child.Start(exec.Command(s.binary, append([]string{"run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
+		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"}, s.args...)...), s.output)
 	if err != nil {
 		return err
 	}

@@ -155,6 +155,11 @@ func (c Config) resolveRanges(r *resolved) error {
 	if room := ipam.NewPool(nodes).Size(); r.Nodes > room {
 		return fmt.Errorf("the nodes' address range has room for %d nodes, not %d; set a wider node CIDR", room, r.Nodes)
 	}
+	for shard := range min(c.Shards, maxShards) {
+		if room, own := ipam.NewPool(nodes).Share(shard, c.Shards).Size(), (r.Nodes+c.Shards-1-shard)/c.Shards; own > room {
+			return fmt.Errorf("shard %d's part of the nodes' address range has room for %d nodes, not %d; set a wider node CIDR", shard, room, own)
+		}
+	}
 	if r.NodeRange.Overlaps(r.PodRange) {
 		return fmt.Errorf("the node CIDR %s and the pod CIDR %s overlap; give ranges that are apart", r.NodeRange, r.PodRange)
 	}

@@ -126,6 +126,10 @@ func TestDoctor(t *testing.T) {
 	w.runPod("a", "doctor-0")
 	w.runPod("b", "twin-0")
 	twin.Kill()
+	w.kubectl("", "annotate", "node/twin-0", "kwok.x-k8s.io/status=custom")
+	w.createPod("custom", "doctor-0", func(p *v1.Pod) { p.Annotations = map[string]string{"kwok.x-k8s.io/status": "custom"} })
+	w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: chart, labels: {app.kubernetes.io/name: kwok}},
+		spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}`)
 	w.do("fault", "stop", "doctor-1")
 	w.bareNode("orphan", nil, nil)
 	w.createPod("picky", "")
@@ -146,7 +150,8 @@ func TestDoctor(t *testing.T) {
 		"doctor/simulator, is on doctor-0, which has no real kubelet",
 		"give out 1 IP (10.96.1.2) twice", "from 10.96.0.0/16, which is for Services",
 		"DaemonSet doctor/everywhere lands on 3 simulated nodes",
-	), Not(ContainSubstring("modest"))))
+		"deployment/chart in namespace doctor has 0 of its 1 pod",
+	), Not(MatchRegexp("modest|doctor/custom"))))
 
 	w.Expect(w.refused("doctor", w.userWith(kwokGrants()...))).To(says("not allowed to create nodes", "not allowed to check the DaemonSets"))
 }

@@ -30,7 +30,7 @@ func LoadKubeconfig(path, context string) (*rest.Config, error) {
 
 func (f *clusterFlags) load() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
+	rules.ExplicitPath = expandHome(f.kubeconfig)
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
 	overrides.ClusterInfo.Server = f.master
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()

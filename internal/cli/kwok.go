@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -43,6 +44,19 @@ func (k *kwokFlags) addTo(s *pflag.FlagSet) {
 		s.String(name, "", "ignored")
 		s.Lookup(name).Hidden = true
 	}
+}
+
+// verbosity is -v, which also takes KWOK's levels. Those below its INFO say more.
+type verbosity struct{ pflag.Value }
+
+func (v verbosity) Set(text string) error {
+	switch strings.ToUpper(text) {
+	case "DEBUG":
+		text = "4"
+	case "INFO", "WARN", "ERROR":
+		text = "0"
+	}
+	return v.Value.Set(strings.TrimPrefix(text, "-"))
 }
 
 // applyKWOK gives the flags that were not given the values of a KwokConfiguration. It returns what is ignored.

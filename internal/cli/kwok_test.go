@@ -2,6 +2,9 @@ package cli
 
 import (
 	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,4 +40,37 @@ func TestAKwokConfigurationGivesTheDefaultsOfFlags(t *testing.T) {
 	plan, err = planOf(t, AnyCluster, kwokFile, "--pod-cidr=10.8.0.0/16")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(plan.configs[0]).To(And(HaveField("PodCIDR", netip.MustParsePrefix("10.8.0.0/16")), HaveField("PodCIDROverflows", false)))
+}
+
+func TestSeveralConfigs(t *testing.T) {
+	g, home := NewWithT(t), t.TempDir()
+	t.Setenv("HOME", home)
+	for name, text := range map[string]string{
+		"one": "seed: 1", "two": "seed: 2", "o,dd": "seed: 3", "empty": "", "bad": "sede: 1", "stage": "kind: Stage",
+		"a": "{kind: KwokConfiguration, options: {nodeName: a}}", "b": "{kind: KwokConfiguration, options: {nodeName: b}}",
+	} {
+		g.Expect(os.WriteFile(filepath.Join(home, name), []byte(text), 0o600)).To(Succeed())
+	}
+	load := func(configs string) (Plan, error) {
+		return planOf(t, AnyCluster, "", strings.Fields("--nodes=1 --config="+strings.ReplaceAll(configs, " ", " --config="))...)
+	}
+	for configs, want := range map[string][]any{
+		"~/one ~/two": {2, ""}, "~/one ~/empty": {0, ""}, "~/bad ~/missing ~/two": {2, ""}, "~/one ": {0, ""}, "~/o,dd": {3, ""},
+		"~/one,~/a,~/b": {1, "b"}, "~/b ~/a ~/two": {2, "a"},
+	} {
+		plan, err := load(configs)
+		g.Expect(err).NotTo(HaveOccurred(), configs)
+		g.Expect([]any{int(plan.configs[0].Seed), plan.configs[0].Advertise.Hostname}).To(Equal(want), configs)
+	}
+	for configs, want := range map[string]string{"~/missing ~/a": "missing", "~/stage ~/one": "Stages", "~/bad ~/a": "sede"} {
+		g.Expect(load(configs)).Error().To(MatchError(ContainSubstring(want)), configs)
+	}
+}
+
+func TestKWOKsLogLevels(t *testing.T) {
+	for level, want := range map[string]string{"DEBUG": "4", "-4": "4", "warn": "0", "2": "2"} {
+		g, flags := NewWithT(t), newRun().Flags()
+		g.Expect(flags.Parse([]string{"-v=" + level})).To(Succeed())
+		g.Expect(flags.Lookup("v").Value.String()).To(Equal(want))
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kubeletsim/kubeletsim/internal/install"
+	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 // The manifests set these themselves, or have no use for them.
@@ -60,7 +61,7 @@ func (f *SimulatorFlags) planInstall(o *install.Options, note func(...any)) erro
 	if err := errors.Join(f.set.Set("shard", "0"), f.set.Set("metrics-address", ":0")); err != nil {
 		return err
 	}
-	for _, path := range f.configFiles {
+	for _, path := range configPaths(f.configFiles) {
 		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
 			return errors.New("the config goes into a ConfigMap, so --config needs a plain file")
 		}
@@ -78,6 +79,9 @@ func (f *SimulatorFlags) planInstall(o *install.Options, note func(...any)) erro
 		note(text)
 	}
 	o.Groups = plan.configs
+	if profile := o.Groups[0].Profile; o.ReadSecrets && (profile == kubeletsim.Lean || profile == kubeletsim.Wire) {
+		note("Warning: --read-secrets does nothing here. The profile lean reads none, and wire reads as each node does.")
+	}
 	for _, arg := range plan.Args {
 		switch name, path, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "="); {
 		case name == "config":

@@ -94,6 +94,7 @@ func (f *SimulatorFlags) loadConfig() (_ *configfile.File, notes []string, _ err
 			break
 		}
 	}
+	f.configFiles = configPaths(f.configFiles)
 	file, kwok, err := configfile.Load(f.configFiles...)
 	if err == nil {
 		notes, err = f.applyKWOK(kwok)

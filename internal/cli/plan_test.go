@@ -108,6 +108,7 @@ func TestPlanRefuses(t *testing.T) {
 		{"", "--manage-nodes-with-label-selector=a=(", "label selector"},
 		{"", "--nodes=9 --shards=3", "with --shard 0 to --shard 2"},
 		{"", "--nodes=9 --shards=3 --shard=3", "count from 0"},
+		{"", "--nodes=13 --shards=3 --shard=2 --node-cidr=10.0.0.0/28", "shard 0's part"},
 		{"", "--nodes=1 --profile=wire --pod-watch=shared", "a watch for each node"},
 		{"", "--nodes=1 --node-ip=$(POD_IP)", "is no address"},
 		{"", "--nodes=1 --cidr=10.0.0.0/8 --pod-cidr=11.0.0.0/8", "leave one out"},

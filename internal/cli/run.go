@@ -42,6 +42,8 @@ func newRun() *cobra.Command {
 	cmd.Flags().StringVar(&cluster.master, "master", "", "the API server's `address`, in place of the kubeconfig's")
 	flags.AddTo(cmd.Flags())
 	logsapi.AddFlags(logging, cmd.Flags())
+	level := cmd.Flags().Lookup("v")
+	level.Value = verbosity{level.Value}
 	return cmd
 }
 

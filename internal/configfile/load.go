@@ -1,8 +1,10 @@
 package configfile
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeletsim/kubeletsim/internal/userfile"
@@ -21,21 +23,31 @@ type document struct {
 // Load reads and checks config files. The path "-" is standard input. An empty file is valid, and
 // sets nothing. Of several that have a Config the last one counts; KWOK's documents may be in any.
 func Load(paths ...string) (file *File, kwok KWOK, _ error) {
-	file = &File{}
-	for _, path := range paths {
+	for _, path := range slices.Backward(paths) {
 		docs, err := userfile.Read(path)
-		if err == nil {
-			docs, err = kwok.take(docs)
+		if err != nil && file != nil {
+			kwok.Notes = append(kwok.Notes, "ignoring a --config that a later one replaces: "+err.Error())
+			continue
+		} else if err != nil {
+			return nil, KWOK{}, err
 		}
-		if err == nil && len(docs) > 0 {
-			file, err = fromDocuments(docs)
+		var found KWOK
+		others, err := found.take(docs)
+		if stage := slices.IndexFunc(others, isStage); err == nil && stage >= 0 {
+			err = checkHeader(others[stage])
+		}
+		if onlyKWOK := len(docs) > 0 && len(others) == 0; err == nil && file == nil && !onlyKWOK {
+			file, err = fromDocuments(others)
 		}
 		if err != nil {
 			return nil, KWOK{}, err
 		}
+		kwok = KWOK{append(found.Options, kwok.Options...), append(found.Notes, kwok.Notes...)}
 	}
-	return file, kwok, nil
+	return cmp.Or(file, &File{}), kwok, nil
 }
+
+func isStage(doc *userfile.Node) bool { return doc.Get("kind").Text() == "Stage" }
 
 func fromDocuments(docs []*userfile.Node) (*File, error) {
 	for _, n := range docs {

@@ -67,7 +67,7 @@ func (e *exam) checkNodes(context.Context) error {
 		seen, _ := fault.Parse(n.FaultSeen)
 		switch faults, beat := seen.InForce(e.now), e.heartbeats[name]; {
 		case n.Real, !operate.Simulated(n) && e.beats(n):
-		case n.Disregarded && !(n.IsReady() && e.beats(n)):
+		case n.Disregarded && (!operate.Simulated(n) || e.beats(n) && !n.IsReady()):
 			asked.add("custom", name, "The status of %s is marked as custom, so no simulator writes it.",
 				"To hand one over, type: kubectl annotate node "+name+" kwok.x-k8s.io/status-")
 		case !operate.Simulated(n):

@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/operate"
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
@@ -44,7 +45,7 @@ func (e *exam) readPods(ctx context.Context) error {
 			}
 		default:
 			// The pods of a node that is down are explained with it.
-			if e.addresses.addPod(pod, node); onSimulated && node.IsReady() && e.beats(node) {
+			if e.addresses.addPod(pod, node); onSimulated && node.IsReady() && e.beats(node) && !(kwok.Disregard{}).Matches(&pod.ObjectMeta) {
 				e.surveyBound(pod)
 			}
 		}

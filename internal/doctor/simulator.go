@@ -19,9 +19,14 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/operate"
 )
 
-// isSimulator also knows a pod from manifests that were written by hand, or for KWOK.
+// labelsSimulator also knows the labels of KWOK's chart and of its kustomization.
+func labelsSimulator(labels map[string]string) bool {
+	return labels[install.AppLabel] == install.App || labels[install.AppLabel] == "kwok" || labels["app"] == "kwok-controller"
+}
+
+// isSimulator also knows a pod from manifests that were written by hand.
 func isSimulator(pod *v1.Pod) bool {
-	return pod.Labels[install.AppLabel] == install.App || pod.Labels["app"] == "kwok-controller" || slices.ContainsFunc(pod.Spec.Containers, func(c v1.Container) bool {
+	return labelsSimulator(pod.Labels) || slices.ContainsFunc(pod.Spec.Containers, func(c v1.Container) bool {
 		words := slices.Concat(c.Command, c.Args)
 		return slices.Contains(words, "run") && (strings.HasPrefix(path.Base(c.Image), install.App) || path.Base(words[0]) == install.App)
 	})
@@ -29,9 +34,11 @@ func isSimulator(pod *v1.Pod) bool {
 
 // checkWorkloads finds a simulator whose pods are not even made.
 func (e *exam) checkWorkloads(ctx context.Context) error {
-	apps, ours := e.Typed().AppsV1(), metav1.ListOptions{LabelSelector: install.AppLabel + "=" + install.App}
+	apps := e.Typed().AppsV1()
 	check := func(kind string, meta *metav1.ObjectMeta, wanted, made int32, why string) {
 		switch object := kind + "/" + meta.Name; {
+		case !labelsSimulator(meta.Labels):
+		case wanted == 0 && meta.Labels[install.AppLabel] != install.App: // KWOK was stopped to make way
 		case wanted == 0:
 			e.problem("Apply its manifests again.", "The simulator's %s in namespace %s is scaled to 0.", object, meta.Namespace)
 		case made < wanted:
@@ -39,7 +46,7 @@ func (e *exam) checkWorkloads(ctx context.Context) error {
 				object, meta.Namespace, made, operate.Count(int(wanted), "pod"), cmp.Or(gist(why), "the controller manager has not made them"))
 		}
 	}
-	_, err := operate.Each(ctx, apps.Deployments("").List, ours, func(d *appsv1.Deployment) {
+	_, err := operate.Each(ctx, apps.Deployments("").List, metav1.ListOptions{}, func(d *appsv1.Deployment) {
 		why := ""
 		for _, c := range d.Status.Conditions {
 			if c.Type == appsv1.DeploymentReplicaFailure {
@@ -49,7 +56,7 @@ func (e *exam) checkWorkloads(ctx context.Context) error {
 		check("deployment", &d.ObjectMeta, *d.Spec.Replicas, d.Status.Replicas, why)
 	})
 	if err == nil {
-		_, err = operate.Each(ctx, apps.StatefulSets("").List, ours, func(s *appsv1.StatefulSet) {
+		_, err = operate.Each(ctx, apps.StatefulSets("").List, metav1.ListOptions{}, func(s *appsv1.StatefulSet) {
 			check("statefulset", &s.ObjectMeta, *s.Spec.Replicas, s.Status.Replicas, "")
 		})
 	}

@@ -60,8 +60,10 @@ func mirror[T runtime.Object](ctx context.Context, c *Client, group rest.Interfa
 			list, err := whenOpening(ctx, c, func() (runtime.Object, error) { return api.ListWithContext(ctx, o) })
 			switch {
 			case err == nil || ctx.Err() != nil:
-			case apierrors.IsNotFound(err) && s.resource == certificateRequests:
-				stop()
+			case s.resource == certificateRequests && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
+				stop() // an older server lacks them, and its Node authorizer says so first
+			case s.namespace != "" && apierrors.IsForbidden(err):
+				// The Node authorizer has not yet seen the pod that refers to the object, or has seen it go.
 			default:
 				c.failures.unavailable(c.roster.log, err)
 			}

@@ -221,9 +221,10 @@ func (n *Node) stepKubelet() bool {
 	return n.failLookUps() || n.stepShutdown()
 }
 
-// syncing reports whether the kubelet's sync loop runs.
+// syncing reports whether the kubelet's sync loop runs. Pods can be bound before there is a Node, but admission needs one.
 func (n *Node) syncing() bool {
-	return n.kubelet != nil && !n.leaseOnly && n.listing.done && n.kubelet.podsAt <= n.now && !n.faults.runtimeDown
+	k := n.kubelet
+	return k != nil && k.heard != nil && !n.leaseOnly && n.listing.done && k.podsAt <= n.now && !n.faults.runtimeDown
 }
 
 // phaseGrid makes the loops of different nodes tick together, so that the process wakes less often.

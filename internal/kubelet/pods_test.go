@@ -266,3 +266,26 @@ func TestHTTPSHookFallsBackWithAWarning(t *testing.T) {
 	s.Expect(s.events).To(ContainElement(HavePrefix("server LifecycleHTTPFallback: request to HTTPS lifecycle hook ")))
 	s.Expect(s.events).NotTo(ContainElement(ContainSubstring("FailedPreStopHook")))
 }
+
+func TestAPodThatIsBoundBeforeItsNodeExistsWaitsForIt(t *testing.T) {
+	for _, p := range []profile.Profile{profile.Faithful(), profile.Lean()} {
+		s := &story{Gomega: NewWithT(t), Cluster: simcluster.New(simcluster.Config{Group: simcluster.Group(1, p, 0, func(warning string) { t.Error(warning) })})}
+		s.Request = func(r request.Request) simcluster.Fate {
+			if _, registers := r.(*request.Register); registers {
+				return simcluster.Lost
+			}
+			return simcluster.Answered
+		}
+		s.start("early", `nodeSelector: {kubernetes.io/os: linux}, `+asking(`requests: {cpu: 1}`))
+		s.start("gone", pause)
+		s.DeletePod(s.pod("gone"), nil)
+		s.Run(30 * time.Second)
+		s.Expect(s.Node(node)).To(BeNil())
+		s.Expect(s.pod("early").Status.StartTime).To(BeNil())
+
+		s.Request = nil
+		s.Run(30 * time.Second)
+		s.Expect(s.ready("early")).To(BeTrue())
+		s.Expect(s.pod("gone")).To(BeNil())
+	}
+}

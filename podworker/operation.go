@@ -124,6 +124,10 @@ func (w *Worker) end() {
 	default:
 		wait = resyncInterval
 	}
+	w.requeue(wait)
+}
+
+func (w *Worker) requeue(wait time.Duration) {
 	w.requeueAt = w.now.Add(w.rt.Key().Of("requeue").N(uint64(w.syncs)).Jitter(wait, requeueJitter))
 }
 
@@ -135,7 +139,7 @@ func (w *Worker) steady() bool {
 			return false
 		}
 	}
-	return len(w.rt.Projected()) == 0
+	return len(w.rt.Followed()) == 0
 }
 
 // lookUp reads objects afresh, and goes on when all have answered.
@@ -167,13 +171,11 @@ func (w *Worker) awaitAnswers() {
 // API server could not be asked; like a kubelet's cache, the last answer then holds.
 func (w *Worker) Answer(now simtime.Time, ref int, o *podspec.Object) {
 	w.lookUps--
-	old := w.rt.Object(ref)
-	switch {
-	case w.state == finished, o == old && o != nil, o == nil && (old != nil || w.rt.Dormant()):
+	if w.state == finished {
 		return
-	case o == nil:
+	}
+	if o == nil && w.rt.Object(ref) == nil && !w.rt.Dormant() && !w.rt.Awaited(ref) {
 		o = &podspec.Object{Problem: "failed to sync " + w.rt.Template.Refs[ref].Kind.String() + " cache: timed out waiting for the condition"}
 	}
-	w.rt.SetObject(ref, o)
-	w.rt.Reproject(now)
+	w.rt.SetObject(now, ref, o)
 }

@@ -93,8 +93,13 @@ func (w *Worker) createContainer() {
 }
 
 func (w *Worker) configProblem(spec *podspec.Container) string {
-	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() {
-		if _, err := w.rt.Scope().Env(spec); err != nil {
+	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() || spec.HasSubPathExpr() {
+		scope := w.rt.Scope()
+		env, err := scope.Env(spec)
+		if err == nil {
+			err = scope.CheckSubPaths(spec, env)
+		}
+		if err != nil {
 			return err.Error()
 		}
 	}

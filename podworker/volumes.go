@@ -36,9 +36,10 @@ func (w *Worker) volumeRefs(token bool) (refs []int) {
 	return slices.Compact(refs)
 }
 
-// neededRefs returns what containers that are already running may have read.
+// neededRefs returns what containers that are already running may have read. No certificate
+// is among it, since each look-up of one would make a new PodCertificateRequest.
 func (w *Worker) neededRefs() []int {
-	refs := w.volumeRefs(false)
+	refs := slices.DeleteFunc(w.volumeRefs(false), func(ref int) bool { return w.rt.Template.Refs[ref].Kind == podspec.Certificate })
 	for i := range w.rt.Template.Containers {
 		refs = append(refs, w.rt.Template.Containers[i].EnvRefs...)
 	}
@@ -144,10 +145,16 @@ func (w *Worker) awaitAttachment() {
 
 // refreshVolumes follows updates to the projected volumes that a program reads. It holds nothing up.
 func (w *Worker) refreshVolumes() {
-	for _, v := range w.rt.Projected() {
-		w.request(v.Refs)
-	}
+	w.request(w.rt.Followed())
 	w.rt.Reproject(w.now)
+}
+
+// meetDemands asks for what processes wait for. If one has begun to read a volume, the periodic sync is needed again.
+func (w *Worker) meetDemands() {
+	w.request(w.rt.TakeDemands())
+	if w.op == nil && w.requeueAt == simtime.Never && len(w.rt.Followed()) > 0 {
+		w.requeue(resyncInterval)
+	}
 }
 
 // remountUnregistered is the complaint of a new kubelet that finds a pod
@@ -158,7 +165,7 @@ func (w *Worker) remountUnregistered() {
 		return
 	}
 	for i := range w.rt.Template.Volumes {
-		if v := &w.rt.Template.Volumes[i]; v.Projections != nil && len(v.Refs) > 0 {
+		if v := &w.rt.Template.Volumes[i]; v.Projections != nil && len(v.Refs) > 0 && w.rt.Template.Refs[v.Refs[0]].Kind <= podspec.Secret {
 			w.mountFailed(w.rt.Spec.VolumeName(v.Name), fmt.Sprintf("object %q/%q not registered", w.rt.Spec.Namespace, w.rt.Spec.RefName(v.Refs[0])))
 		}
 	}

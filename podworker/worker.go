@@ -221,6 +221,9 @@ func (w *Worker) Deadline() simtime.Time {
 	if w.state == finished {
 		return simtime.Never
 	}
+	if w.rt.HasDemands() {
+		return w.now
+	}
 	next := w.rt.Deadline()
 	for i := 0; i < len(w.probes) && !w.rt.Dormant(); i++ {
 		next = min(next, w.probes[i].Deadline())
@@ -261,6 +264,9 @@ func (w *Worker) Step(now simtime.Time) {
 // advance takes one step, and reports whether there may be another.
 func (w *Worker) advance() bool {
 	w.rt.Advance(w.now)
+	if w.rt.HasDemands() {
+		w.meetDemands()
+	}
 	if version := w.rt.Version(); version != w.runtimeVersion {
 		w.runtimeVersion = version
 		w.wakeProbes()

@@ -47,6 +47,8 @@ func newManifests() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Image, "image", "", "the simulator's `image`, from 'make image' (default "+install.LocalImage+")")
 	cmd.Flags().BoolVar(&options.ReadSecrets, "read-secrets", false, "allow it to read all Secrets, so that a pod waits for a missing one; otherwise they are taken to exist")
+	cmd.Flags().BoolVar(&options.RequestCredentials, "request-credentials", false,
+		"allow it to request tokens and pod certificates for any service account; otherwise pods get placeholders")
 	flags.set.VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(notInManifests, flag.Name) {
 			cmd.Flags().AddFlag(flag)

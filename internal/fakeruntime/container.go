@@ -134,6 +134,7 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 	slot.Previous, slot.Current = slot.Current, c
 	slot.created++
 	p.changed(now)
+	p.makeSubPaths(now, c)
 
 	program := c.program()
 	cause := program.StartError()

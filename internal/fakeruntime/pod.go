@@ -3,6 +3,7 @@ package fakeruntime
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/kubeletsim/kubeletsim/internal/draw"
 	"github.com/kubeletsim/kubeletsim/internal/podenv"
@@ -43,9 +44,10 @@ type Pod struct {
 	// sandboxes counts the sandboxes so far.
 	sandboxes uint16
 
-	slots      []Slot
-	processes  shell.Sandbox
-	volumes    map[string]*shell.Volume
+	slots     []Slot
+	processes shell.Sandbox
+	// seen is nil until a process looks at something that is the pod's own.
+	seen       *seen
 	unobserved simtime.Time
 }
 
@@ -63,7 +65,12 @@ func (p *Pod) Init(r *Runtime, spec *podspec.Pod) {
 
 // Sync takes the version of the pod that the kubelet acts on from now.
 func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
-	changed := t != p.Template
+	changed, relabelled := t != p.Template, t.ReadsMetadata && spec.Metadata != p.Spec.Metadata
+	if changed || relabelled {
+		p.keepEnvironments(func(c *podspec.Container) bool {
+			return c.ReadsResources() || relabelled && len(c.Env) > 0 || c.HasSubPath()
+		})
+	}
 	p.Spec, p.Template = spec, t
 	for i := 0; changed && i < len(p.slots); i++ {
 		if c := p.slots[i].Current; c != nil {
@@ -102,12 +109,22 @@ func (p *Pod) Scope() *podenv.Scope {
 	}
 }
 
-// SetObject stores what a look-up of Template.Refs[ref] found.
-func (p *Pod) SetObject(ref int, o *podspec.Object) {
-	if missing := ref + 1 - len(p.Objects); missing > 0 {
-		p.Objects = append(p.Objects, make([]*podspec.Object, missing)...)
+// SetObject stores what a look-up of Template.Refs[ref] found, or with nil keeps what there is.
+func (p *Pod) SetObject(now simtime.Time, ref int, o *podspec.Object) {
+	if o != nil && o != p.Object(ref) {
+		kind := p.Template.Refs[ref].Kind
+		projected := kind != podspec.Token && kind != podspec.Services
+		if p.Object(ref) != nil {
+			p.keepEnvironments(func(c *podspec.Container) bool { return slices.Contains(c.EnvRefs, ref) || projected && c.HasSubPath() })
+		}
+		if missing := ref + 1 - len(p.Objects); missing > 0 {
+			p.Objects = append(p.Objects, make([]*podspec.Object, missing)...)
+		}
+		if p.Objects[ref] = o; projected {
+			p.Reproject(now)
+		}
 	}
-	p.Objects[ref] = o
+	p.answered(now, ref, o == nil)
 }
 
 // Object returns what was last read of Template.Refs[ref], or nil.
@@ -168,7 +185,7 @@ func (p *Pod) PowerOff(now simtime.Time) {
 	p.IP = netip.Addr{}
 	for _, v := range p.Template.Volumes {
 		if v.EmptyDir == nil || inMemory(v.EmptyDir) {
-			delete(p.volumes, v.Name)
+			p.dropVolume(v.Name)
 		}
 	}
 }

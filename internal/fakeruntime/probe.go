@@ -26,6 +26,9 @@ func (c *Container) Exec(now simtime.Time, program *shell.Program) *Exec {
 // Result returns how the command ended, once it has.
 func (e *Exec) Result() (shell.ExecResult, bool) { return e.exec.Result() }
 
+// Waiting reports whether the pod's processes may be waiting for the API server, which real ones never do.
+func (e *Exec) Waiting() bool { return e.pod.reading() }
+
 // Kill ends the command.
 func (e *Exec) Kill(now simtime.Time) {
 	e.exec.Kill(now)

@@ -62,7 +62,6 @@ func (p *Pod) Dormant() bool { return p.dormant }
 // Revive runs the restored containers' commands from their start up to now.
 // alive is a time at which they are known to have still been running.
 func (p *Pod) Revive(now, alive simtime.Time) {
-	p.dormant = false
 	for _, c := range p.history() {
 		p.processes.Advance(c.StartedAt)
 		c.run(c.program(), true)
@@ -87,6 +86,7 @@ func (p *Pod) Revive(now, alive simtime.Time) {
 			c.run(healthy, true)
 		}
 	}
+	p.dormant = false
 	p.reap(now)
 }
 

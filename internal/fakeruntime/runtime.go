@@ -4,6 +4,7 @@
 package fakeruntime
 
 import (
+	"crypto/sha256"
 	"net/netip"
 
 	"github.com/kubeletsim/kubeletsim/internal/draw"
@@ -18,8 +19,8 @@ import (
 type Shared struct {
 	Profile *profile.Profile
 	Seed    draw.Key
-	// tokens holds the service account volume of each namespace.
-	tokens weakcache.Cache[string, shell.Volume]
+	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
+	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
 }
 
 // Runtime is one node's.
@@ -32,5 +33,6 @@ type Runtime struct {
 	Addresses *ipam.Pool
 	Images    Images
 
-	hostPaths map[string]*shell.Volume
+	// disk is nil until a process looks at a hostPath.
+	disk *disk
 }

@@ -24,6 +24,9 @@ func (o *Options) grants() (grants []kubeapi.Grant) {
 		if needs.LookUps && o.ReadSecrets {
 			grants = append(grants, kubeapi.Grant{Verb: "get", Resource: "secrets"})
 		}
+		if needs.LookUps && o.RequestCredentials {
+			grants = append(grants, kubeapi.Credentials()...)
+		}
 		if g.Storage {
 			grants = append(grants, csi.Permissions()...)
 		}

@@ -32,7 +32,8 @@ type Options struct {
 	Args        []string
 	ConfigFiles [][]byte
 	Image       string
-	ReadSecrets bool
+	// ReadSecrets and RequestCredentials add the two grants that would let a thief take over the cluster.
+	ReadSecrets, RequestCredentials bool
 }
 
 // name is that of the namespace, and of the objects that are in none. Each installation has its own, so that it can be deleted alone.

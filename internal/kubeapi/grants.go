@@ -35,7 +35,7 @@ func (n Needs) Required() []Grant {
 	return l
 }
 
-// Useful returns what it makes use of if it may, but for the reading of Secrets.
+// Useful returns what it makes use of if it may, but for the reading of Secrets and for Credentials.
 func (n Needs) Useful() []Grant {
 	var l grantList
 	l.add(Grant{Resource: "nodes"}, "get")
@@ -51,7 +51,18 @@ func (n Needs) Useful() []Grant {
 		} {
 			l.add(g, "get")
 		}
+		l.add(Grant{Resource: "services"}, "get", "list")
+		l.add(Grant{Group: "certificates.k8s.io", Resource: "clustertrustbundles"}, "get", "list")
 	}
+	return l
+}
+
+// Credentials returns what it takes to get tokens and certificates for pods, and so for any service account.
+func Credentials() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "serviceaccounts"}, "get")
+	l.add(Grant{Resource: "serviceaccounts", Subresource: "token"}, "create")
+	l.add(Grant{Group: "certificates.k8s.io", Resource: "podcertificaterequests"}, "get", "create")
 	return l
 }
 

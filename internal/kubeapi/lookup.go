@@ -2,6 +2,7 @@ package kubeapi
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"sync"
 	"time"
@@ -21,7 +22,7 @@ import (
 // objects is what look-ups share. An object is read when a pod needs it, and
 // held by the pods that do: there is no watch, and no copy of a cluster's Secrets.
 type objects struct {
-	// content holds each version of a ConfigMap or Secret once.
+	// content holds each version of a ConfigMap or Secret once, and each set of trust bundles or Services.
 	content weakcache.Cache[objectVersion, podspec.Object]
 	// recent holds the answers that are the same for many pods and seldom change.
 	recent *cache.LRUExpireCache
@@ -46,6 +47,15 @@ func missingObject(key objectKey) *podspec.Object {
 		return podspec.Assumed // without a controller manager nobody ever makes it, and no pod could start
 	}
 	return podspec.MissingObject(key.kind, key.name)
+}
+
+// combined returns the one copy of what is made from those versions of several objects.
+func (o *objects) combined(parts []metav1.Object, build func() *podspec.Object) *podspec.Object {
+	versions := sha256.New()
+	for _, part := range parts {
+		versions.Write([]byte(string(part.GetUID()) + " " + part.GetResourceVersion() + " "))
+	}
+	return o.content.Get(objectVersion{version: string(versions.Sum(nil))}, build)
 }
 
 func (o *objects) configMap(m *v1.ConfigMap) *podspec.Object {
@@ -81,7 +91,7 @@ func (c *Client) lookUp(ctx context.Context, log logr.Logger, node string, r *re
 			return known.(*podspec.Object), nil
 		}
 	}
-	object, err := c.read(ctx, key)
+	object, err := c.read(ctx, key, node, r)
 	switch {
 	case apierrors.IsForbidden(err) && c.config.Wire:
 		return nil, nil // the Node authorizer has yet to learn of the pod
@@ -96,17 +106,25 @@ func (c *Client) lookUp(ctx context.Context, log logr.Logger, node string, r *re
 			c.objects.recent.Add(key, missingObject(key), time.Second)
 		}
 		return missingObject(key), nil
-	case apierrors.IsNotFound(err) && key.kind == podspec.ResourceClaim:
-		return podspec.Assumed, nil // a server from before resource.k8s.io/v1
+	case apierrors.IsNotFound(err) && (key.kind == podspec.ResourceClaim || key.kind == podspec.TrustBundle || key.kind == podspec.Certificate):
+		return podspec.Assumed, nil // a server from before these had a version v1
 	case err == nil && key.isRootCA():
 		c.objects.recent.Add(key, object, recentFor)
 	}
 	return object, err
 }
 
-func (c *Client) read(ctx context.Context, key objectKey) (*podspec.Object, error) {
-	client := c.writes.typed
+func (c *Client) read(ctx context.Context, key objectKey, node string, r *request.LookUp) (*podspec.Object, error) {
+	client, t := c.writes.typed, r.Pod.Template
 	switch key.kind {
+	case podspec.Services:
+		return c.readServices(ctx, r.Pod)
+	case podspec.Token:
+		return readToken(ctx, client, r.Pod, t.Source(r.Ref).ServiceAccountToken)
+	case podspec.TrustBundle:
+		return c.readTrustBundle(ctx, t.Source(r.Ref).ClusterTrustBundle)
+	case podspec.Certificate:
+		return certify(ctx, client, node, r)
 	case podspec.ConfigMap:
 		m, err := client.CoreV1().ConfigMaps(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
 		if err != nil {

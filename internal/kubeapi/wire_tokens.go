@@ -4,9 +4,6 @@ import (
 	"context"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
@@ -77,23 +74,9 @@ func (k *wireKubelet) requestTokens(l *link) {
 }
 
 func (k *wireKubelet) requestToken(ctx context.Context, t *token) error {
-	spec := authenticationv1.TokenRequestSpec{
-		ExpirationSeconds: &t.seconds,
-		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: v1.SchemeGroupVersion.Version, Kind: "Pod", Name: t.of.Name, UID: t.pod},
+	answer, err := requestToken(ctx, k.client.writes.patient, t.of, t.audience, &t.seconds)
+	if err == nil {
+		t.dueAt, t.pause = time.Now().Add(renewAfter(answer)), firstPause
 	}
-	if t.audience != "" {
-		spec.Audiences = []string{t.audience}
-	}
-	accounts := k.client.writes.patient.CoreV1().ServiceAccounts(t.of.Namespace)
-	answer, err := accounts.CreateToken(ctx, t.of.Template.Spec.ServiceAccountName, &authenticationv1.TokenRequest{Spec: spec}, metav1.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	// The server may grant less than was asked for.
-	seconds := t.seconds
-	if granted := answer.Spec.ExpirationSeconds; granted != nil {
-		seconds = *granted
-	}
-	t.dueAt, t.pause = time.Now().Add(min(time.Duration(seconds)*time.Second/5*4, 24*time.Hour)), firstPause
-	return nil
+	return err
 }

@@ -230,6 +230,7 @@ func (p *pod) step() {
 	if w == nil || n.faults.runtimeDown {
 		// Containers go on without a kubelet.
 		p.runtime.Advance(n.now)
+		p.runtime.FailDemands(n.now)
 		p.rest(p.runtime.Deadline())
 		return
 	}
@@ -298,6 +299,7 @@ func (p *pod) abandon() {
 		}
 	}
 	p.events, p.delivery.queued, p.waiting = event.Log{}, false, false
+	p.runtime.FailDemands(p.node.now)
 	p.node.timers.Set(p, p.runtime.Deadline())
 	if p.gone {
 		p.drop()

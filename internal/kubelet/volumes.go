@@ -20,7 +20,7 @@ func (p *pod) LookUp(ref int) { p.node.kubelet.lookUps.Push(lookUp{p, ref}) }
 
 func (n *Node) nextLookUp() (request.Request, *pod) {
 	l := n.kubelet.lookUps.Pop()
-	return &request.LookUp{Pod: l.pod.api, Ref: l.ref}, l.pod
+	return &request.LookUp{Pod: l.pod.api, Ref: l.ref, Last: l.pod.runtime.Object(l.ref), NodeUID: n.api.UID}, l.pod
 }
 
 // failLookUps keeps the workers going through a partition. It reports whether it woke any.

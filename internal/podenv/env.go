@@ -18,6 +18,7 @@ import (
 	"k8s.io/kubernetes/pkg/fieldpath"
 
 	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
 )
 
 // Scope is everything that a pod's environment can refer to.
@@ -33,15 +34,23 @@ type Scope struct {
 }
 
 func (s *Scope) object(kind podspec.RefKind, name string) *podspec.Object {
-	if i := s.Template.Ref(kind, name); i >= 0 && i < len(s.Objects) && s.Objects[i] != nil {
-		return s.Objects[i]
+	return s.objectAt(s.Template.Ref(kind, name))
+}
+
+func (s *Scope) objectAt(ref int) *podspec.Object {
+	if ref >= 0 && ref < len(s.Objects) && s.Objects[ref] != nil {
+		return s.Objects[ref]
 	}
 	return podspec.Assumed
 }
 
-// usable returns the object, or nil if it is missing and may be.
 func (s *Scope) usable(kind podspec.RefKind, name string, optional *bool) (*podspec.Object, error) {
-	switch o := s.object(kind, name); {
+	return usable(s.object(kind, name), optional)
+}
+
+// usable returns the object, or nil if it is missing and may be.
+func usable(o *podspec.Object, optional *bool) (*podspec.Object, error) {
+	switch {
 	case o.Missing && isSet(optional):
 		return nil, nil
 	case o.Problem != "":
@@ -59,8 +68,22 @@ const maxEnv = 2 << 20
 var errTooLong = errors.New("argument list too long")
 
 // Env returns a container's variables, or the kubelet's CreateContainerConfigError message.
+// Those of Services are among them only if its spec refers to one.
 func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 	env, size := map[string]string{}, 0
+	for _, ref := range c.EnvRefs {
+		if s.Template.Refs[ref].Kind != podspec.Services {
+			continue
+		}
+		services, err := usable(s.objectAt(ref), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, pair := range services.Links.Variables(simtime.Never) {
+			name, value, _ := strings.Cut(pair, "=")
+			env[name] = value
+		}
+	}
 	for _, from := range c.EnvFrom {
 		var o *podspec.Object
 		var err error
@@ -184,21 +207,6 @@ func (s *Scope) defaultLimit(name v1.ResourceName) int64 {
 	}
 	limit, _ := podspec.Find(s.Allocatable, name)
 	return limit
-}
-
-// Hostname returns the name that the pod's containers have for their host.
-func (s *Scope) Hostname() string {
-	const maxLabel = 63
-	spec := &s.Template.Spec
-	if spec.HostNetwork {
-		return s.NodeName
-	}
-	name := cmp.Or(*cmp.Or(spec.HostnameOverride, new("")), s.Pod.Rare().Hostname, s.Pod.Name)
-	name = strings.TrimRight(name[:min(len(name), maxLabel)], "-.")
-	if isSet(spec.SetHostnameAsFQDN) && spec.Subdomain != "" {
-		return fmt.Sprintf("%s.%s.%s.svc.cluster.local", name, spec.Subdomain, s.Pod.Namespace)
-	}
-	return name
 }
 
 // List turns an environment into NAME=value pairs, in a fixed order.

@@ -109,8 +109,26 @@ func (c *Container) ReadsEnvFile() bool {
 	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.FileKeyRef != nil })
 }
 
+// HasSubPath reports whether it mounts only a part of some volume.
+func (c *Container) HasSubPath() bool {
+	return slices.ContainsFunc(c.VolumeMounts, func(m v1.VolumeMount) bool { return m.SubPath != "" || m.SubPathExpr != "" })
+}
+
+// HasSubPathExpr reports whether such a part is named by its variables.
+func (c *Container) HasSubPathExpr() bool {
+	return slices.ContainsFunc(c.VolumeMounts, func(m v1.VolumeMount) bool { return m.SubPathExpr != "" })
+}
+
+// ReadsResources reports whether a variable shows a request or a limit.
+func (c *Container) ReadsResources() bool {
+	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.ResourceFieldRef != nil })
+}
+
 // mayExpand tells "$(NAME)" from a shell's "$(command)", which stays as it is.
 func mayExpand(word string, c *v1.Container) bool {
+	if refersToService(word, nil) {
+		return true
+	}
 	if len(c.EnvFrom) > 0 {
 		return strings.Contains(word, "$(")
 	}

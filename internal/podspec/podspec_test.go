@@ -68,8 +68,10 @@ func TestPodsOfAWorkloadShareATemplate(t *testing.T) {
 		slices.Reverse(second.Spec.Volumes[:len(second.Spec.Volumes)-1])
 		a, b := converter.Convert(first), converter.Convert(second)
 		var claims []string
-		for i := range b.Template.Refs {
-			claims = append(claims, b.RefName(i))
+		for i, ref := range b.Template.Refs {
+			if ref.Kind < podspec.Token {
+				claims = append(claims, b.RefName(i))
+			}
 		}
 		if own := fmt.Sprintf("%s %v %v", b.Rare().Hostname, b.Rare().Labels, claims); a.Template != b.Template || own != c.own {
 			t.Errorf("%s: shared: %v; own parts %q, want %q", name, a.Template == b.Template, own, c.own)
@@ -197,7 +199,7 @@ func TestEphemeralContainerKeepsIndices(t *testing.T) {
 	before := converter.Convert(member(t, 1, spec)).Template
 	after := converter.Convert(member(t, 1, spec+
 		`, ephemeralContainers: [{name: debug, envFrom: [{secretRef: {name: c}}], volumeMounts: [{name: unused}]}]`)).Template
-	if len(before.Refs) != 4 || len(after.Refs) != 5 || !slices.Equal(before.Refs, after.Refs[:4]) ||
+	if len(before.Refs) != 5 || len(after.Refs) != 6 || !slices.Equal(before.Refs, after.Refs[:5]) ||
 		len(before.Volumes) != 1 || len(after.Volumes) != 2 || !before.SameResources(after) ||
 		after.Containers[1].FieldPath != "spec.ephemeralContainers{debug}" {
 		t.Errorf("references %v became %v, and %d volumes %d", before.Refs, after.Refs, len(before.Volumes), len(after.Volumes))

@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,10 +19,15 @@ const (
 	Secret
 	VolumeClaim
 	ResourceClaim
+	TrustBundle
+	Certificate
+	// Token and Services are read only when a process needs them.
+	Token
+	Services
 )
 
 func (k RefKind) String() string {
-	return [...]string{"configmap", "secret", "persistentvolumeclaim", "resourceclaim"}[k]
+	return [...]string{"configmap", "secret", "persistentvolumeclaim", "resourceclaim", "clustertrustbundle", "podcertificaterequest", "token", "service"}[k]
 }
 
 const (
@@ -31,12 +37,14 @@ const (
 	NoClaimNeeded = "(none)"
 )
 
-// Ref is a template's reference to an object in the pod's namespace.
+// Ref is a template's reference to something that the API server has for its pods.
 type Ref struct {
 	Kind RefKind
+	// Source is, for a trust bundle, a certificate or a token, its place among the sources of its volume.
+	Source int32
 	// Name is empty if it differs from pod to pod; see Pod.RefName.
 	Name string
-	// Alias is the pod's own name for a claim: that of the volume, or of the entry in resourceClaims.
+	// Alias is the pod's own name for it: that of the volume, or of the entry in resourceClaims.
 	Alias string
 }
 
@@ -44,10 +52,10 @@ type Ref struct {
 type Object struct {
 	// Unknown is true if the object was not read, and is assumed to be as the pod needs it.
 	Unknown bool
-	// Problem is why the object cannot be used, in the kubelet's words; Missing says that it does not exist.
-	Problem string
+	// Missing says that it does not exist, and Problem why it cannot be used, in the kubelet's words.
 	Missing bool
-	// Data is the content of a ConfigMap or Secret.
+	Problem string
+	// Data is the content of a ConfigMap or Secret, or has one of the keys in projections.go.
 	Data map[string][]byte
 	// Binary is a ConfigMap's binaryData, which shows in volumes but not in the environment.
 	Binary map[string][]byte
@@ -56,6 +64,9 @@ type Object struct {
 	// ReservedFor lists the consumers of an allocated ResourceClaim, and UID is the claim's own.
 	ReservedFor []types.UID
 	UID         types.UID
+	// Renewal is set for a token or a certificate, and Links for Services.
+	Renewal *Renewal
+	Links   *Links
 }
 
 // MissingObject returns the answer about an object that does not exist.
@@ -66,7 +77,9 @@ func MissingObject(kind RefKind, name string) *Object {
 		problem = fmt.Sprintf("failed to fetch PVC from API server: persistentvolumeclaims %q not found", name)
 	case ResourceClaim:
 		problem = fmt.Sprintf("fetch ResourceClaim %[1]s: resourceclaims.resource.k8s.io %[1]q not found", name)
-	case ConfigMap, Secret:
+	case TrustBundle:
+		problem = fmt.Sprintf("while getting ClusterTrustBundle: clustertrustbundle.certificates.k8s.io %q not found", name)
+	case ConfigMap, Secret, Certificate, Token, Services:
 	}
 	return &Object{Missing: true, Problem: problem}
 }
@@ -77,7 +90,7 @@ var Assumed = &Object{Unknown: true}
 // Volume is a volume that some container uses.
 type Volume struct {
 	*v1.Volume
-	// Refs are the indices in Template.Refs of the objects that it needs.
+	// Refs are the indices in Template.Refs of the objects that it cannot be mounted without.
 	Refs []int
 	// Projections is the content of a ConfigMap, Secret, downward API or
 	// projected volume, all in the form of the last.
@@ -153,8 +166,15 @@ func (t *Template) compileVolume(in *v1.Volume) Volume {
 	if mode != nil {
 		v.DefaultMode = *mode
 	}
-	for _, p := range v.Projections {
+	for i, p := range v.Projections {
 		switch {
+		case p.ClusterTrustBundle != nil:
+			name := cmp.Or(p.ClusterTrustBundle.Name, p.ClusterTrustBundle.SignerName)
+			if name != nil {
+				v.Refs = append(v.Refs, t.addRef(Ref{Kind: TrustBundle, Name: *name, Alias: in.Name, Source: int32(i)}))
+			}
+		case p.PodCertificate != nil:
+			v.Refs = append(v.Refs, t.addRef(Ref{Kind: Certificate, Name: p.PodCertificate.SignerName, Alias: in.Name, Source: int32(i)}))
 		case p.ConfigMap != nil:
 			v.Refs = append(v.Refs, t.addRef(Ref{Kind: ConfigMap, Name: p.ConfigMap.Name}))
 		case p.Secret != nil:
@@ -202,6 +222,9 @@ func (t *Template) compileEnv(c *v1.Container) (refs []int) {
 		default:
 			t.noteField(from.FieldRef)
 		}
+	}
+	if namesService(c) {
+		add(Services, APIService)
 	}
 	return refs
 }

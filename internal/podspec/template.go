@@ -51,7 +51,10 @@ func compile(spec v1.PodSpec, qos v1.PodQOSClass, behaviors *behavior.Pod) *Temp
 		}
 	}
 	for c := range containers(&t.Spec) {
-		t.Containers = append(t.Containers, t.compileContainer(c, len(t.Containers)))
+		// These come late, since a pod pays for each index up to the last that it reads.
+		if t.Containers = append(t.Containers, t.compileContainer(c, len(t.Containers))); len(t.Containers) == t.Inits+t.Regulars {
+			t.compileOnDemand()
+		}
 	}
 	t.Resources = sumResources(&t.Spec)
 	return t

@@ -51,6 +51,9 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 		switch {
 		case !done && now < a.expires:
 			return Outcome{}, false
+		case !done && a.exec.Waiting():
+			a.expires = now.Add(a.timeout)
+			return Outcome{}, false
 		case !done:
 			a.exec.Kill(now)
 			err = fmt.Errorf("%w: %q timed out after %s", remote.ErrCommandTimedOut, strings.Join(a.command, " "), a.timeout)

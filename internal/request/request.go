@@ -102,6 +102,9 @@ type DeletePod struct{ Pod *podspec.Pod }
 type LookUp struct {
 	Pod *podspec.Pod
 	Ref int
+	// Last is the answer before, or nil. A certificate takes several look-ups, and names the Node's UID.
+	Last    *podspec.Object
+	NodeUID types.UID
 }
 
 // Event creates an event or, if its count is above one, updates it.

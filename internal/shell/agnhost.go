@@ -31,7 +31,9 @@ func agnhostCommandOf(args []string) func(*call, flags) {
 	case "webhook", "crd-conversion-webhook":
 		return webhook
 	case "mounttest":
-		return mounttest
+		return func(c *call, f flags) {
+			c.withFiles([]string{f["file_content"]}, true, func() { mounttest(c, f) })
+		}
 	case "logs-generator":
 		return logsGenerator
 	case "connect":
@@ -165,10 +167,10 @@ func agnhostConnect(c *call, f flags) {
 }
 
 func printNetworkFile(c *call, _ flags) {
-	name, key := "/etc/resolv.conf", "search"
+	name, key := ResolverFile, "search"
 	switch c.args[0] {
 	case "etc-hosts":
-		name = "/etc/hosts"
+		name = HostsFile
 	case "dns-server-list":
 		key = "nameserver"
 	}
@@ -177,14 +179,15 @@ func printNetworkFile(c *call, _ flags) {
 		c.fail(2, "%s: %v", name, err)
 		return
 	}
-	if name != "/etc/hosts" && !isUnknown(content) {
-		var values []string
-		for line := range strings.Lines(content) {
-			if words := strings.Fields(line); len(words) > 1 && words[0] == key {
-				values = append(values, words[1:]...)
-			}
+	if name != HostsFile && !isUnknown(content) {
+		// Only the first such line counts, also of several name servers.
+		_, rest, found := strings.Cut("\n"+content, "\n"+key+" ")
+		if !found {
+			c.fail(2, "%s has no %s", name, key)
+			return
 		}
-		content = strings.Join(values, ",")
+		rest, _, _ = strings.Cut(rest, "\n")
+		content = strings.ReplaceAll(rest, " ", ",")
 	}
 	c.println(content)
 	c.done(0)
@@ -235,7 +238,7 @@ func mounttest(c *call, f flags) {
 	}
 	show := func(name string) {
 		if content, err := c.readFile(name); err != nil {
-			failed("error reading file content for %q: %s\n", name, err)
+			failed("error reading file content for %[1]q: open %[1]s: %s\n", name, err)
 		} else {
 			c.printf("content of file %q: %s\n", name, content)
 		}
@@ -260,7 +263,7 @@ func mounttest(c *call, f flags) {
 			err = c.writeFile(name, newFileContent)
 		}
 		if err != nil {
-			failed("error writing new file %q: %s\n", name, err)
+			failed("error writing new file %[1]q: open %[1]s: %s\n", name, err)
 		} else {
 			show(name)
 		}
@@ -281,6 +284,10 @@ func mounttest(c *call, f flags) {
 }
 
 func (c *call) watchFile(name string, left time.Duration, stopWhenExpected bool) {
+	c.withFiles([]string{name}, true, func() { c.showWatched(name, left, stopWhenExpected) })
+}
+
+func (c *call) showWatched(name string, left time.Duration, stopWhenExpected bool) {
 	const interval = 2 * time.Second
 	content, err := c.readFile(name)
 	switch {

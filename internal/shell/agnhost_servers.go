@@ -140,7 +140,7 @@ func testWebserver(c *call, f flags) {
 }
 
 func porter(c *call, _ flags) {
-	for _, pair := range c.environ() {
+	for _, pair := range c.environ(nil) {
 		name, body, _ := strings.Cut(pair, "=")
 		for _, prefix := range []string{"SERVE_PORT_", "SERVE_TCP_PORT_", "SERVE_TLS_PORT_"} {
 			if port, ok := strings.CutPrefix(name, prefix); ok {

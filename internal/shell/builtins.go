@@ -94,6 +94,10 @@ func runSource(c *call) {
 		c.done(2)
 		return
 	}
+	c.withFiles(c.args[:1], true, c.source)
+}
+
+func (c *call) source() {
 	source, err := c.readFile(c.args[0])
 	if err != nil {
 		c.fatal("%s: can't open '%s': %v", c.command, c.args[0], err)
@@ -167,11 +171,18 @@ func runWhich(c *call) {
 
 func runDeclare(c *call) {
 	if len(c.args) == 0 && c.command == "export" {
-		for _, pair := range c.environ() {
+		c.printEnviron(func(pair string) {
 			name, value, _ := strings.Cut(pair, "=")
 			c.println("export " + name + "=" + singleQuote(value))
-		}
+		})
+	} else if len(c.args) > 0 && (c.command == "export" || c.command == "readonly") {
+		c.withVariables(c.args, c.declare)
+	} else {
+		c.declare()
 	}
+}
+
+func (c *call) declare() {
 	export := c.command == "export" || c.has("x")
 	local := c.command != "export" && c.command != "readonly" && !c.has("g")
 	if c.command == "local" && c.sh.locals == nil {

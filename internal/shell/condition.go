@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,10 +25,19 @@ type condition struct {
 
 var (
 	unaryTests  = setOf("-b -c -d -e -f -g -h -k -L -n -p -r -s -S -t -u -w -x -z")
+	fileTests   = setOf("-d -e -f -r -s -x")
 	binaryTests = setOf("= == != < > -eq -ne -lt -le -gt -ge -nt -ot -ef")
 )
 
 func runTest(c *call) {
+	if slices.ContainsFunc(c.args, func(arg string) bool { return fileTests[arg] }) {
+		c.withFiles(absolute(c.args), false, c.test)
+	} else {
+		c.test()
+	}
+}
+
+func (c *call) test() {
 	args := c.args
 	if closing := strings.Repeat("]", strings.Count(c.command, "[")); closing != "" {
 		if len(args) == 0 || args[len(args)-1] != closing {

@@ -204,12 +204,12 @@ func TestVolumes(t *testing.T) {
 	p.env.Mounts[1].ReadOnly = true
 	p.env.Mounts = append(p.env.Mounts, Mount{Path: "/bin/run", SubPath: "dir/run", Volume: config})
 	p.env.ReadOnlyRoot = true
-	config.Project([]File{{Path: "code", Data: []byte("17"), Mode: 0o644}, {Path: "dir/run", Data: []byte("echo ran"), Mode: 0o755}})
+	config.Project([]File{{Path: "code", Data: []byte("17"), Mode: 0o644}, {Path: "dir/run", Data: []byte("echo ran"), Mode: 0o755}}, false)
 	follower := p.start("busybox", "tail", "-F", "/data/log")
 	waiter := p.start("busybox", sh("until grep -q 18 /etc/config/code; do sleep 1; done; exit `cat /etc/config/code`")...)
 	writer := p.start("busybox", sh("run >/data/log; sleep 1; echo two >>/data/log; echo >/file; rm /etc/config/code; dd if=/dev/zero of=/data/big bs=1M count=100")...)
 	p.run(2500 * time.Millisecond)
-	config.Project([]File{{Path: "code", Data: []byte("18"), Mode: 0o644}})
+	config.Project([]File{{Path: "code", Data: []byte("18"), Mode: 0o644}}, false)
 	p.Touch(p.now)
 	p.run(time.Minute)
 	equal(t, "waiter", fate(waiter), "18 at 3s")

@@ -14,7 +14,7 @@ import (
 //
 // A command substitution may block, so the expander stops at the first one that
 // it has no output for. That is run, and the expansion starts again; memo keeps
-// effects from happening twice.
+// effects from happening twice. It does the same for a Service's variable.
 type expander struct {
 	*proc
 	memo    map[syntax.Node]string
@@ -23,6 +23,8 @@ type expander struct {
 	size    int
 	// last is the process of the last command substitution.
 	last *proc
+	// waiting is set while a variable has yet to come from the kubelet.
+	waiting bool
 }
 
 // piece is part of an expanded word.
@@ -54,12 +56,14 @@ func (p *proc) expand(f func(*expander), k func(*expander)) {
 }
 
 func (x *expander) attempt(f, k func(*expander), held int) {
-	x.blocked, x.size = nil, 0
+	x.blocked, x.size, x.waiting = nil, 0, false
 	x.m.charge(200)
 	f(x)
 	switch subst := x.blocked; {
 	case x.err != "":
 		x.fatal("%s", x.err)
+	case x.waiting:
+		x.awaitKubelet(func() { x.attempt(f, k, held) })
 	case subst != nil:
 		child := x.subshell(subst.Stmts, tail)
 		if child == nil {
@@ -83,7 +87,12 @@ func (x *expander) attempt(f, k func(*expander), held int) {
 	}
 }
 
-func (x *expander) stopped() bool { return x.blocked != nil || x.err != "" }
+func (x *expander) stopped() bool { return x.blocked != nil || x.waiting || x.err != "" }
+
+func (x *expander) parameter(name string) (string, bool) {
+	x.waiting = x.waiting || !x.stopped() && x.lacks(name)
+	return x.proc.parameter(name)
+}
 
 func (x *expander) failf(format string, args ...any) {
 	if !x.stopped() {

@@ -92,6 +92,7 @@ func (m *machine) at(abs string) place {
 	}
 	if pl.mount != nil {
 		pl.rel = path.Join("/", pl.mount.SubPath, rest)
+		m.follow(pl.mount)
 	}
 	v := m.volumeOf(pl)
 	if pl.node = v.get(pl.rel); pl.node != nil {
@@ -131,6 +132,9 @@ func (p *proc) stat(name string, follow bool) place {
 		}
 		pl := m.at(abs[:end])
 		last := end == len(abs)
+		if pl.mount != nil && pl.mount.Volume.shared {
+			p.job.steady = false
+		}
 		switch n := pl.node; {
 		case n == nil && m.mayExist(pl) && !m.isOwned(pl):
 			pl.node = &node{assumed: true, mode: 0o777, data: []byte(unknownText)}

@@ -162,6 +162,10 @@ func (m *machine) imageFile(abs string) *node {
 		return &node{mode: 0o666}
 	case abs == "/etc/hostname":
 		return &node{mode: 0o644, data: []byte(m.env.Hostname + "\n")}
+	case (abs == HostsFile || abs == ResolverFile) && m.env.Kubelet != nil:
+		content := m.env.Kubelet.NetworkFile(abs)
+		m.charge(500 + 2*len(content))
+		return &node{mode: 0o644, data: []byte(content)}
 	case n == binaryFile && m.image.ownProgram(abs) == nil, strings.HasPrefix(abs, "/localhost.") && m.image != agnhostImage:
 		return nil
 	case n == nil && path.Dir(abs) == "/bin" && applets[path.Base(abs)]:

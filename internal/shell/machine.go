@@ -252,8 +252,7 @@ func (m *machine) environment() *Environment {
 		m.leaveRehearsal()
 		d, ok := m.container.host.(*described)
 		if !ok {
-			d = new(described(m.container.host.Describe()))
-			m.container.host = d
+			d = m.container.describe()
 		}
 		m.env = (*Environment)(d)
 	}

@@ -13,6 +13,24 @@ func (p *proc) open(name string, mode openMode) (*file, error) {
 		return f, nil
 	}
 	pl := p.stat(name, true)
+	if mode == forReading {
+		pl, _ = p.m.fetched(pl)
+	}
+	return p.openAt(pl, mode)
+}
+
+// openToRead is open for a caller that can wait for the kubelet.
+func (p *proc) openToRead(name string, k func(*file, error)) {
+	if f, ok := p.device(name); ok {
+		k(f, nil)
+	} else if pl, ready := p.m.fetched(p.stat(name, true)); ready {
+		k(p.openAt(pl, forReading))
+	} else {
+		p.awaitKubelet(func() { p.openToRead(name, k) })
+	}
+}
+
+func (p *proc) openAt(pl place, mode openMode) (*file, error) {
 	if f, ok := p.device(pl.abs); ok {
 		return f, nil
 	}

@@ -32,12 +32,18 @@ func (p *proc) redirected(list []*syntax.Redirect, body func(k func()), k, faile
 		p.expand(func(x *expander) { target = x.redirectTarget(list[0]) }, func(*expander) {
 			held += len(target)
 			p.hold(len(target))
-			if p.redirect(list[0], target) {
-				p.then(func() { apply(list[1:]) })
-				return
+			var read []string
+			if list[0].Op == syntax.RdrIn && !strings.HasPrefix(target, "/dev/") {
+				read = []string{target}
 			}
-			p.setStatus(1)
-			p.then(undo(failed))
+			p.withFiles(read, true, func() {
+				if p.redirect(list[0], target) {
+					p.then(func() { apply(list[1:]) })
+					return
+				}
+				p.setStatus(1)
+				p.then(undo(failed))
+			})
 		})
 	}
 	apply(list)

@@ -89,12 +89,13 @@ func runShell(c *call) {
 		p.startShell(inv, name, args)
 		p.evalText(source, tail, p.exit)
 	case len(args) > 0 && !inv.options.has('s'):
-		source, err := p.readFile(args[0])
-		if err != nil {
-			c.fail(2, "can't open '%s': %v", args[0], err)
-			return
-		}
-		c.interpret(source, inv, args[0], args[1:])
+		p.withFiles(args[:1], true, func() {
+			if source, err := p.readFile(args[0]); err != nil {
+				c.fail(2, "can't open '%s': %v", args[0], err)
+			} else {
+				c.interpret(source, inv, args[0], args[1:])
+			}
+		})
 	default:
 		p.slurp(p.fds[0], func(source string) { c.interpret(source, inv, name, args) })
 	}

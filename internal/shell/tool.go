@@ -194,17 +194,20 @@ func (c *call) inputs(names []string, read func(name string, f *file, next func(
 	if len(names) > 1 {
 		next = func() { c.inputs(names[1:], read, k) }
 	}
-	f, err := c.fds[0], error(nil)
-	if names[0] != "-" {
-		f, err = c.open(names[0], forReading)
+	opened := func(f *file, err error) {
+		if err != nil {
+			c.cannotOpen(names[0], err)
+			c.then(next)
+			return
+		}
+		c.doubt = c.doubt || f != nil && f.node != nil && f.node.assumed
+		read(names[0], f, func() { c.then(next) })
 	}
-	if err != nil {
-		c.cannotOpen(names[0], err)
-		c.then(next)
-		return
+	if names[0] == "-" {
+		opened(c.fds[0], nil)
+	} else {
+		c.openToRead(names[0], opened)
 	}
-	c.doubt = c.doubt || f != nil && f.node != nil && f.node.assumed
-	read(names[0], f, func() { c.then(next) })
 }
 
 func (c *call) cannotOpen(name string, err error) {

@@ -112,11 +112,19 @@ func (c *call) walk(roots []string, f func(visit) bool, k func()) {
 			return
 		}
 		v := stack[len(stack)-1]
+		v.place = c.stat(v.name, v.depth == 0 && c.command != "mv")
+		ready := v.isCurrent()
+		if c.command == "cp" || c.command == "mv" {
+			v.place, ready = c.m.fetched(v.place)
+		}
+		if !ready {
+			c.awaitKubelet(step)
+			return
+		}
 		stack = stack[:len(stack)-1]
 		if v.depth > 0 {
 			c.hold(-len(v.name) - 4*itemOverhead)
 		}
-		v.place = c.stat(v.name, v.depth == 0 && c.command != "mv")
 		if f(v) && v.node != nil && (v.node.isDir() || v.assumed()) {
 			names, _ := c.list(v.place)
 			for _, name := range slices.Backward(names) {

@@ -62,6 +62,10 @@ func runLs(c *call) {
 	if len(names) == 0 {
 		names = []string{"."}
 	}
+	c.withFiles(names, false, func() { c.ls(names) })
+}
+
+func (c *call) ls(names []string) {
 	var dirs []string
 	printed := false
 	for _, name := range names {

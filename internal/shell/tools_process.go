@@ -187,21 +187,30 @@ func runEnv(c *call) {
 		c.become(argv)
 		return
 	}
-	c.each(c.environ(), c.println)
+	c.printEnviron(c.println)
+}
+
+func (c *call) printEnviron(each func(pair string)) {
+	c.withVariables(nil, func() {
+		services, _ := c.serviceVariables()
+		c.each(c.environ(services), each)
+	})
 }
 
 func runPrintenv(c *call) {
 	if len(c.args) == 0 {
-		c.each(c.environ(), c.println)
+		c.printEnviron(c.println)
 		return
 	}
-	c.each(c.args, func(name string) {
-		value, set := c.lookup(name)
-		if v, own := c.vars.own[name]; !set || own && !c.isExported(name, v) {
-			c.code = 1
-			return
-		}
-		c.println(value)
+	c.withVariables(c.args, func() {
+		c.each(c.args, func(name string) {
+			value, set := c.lookup(name)
+			if v, own := c.vars.own[name]; !set || own && !c.isExported(name, v) {
+				c.code = 1
+				return
+			}
+			c.println(value)
+		})
 	})
 }
 

@@ -327,6 +327,16 @@ func runCompare(c *call) {
 }
 
 func runDd(c *call) {
+	var inputs []string
+	for _, arg := range c.args {
+		if name, ok := strings.CutPrefix(arg, "if="); ok {
+			inputs = append(inputs, name)
+		}
+	}
+	c.withFiles(inputs, true, c.dd)
+}
+
+func (c *call) dd() {
 	from, to := c.fds[0], c.fds[1]
 	block, count := int64(512), int64(-1)
 	for _, arg := range c.args {

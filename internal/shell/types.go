@@ -53,13 +53,18 @@ type Environment struct {
 	Addresses []string
 	// MemoryLimit, if not 0, bounds dd's block and a file in a memory-backed volume, in bytes.
 	MemoryLimit int64
+	// Kubelet may be nil.
+	Kubelet Kubelet
 }
 
 // Mount shows a Volume, or the part of it at SubPath, at Path.
 type Mount struct {
 	Path, SubPath string
-	ReadOnly      bool
 	Volume        *Volume
+	// ID is what the Kubelet knows it by.
+	ID       int32
+	ReadOnly bool
+	followed bool
 }
 
 // VolumeOptions are the settings of a Volume.
@@ -70,6 +75,8 @@ type VolumeOptions struct {
 	FSGroup *int64
 	// Opaque is for content that we cannot know: a hostPath, a claim, an image.
 	Opaque bool
+	// Shared is for a volume that other pods write to, without a Touch.
+	Shared bool
 }
 
 // File is one file of a projected volume.
@@ -78,6 +85,8 @@ type File struct {
 	Data []byte
 	Mode fs.FileMode
 	UID  int64
+	// Deferred is set if Data only stands in, and a reader gets the content from the Kubelet.
+	Deferred bool
 }
 
 // Protocol is what a Request speaks.

@@ -31,10 +31,8 @@ func (p *proc) inherited(name string) (string, bool) {
 	}
 	env := p.m.environment()
 	p.m.charge(5 * len(env.Env))
-	for _, pair := range slices.Backward(env.Env) {
-		if len(pair) > len(name) && pair[len(name)] == '=' && strings.HasPrefix(pair, name) {
-			return pair[len(name)+1:], true
-		}
+	if value, ok := valueIn(env.Env, name); ok {
+		return value, true
 	}
 	switch name {
 	case "PATH":
@@ -50,6 +48,15 @@ func (p *proc) inherited(name string) (string, bool) {
 	return "", false
 }
 
+func valueIn(pairs []string, name string) (string, bool) {
+	for _, pair := range slices.Backward(pairs) {
+		if len(pair) > len(name) && pair[len(name)] == '=' && strings.HasPrefix(pair, name) {
+			return pair[len(name)+1:], true
+		}
+	}
+	return "", false
+}
+
 func (p *proc) lookup(name string) (string, bool) {
 	if v, ok := p.vars.own[name]; ok {
 		return v.value, v.set
@@ -57,7 +64,11 @@ func (p *proc) lookup(name string) (string, bool) {
 	if name == "PWD" && p.sh != nil {
 		return p.workingDir(), true
 	}
-	return p.inherited(name)
+	if value, ok := p.inherited(name); ok || !IsServiceVariable(name) {
+		return value, ok
+	}
+	services, _ := p.serviceVariables()
+	return valueIn(services, name)
 }
 
 func (p *proc) getenv(name string) string {
@@ -134,23 +145,31 @@ func (p *proc) dropUnexported() {
 	}
 }
 
-// environ returns the exported variables as sorted NAME=value pairs.
-func (p *proc) environ() []string {
-	names := []string{"PATH", "HOSTNAME", "HOME"}
-	for _, pair := range p.m.environment().Env {
-		name, _, _ := strings.Cut(pair, "=")
-		names = append(names, name)
-	}
-	names = slices.AppendSeq(names, maps.Keys(p.vars.own))
-	p.m.charge(200 * len(names))
-	slices.Sort(names)
-	var pairs []string
-	for _, name := range slices.Compact(names) {
-		value, set := p.lookup(name)
-		if v, own := p.vars.own[name]; set && (!own || p.isExported(name, v)) {
-			p.m.charge(len(value))
-			pairs = append(pairs, name+"="+value)
+// environ returns the exported variables, over those of services, as sorted NAME=value pairs.
+func (p *proc) environ(services []string) []string {
+	values := map[string]string{}
+	if env := p.m.environment(); !p.vars.cleared {
+		p.m.charge(200 * (len(services) + len(env.Env)))
+		for _, name := range [...]string{"PATH", "HOSTNAME", "HOME"} {
+			values[name], _ = p.inherited(name)
 		}
+		for _, pair := range slices.Concat(services, env.Env) {
+			name, value, _ := strings.Cut(pair, "=")
+			values[name] = value
+		}
+	}
+	p.m.charge(200 * len(p.vars.own))
+	for name, v := range p.vars.own {
+		if _, inherited := values[name]; v.set && (v.exported || inherited && !v.detached) {
+			values[name] = v.value
+		} else {
+			delete(values, name)
+		}
+	}
+	pairs := make([]string, 0, len(values))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		p.m.charge(len(values[name]))
+		pairs = append(pairs, name+"="+values[name])
 	}
 	return pairs
 }

@@ -13,9 +13,9 @@ import (
 type Volume struct {
 	nodes []*node // sorted by path
 	// bytes is the memory that the nodes hold.
-	bytes                              int
-	fsGroup                            int64
-	grouped, memory, opaque, projected bool
+	bytes                                      int
+	fsGroup                                    int64
+	grouped, memory, opaque, projected, shared bool
 }
 
 // node is a file, a directory, a symbolic link, or the tombstone of one.
@@ -33,11 +33,13 @@ type node struct {
 	borrowed bool
 	// assumed is set if we only suppose that it exists. It passes for a file and for a directory.
 	assumed bool
+	// deferred is that of a File.
+	deferred bool
 }
 
 // NewVolume returns an empty volume.
 func NewVolume(o VolumeOptions) *Volume {
-	v := &Volume{memory: o.Memory, opaque: o.Opaque}
+	v := &Volume{memory: o.Memory, opaque: o.Opaque, shared: o.Shared}
 	if o.FSGroup != nil {
 		v.grouped, v.fsGroup = true, *o.FSGroup
 	}
@@ -45,23 +47,66 @@ func NewVolume(o VolumeOptions) *Volume {
 }
 
 // Project replaces the content, as the update of a ConfigMap does. It keeps each
-// Data and never writes to it. Call Touch on the sandbox afterwards.
-func (v *Volume) Project(files []File) {
+// Data and never writes to it. opaque says that there may be more files. Call
+// Touch on the sandbox afterwards.
+func (v *Volume) Project(files []File, opaque bool) {
 	for _, n := range v.nodes {
 		n.volume = nil
 	}
-	v.nodes, v.bytes, v.projected = nil, 0, true
+	v.nodes, v.bytes, v.projected, v.opaque = nil, 0, true, opaque
 	for _, f := range files {
 		n := &node{path: path.Join("/", f.Path), data: f.Data, borrowed: true, mode: f.Mode.Perm(), uid: f.UID, gid: v.fsGroup}
-		if v.grouped {
-			n.mode |= 0o440
+		dirMode := fs.ModeDir | 0o755
+		if n.deferred = f.Deferred; v.grouped {
+			n.mode, dirMode = n.mode|0o440, dirMode|fs.ModeSetgid
 		}
 		v.put(n)
-		for dir := path.Dir(n.path); dir != "/" && v.get(dir) == nil; dir = path.Dir(dir) {
-			v.put(&node{path: dir, mode: fs.ModeDir | 0o755, gid: v.fsGroup})
-		}
+		v.makeParents(n.path, dirMode)
 	}
 }
+
+func (v *Volume) makeParents(name string, mode fs.FileMode) {
+	for dir := path.Dir(name); dir != "/" && !v.has(dir); dir = path.Dir(dir) {
+		v.put(&node{path: dir, mode: mode, gid: v.fsGroup})
+	}
+}
+
+func (v *Volume) has(name string) bool {
+	n := v.get(name)
+	return n != nil && !n.removed
+}
+
+// Create makes a file or, by its Mode, a directory, unless the path is taken or the volume full.
+// With the Path "", the volume itself is that.
+func (v *Volume) Create(f File) {
+	name := path.Join("/", f.Path)
+	if v.has(name) || len(name) > maxPath || len(v.nodes)+strings.Count(name, "/") > maxFiles || v.bytes > maxVolumeBytes {
+		return
+	}
+	v.put(&node{path: name, data: f.Data, borrowed: true, mode: f.Mode, gid: v.fsGroup})
+	if !f.Mode.IsDir() {
+		f.Mode = fs.ModeDir | 0o755
+	}
+	v.makeParents(name, f.Mode)
+}
+
+// MakeSubPath makes the directory for a subPath as a kubelet does, with the mode of the
+// directory that the volume is mounted from. In an opaque volume it may be a file, so it is left unknown.
+func (v *Volume) MakeSubPath(from, subPath string) {
+	top := v.get(path.Join("/", from))
+	if top == nil {
+		top = v.top()
+	}
+	if top.isDir() && !v.opaque && !v.projected {
+		v.Create(File{Path: path.Join(from, subPath), Mode: top.mode})
+	}
+}
+
+// Opaque reports whether the volume may hold files that we do not know of.
+func (v *Volume) Opaque() bool { return v.opaque }
+
+// Memory is the number of bytes that the volume keeps.
+func (v *Volume) Memory() int { return v.bytes }
 
 // Size is the total length of the files, in bytes.
 func (v *Volume) Size() int64 {

@@ -99,7 +99,7 @@ func (c *Cluster) lookUp(key objectKey) *podspec.Object {
 	switch o := c.objects[key]; {
 	case o != nil:
 		return o
-	case c.config.AssumeObjects, key.kind == podspec.ConfigMap && key.name == podspec.RootCA:
+	case c.config.AssumeObjects, key.kind == podspec.ConfigMap && key.name == podspec.RootCA, key.kind == podspec.Token, key.kind == podspec.Services:
 		return podspec.Assumed
 	default:
 		return podspec.MissingObject(key.kind, key.name)

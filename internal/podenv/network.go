@@ -1,0 +1,132 @@
+package podenv
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// The cluster's names are as kubeadm sets them up. The node's name server has an address that is reserved for documentation.
+const (
+	clusterDomain = "cluster.local"
+	clusterDNS    = "10.96.0.10"
+	nodeDNS       = "192.0.2.53"
+
+	// NodeResolver is a node's own /etc/resolv.conf.
+	NodeResolver = "nameserver " + nodeDNS + "\n"
+
+	loopback = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
+)
+
+// hostAndDomain returns the pod's short name, and the domain that its subdomain gives it, if any.
+func (s *Scope) hostAndDomain() (host, domain string) {
+	const maxLabel = 63
+	spec := &s.Template.Spec
+	host = cmp.Or(*cmp.Or(spec.HostnameOverride, new("")), s.Pod.Rare().Hostname, s.Pod.Name)
+	if spec.Subdomain != "" && spec.HostnameOverride == nil {
+		domain = spec.Subdomain + "." + s.Pod.Namespace + ".svc." + clusterDomain
+	}
+	return strings.TrimRight(host[:min(len(host), maxLabel)], "-."), domain
+}
+
+// Hostname returns the name that the pod's containers have for their host.
+func (s *Scope) Hostname() string {
+	switch host, domain := s.hostAndDomain(); {
+	case s.Template.Spec.HostNetwork:
+		return s.NodeName
+	case domain != "" && isSet(s.Template.Spec.SetHostnameAsFQDN):
+		return host + "." + domain
+	default:
+		return host
+	}
+}
+
+// NodeHosts returns the node's own /etc/hosts.
+func (s *Scope) NodeHosts() string { return fmt.Sprintf("%s%s\t%s\n", loopback, s.NodeIP, s.NodeName) }
+
+// Hosts returns the /etc/hosts that a kubelet writes for the pod.
+func (s *Scope) Hosts() string {
+	var b strings.Builder
+	spec := &s.Template.Spec
+	if spec.HostNetwork {
+		b.WriteString("# Kubernetes-managed hosts file (host network).\n" + s.NodeHosts())
+	} else {
+		names, domain := s.hostAndDomain()
+		if domain != "" {
+			names += "." + domain + "\t" + names
+		}
+		fmt.Fprintf(&b, "# Kubernetes-managed hosts file.\n%sfe00::0\tip6-localnet\nfe00::0\tip6-mcastprefix\nfe00::1\tip6-allnodes\nfe00::2\tip6-allrouters\n%s\t%s\n",
+			loopback, s.PodIP, names)
+	}
+	if len(spec.HostAliases) > 0 {
+		b.WriteString("\n# Entries added by HostAliases.\n")
+	}
+	for _, alias := range spec.HostAliases {
+		b.WriteString(alias.IP + "\t" + strings.Join(alias.Hostnames, "\t") + "\n")
+	}
+	return b.String()
+}
+
+// Resolver returns the pod's /etc/resolv.conf, laid out as containerd does it.
+func (s *Scope) Resolver() string {
+	const maxServers, maxSearches = 3, 32
+	var servers, searches, options []string
+	spec := &s.Template.Spec
+	switch {
+	case spec.DNSPolicy == v1.DNSNone:
+	case spec.DNSPolicy == v1.DNSDefault, spec.HostNetwork && spec.DNSPolicy != v1.DNSClusterFirstWithHostNet:
+		servers = []string{nodeDNS}
+	default:
+		servers, options = []string{clusterDNS}, []string{"ndots:5"}
+		searches = []string{s.Pod.Namespace + ".svc." + clusterDomain, "svc." + clusterDomain, clusterDomain}
+	}
+	if own := spec.DNSConfig; own != nil {
+		servers, searches = appendNew(servers, own.Nameservers, maxServers), appendNew(searches, own.Searches, maxSearches)
+		options = mergeOptions(options, own.Options)
+	}
+	var b strings.Builder
+	line := func(key string, values ...string) {
+		if len(values) > 0 {
+			b.WriteString(key + " " + strings.Join(values, " ") + "\n")
+		}
+	}
+	line("search", searches...)
+	for _, server := range servers {
+		line("nameserver", server)
+	}
+	line("options", options...)
+	return b.String()
+}
+
+func appendNew(list, more []string, limit int) []string {
+	for _, item := range more {
+		if len(list) < limit && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// mergeOptions replaces each option that is named again.
+func mergeOptions(options []string, own []v1.PodDNSConfigOption) []string {
+	places := map[string]int{}
+	for i, option := range options {
+		name, _, _ := strings.Cut(option, ":")
+		places[name] = i
+	}
+	for _, option := range own {
+		text := option.Name
+		if option.Value != nil && *option.Value != "" {
+			text += ":" + *option.Value
+		}
+		if i, named := places[option.Name]; named {
+			options[i] = text
+		} else {
+			places[option.Name], options = len(options), append(options, text)
+		}
+	}
+	return options
+}

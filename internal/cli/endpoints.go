@@ -20,10 +20,12 @@ import (
 	"k8s.io/component-base/metrics"
 	"k8s.io/klog/v2"
 
+	"github.com/kubeletsim/kubeletsim/internal/kubeletapi"
+	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
-// endpoints serves the process's own metrics and health.
+// endpoints serves the process's own metrics and health, and the kubelet's API.
 type endpoints struct {
 	ports []port
 	// starting counts the groups that have not yet been ready.
@@ -33,8 +35,9 @@ type endpoints struct {
 type port struct {
 	net.Listener
 	handler http.Handler
-	// tls, if set, is spoken beside plain HTTP.
-	tls *tls.Config
+	// tls, if set, is spoken beside plain HTTP, or with onlyTLS in its place.
+	tls     *tls.Config
+	onlyTLS bool
 }
 
 func splitAddress(flag, address string) (host, port string, err error) {
@@ -61,7 +64,7 @@ func (f *SimulatorFlags) listenAddresses() (metrics, node string, err error) {
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), node, err
 }
 
-func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator) (*endpoints, error) {
+func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api *kubeletapi.Server, egressSocket string) (*endpoints, error) {
 	e := &endpoints{}
 	e.starting.Store(int32(len(simulators)))
 	metricsAddress, nodeAddress, err := f.listenAddresses()
@@ -84,13 +87,13 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator) (*e
 		klog.Background().Info("Serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	}
 	if nodeAddress != "" {
-		p := port{handler: e.health()}
+		p := port{handler: e.nodePort(api), tls: kubeletapi.TLSConfig(nil)}
 		if k := &f.kwok; k.certFile != "" {
 			certificate, err := tls.LoadX509KeyPair(k.certFile, k.keyFile)
 			if err != nil {
 				return nil, fmt.Errorf("--tls-cert-file and --tls-private-key-file: %w; name a certificate and its key, in PEM", err)
 			}
-			p.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
+			p.tls = kubeletapi.TLSConfig(&certificate)
 		}
 		if p.Listener, err = net.Listen("tcp", nodeAddress); err != nil {
 			return nil, fmt.Errorf("the node port: %w; choose another with --node-port or --server-address", err)
@@ -98,7 +101,22 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator) (*e
 		e.ports = append(e.ports, p)
 		klog.Background().Info("Serving the node port", "url", "http://"+p.Addr().String()+"/healthz")
 	}
+	if egressSocket != "" {
+		e.ports = append(e.ports, port{Listener: tunnel.Listen(egressSocket, api.Resolve), handler: api, tls: kubeletapi.TLSConfig(nil), onlyTLS: true})
+	}
 	return e, nil
+}
+
+// nodePort has the kubelet's API over TLS, and the process's health either way.
+func (e *endpoints) nodePort(api http.Handler) http.Handler {
+	health := e.health()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.TLS == nil || r.URL.Path == "/livez" || r.URL.Path == "/readyz" {
+			health.ServeHTTP(w, r)
+		} else {
+			api.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (e *endpoints) health() *http.ServeMux {
@@ -123,10 +141,14 @@ func (p port) serve(ctx context.Context) error {
 	// Whoever can reach the port could otherwise fill the log with failed handshakes.
 	server := &http.Server{Handler: p.handler, ReadHeaderTimeout: patience, IdleTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	serving, going := errgroup.WithContext(ctx)
+	server.BaseContext, server.ConnContext = func(net.Listener) context.Context { return going }, kubeletapi.ConnContext
 	defer context.AfterFunc(going, func() { _, _ = server.Close(), p.Close() })()
-	if p.tls == nil {
+	switch {
+	case p.tls == nil:
 		serving.Go(func() error { return server.Serve(p) })
-	} else {
+	case p.onlyTLS:
+		serving.Go(func() error { return server.Serve(tls.NewListener(p, p.tls)) })
+	default:
 		both := cmux.New(p)
 		both.SetReadTimeout(patience)
 		for _, listener := range []net.Listener{tls.NewListener(both.Match(cmux.TLS()), p.tls), both.Match(cmux.Any())} {

@@ -16,7 +16,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubeletsim/kubeletsim/internal/csi"
+	"github.com/kubeletsim/kubeletsim/internal/driver"
 	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
+	"github.com/kubeletsim/kubeletsim/internal/kubeletapi"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
@@ -66,14 +68,21 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 			return err
 		}
 	}
-	endpoints, err := flags.listen(simulators)
+	// Callers of the kubelet's API are checked on a connection that no heartbeat shares.
+	client, err := kubeapi.New(kubeapi.Config{REST: restConfig, Reload: cluster.load})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	groups := &driver.Directory{}
+	endpoints, err := flags.listen(simulators, kubeletapi.New(groups, client.Typed(), klog.Background()), cluster.egressSocket())
 	if err != nil {
 		return err
 	}
 	limitThreads()
 	limitGarbage()
 
-	ctx, finish := context.WithCancel(ctx)
+	ctx, finish := context.WithCancel(groups.Context(ctx))
 	defer finish()
 	var ended atomic.Int32
 	running, ctx := errgroup.WithContext(ctx)

@@ -26,11 +26,12 @@ type Loop struct {
 	clock  clock.PassiveClock
 	began  time.Time
 
-	// mu lets Stats in between two turns of the loop.
+	// mu lets Stats and Call in between two turns of the loop.
 	mu     sync.Mutex
 	engine *Engine
 	lanes  [request.Lanes]lane
 	meter  meter
+	calls  calls
 
 	answers chan answer
 	workers sync.WaitGroup
@@ -61,6 +62,7 @@ func NewLoop(engine *Engine, server Server, wall clock.PassiveClock) *Loop {
 		room += l.lanes[i].most
 	}
 	l.answers = make(chan answer, room)
+	l.calls = calls{made: make(chan struct{}, 1), waiters: map[*waiter]struct{}{}}
 	return l
 }
 
@@ -71,6 +73,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer l.workers.Wait()
 	defer cancel()
+	defer l.open(ctx)()
 
 	inputs := make(chan Input, turn)
 	l.workers.Go(func() {
@@ -92,6 +95,7 @@ func (l *Loop) Run(ctx context.Context) error {
 		case in = <-inputs:
 		case a := <-l.answers:
 			first = &a
+		case <-l.calls.made:
 		case <-timer.C:
 			timerAt = simtime.Never
 		}
@@ -131,6 +135,7 @@ func (l *Loop) turn(ctx context.Context, in Input, first *answer, inputs <-chan 
 	}
 	e.Advance(now, turn)
 	l.dispatch(ctx, now)
+	l.calls.review()
 	l.meter.busy += l.now().Sub(now)
 	l.review(now)
 	return min(e.Deadline(), l.lanes[request.LookUps].resumesAt(now)), e.Err()

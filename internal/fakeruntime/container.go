@@ -41,6 +41,8 @@ type Termination struct {
 	StartedAt, FinishedAt simtime.Time
 	Code                  int32
 	Reason, Message       string
+	// Log is nil if it printed nothing, or ended before the simulator started.
+	Log *shell.Log
 }
 
 // NeverStarted is the StartedAt of a container that runc could not start, which shows as the epoch.
@@ -197,7 +199,7 @@ func (c *Container) run(program *shell.Program, resumed bool) {
 		}
 	}
 	c.process = c.pod.processes.Start(c.StartedAt, program, c, shell.StartOptions{
-		UnknownRunTime: runTime, Stdin: c.Spec.Stdin, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
+		UnknownRunTime: runTime, Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
 	})
 }
 
@@ -271,7 +273,7 @@ func (c *Container) end(at simtime.Time, t Termination) {
 	if c.process != nil {
 		c.process.Signal(at, shell.SIGKILL)
 		exit, _ := c.process.Exit()
-		t.Message = exit.Message
+		t.Message, t.Log = exit.Message, c.process.Output()
 		if t.Message == "" && t.Code != 0 && c.Spec.TerminationMessagePolicy == v1.TerminationMessageFallbackToLogsOnError {
 			t.Message = tail(c.process.Log())
 		}

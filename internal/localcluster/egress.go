@@ -15,10 +15,12 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
 const (
-	egressSocket     = "egress.sock"
+	egressSocket     = tunnel.Socket
 	egressConfigFile = "egress.json"
 	egressTempPrefix = "kubeletsim-egress-"
 
@@ -34,12 +36,13 @@ const (
 
 // egress is the HTTP CONNECT proxy through which the API server reaches nodes,
 // pods and Services. Their addresses are make-believe, and may be some real
-// machine's too, so it connects to nothing but loopback.
+// machine's too, so it dials nothing but loopback. A kubelet is reached through its simulator.
 type egress struct {
 	link     string // in the cluster's folder: the socket, or a link to it
 	listener net.Listener
 	cancel   context.CancelFunc
 	handlers sync.WaitGroup
+	kubelets tunnel.Hub
 }
 
 func startEgress(f *folder) (*egress, error) {
@@ -120,13 +123,13 @@ func (e *egress) accept(ctx context.Context) {
 			time.Sleep(pollInterval) // Out of descriptors, or closing.
 			continue
 		}
-		e.handlers.Go(func() { tunnel(ctx, conn) })
+		e.handlers.Go(func() { e.serve(ctx, conn) })
 	}
 }
 
-// tunnel answers one request. It writes the status line itself, because that is
+// serve answers one request. It writes the status line itself, because that is
 // all that the API server passes on to the user.
-func tunnel(ctx context.Context, client net.Conn) {
+func (e *egress) serve(ctx context.Context, client net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = client.Close() })
@@ -136,17 +139,19 @@ func tunnel(ctx context.Context, client net.Conn) {
 
 	reader := bufio.NewReader(client)
 	request, err := http.ReadRequest(reader)
+	if err == nil && e.kubelets.Serve(ctx, client, request) {
+		return
+	}
 	if err != nil || request.Method != http.MethodConnect {
 		answer(http.StatusBadRequest, "only CONNECT is served here")
 		return
 	}
-	address, ok := loopbackAddress(request.URL.Host)
-	if !ok {
-		answer(http.StatusForbidden, "kubeletsim: the addresses of nodes, pods and Services are simulated, and nothing listens there; only loopback can be reached")
+	server, err := e.dial(ctx, request.URL.Host)
+	if errors.Is(err, tunnel.ErrUnknown) {
+		answer(http.StatusForbidden, "kubeletsim: the addresses of nodes, pods and Services are simulated, and nothing listens there; "+
+			"only loopback and the kubelets of a running simulator can be reached")
 		return
-	}
-	server, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
-	if err != nil {
+	} else if err != nil {
 		answer(http.StatusBadGateway, err.Error())
 		return
 	}
@@ -155,12 +160,21 @@ func tunnel(ctx context.Context, client net.Conn) {
 
 	var upstream sync.WaitGroup
 	upstream.Go(func() {
+		// A server that has closed takes no more, but what it has sent must still arrive.
 		_, _ = io.Copy(server, reader)
+		_, _ = io.Copy(io.Discard, reader)
 		cancel()
 	})
 	_, _ = io.Copy(client, server)
 	cancel()
 	upstream.Wait()
+}
+
+func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
+	if address, ok := loopbackAddress(target); ok {
+		return (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
+	}
+	return e.kubelets.Dial(ctx, target)
 }
 
 // loopbackAddress returns what to dial for a target on loopback. It looks up no

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
 // The layout of a cluster's folder. A change that an older build would misread
@@ -22,12 +24,12 @@ const (
 
 	stateFile       = "kubeletsim.json"
 	lockFile        = "kubeletsim.lock"
-	kubeconfigFile  = "kubeconfig"
+	kubeconfigFile  = tunnel.Kubeconfig
 	pkiDir          = "pki"
 	etcdDir         = "etcd"
 	logsDir         = "logs"
 	previousLogsDir = "logs.previous"
-	runDir          = "run" // made anew by each start
+	runDir          = tunnel.RunDir // made anew by each start
 
 	partialSuffix = ".partial"
 )

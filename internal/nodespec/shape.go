@@ -41,6 +41,9 @@ type Advertise struct {
 	Port     uint16
 }
 
+// KubeletPort returns the port of the kubelet's API.
+func (s *Shape) KubeletPort() uint16 { return cmp.Or(s.Advertise.Port, 10250) }
+
 // Name returns the name of the group's Node with that index.
 func (s *Shape) Name(index int) string { return s.Group + "-" + strconv.Itoa(index) }
 
@@ -108,7 +111,7 @@ func (s *Shape) Describe(status *v1.NodeStatus, name string, labels map[string]s
 		KernelVersion: "6.1.0", OSImage: "Debian GNU/Linux 12 (bookworm)", ContainerRuntimeVersion: "containerd://2.4.2",
 		KubeletVersion: KubeletVersion, OperatingSystem: OS, Architecture: arch, RunningInUserNamespace: new(false),
 	}
-	status.DaemonEndpoints.KubeletEndpoint.Port = int32(cmp.Or(s.Advertise.Port, 10250))
+	status.DaemonEndpoints.KubeletEndpoint.Port = int32(s.KubeletPort())
 	status.Features = &v1.NodeFeatures{SupplementalGroupsPolicy: new(true)}
 	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(true), UserNamespaces: new(false)}
 	status.RuntimeHandlers = []v1.NodeRuntimeHandler{{Features: features}, {Name: "runc", Features: features}}

@@ -117,7 +117,7 @@ func (t *condition) unary(op, arg string) bool {
 		t.doubt = t.doubt || arg != "" && withoutUnknown(arg) == ""
 		return (arg == "") == (op == "-z")
 	case "-t":
-		return false
+		return t.isTerminal(arg)
 	}
 	pl := t.stat(arg, op != "-L" && op != "-h")
 	n := pl.node

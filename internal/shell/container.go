@@ -23,13 +23,13 @@ type Container struct {
 	key            draw.Key
 	code           uint8
 	// replayable is set while running the program again from at would rebuild machine.
-	replayable                        bool
-	stdin, resumed, exited, oomKilled bool
+	replayable                             bool
+	stdin, tty, resumed, exited, oomKilled bool
 }
 
 // remains is what an exited container leaves, if anything.
 type remains struct {
-	log                 []LogLine
+	log                 *Log
 	message, startError string
 }
 
@@ -65,20 +65,30 @@ func (c *Container) Signal(now simtime.Time, sig Signal) {
 }
 
 // Log returns the latest lines of output. The caller may keep the slice.
-func (c *Container) Log() []LogLine {
+func (c *Container) Log() []LogLine { return c.LogAfter(0) }
+
+// LogAfter is Log without the first offset bytes that were ever written.
+func (c *Container) LogAfter(offset int64) []LogLine {
+	lines := c.Output().After(offset)
+	if c.machine == nil && !c.exited {
+		for i := range lines {
+			lines[i].At = c.at
+		}
+	}
+	return lines
+}
+
+// Output returns the log itself, which changes until the exit. A dormant container's lacks the times.
+func (c *Container) Output() *Log {
 	switch {
 	case c.machine != nil:
-		return slices.Clone(c.machine.log.lines)
+		return &c.machine.log
 	case c.remains != nil:
-		return slices.Clone(c.remains.log)
+		return c.remains.log
 	case c.exited:
 		return nil
 	}
-	lines := slices.Clone(c.program.idle.log)
-	for i := range lines {
-		lines[i].At = c.at
-	}
-	return lines
+	return &c.program.idle.log
 }
 
 // DiskUsage returns the bytes written outside any volume, and those of the log that a kubelet would keep.
@@ -98,19 +108,26 @@ func (c *Container) DiskUsage() int64 {
 // Exec starts a probe or a hook in the container, and runs it until it first blocks.
 func (c *Container) Exec(now simtime.Time, p *Program) *Exec {
 	e := &Exec{container: c}
-	m := c.enter(now)
-	switch {
-	case m == nil:
-		e.finish(ExecResult{Code: 128, StartError: "container is in CONTAINER_EXITED state"})
-	case len(m.procs) >= maxProcesses:
-		e.finish(ExecResult{Code: 128, StartError: "fork/exec: resource temporarily unavailable"})
-	default:
+	if m := c.admit(now, e); m != nil {
 		j := &job{exec: e, program: p, steady: true}
 		m.launch(j, &file{kind: nullFile}, &file{kind: execFile, sink: &j.stdout}, &file{kind: execFile, sink: &j.stderr})
 		c.sandbox.Advance(now)
 		j.steady = false // if it has not ended yet, it takes time
 	}
 	return e
+}
+
+// admit returns the machine in which e can start, or else ends e.
+func (c *Container) admit(now simtime.Time, e *Exec) *machine {
+	switch m := c.enter(now); {
+	case m == nil:
+		e.finish(ExecResult{Code: 128, StartError: "container is in CONTAINER_EXITED state"})
+	case len(m.procs) >= maxProcesses:
+		e.finish(ExecResult{Code: 128, StartError: "fork/exec: resource temporarily unavailable"})
+	default:
+		return m
+	}
+	return nil
 }
 
 // enter brings the container up to now, and returns its machine unless it has exited.
@@ -151,12 +168,12 @@ func (c *Container) runsUnknown() bool {
 func (c *Container) boot() *machine {
 	m := &machine{container: c, image: c.program.image, now: c.at}
 	c.machine = m
-	stdin := &file{kind: nullFile}
-	if c.stdin {
-		stdin.kind = openStdin
+	j, stdin := &job{program: c.program}, &file{kind: nullFile}
+	if c.stdin || c.tty {
+		m.console, stdin = m.newConsole(j, c.stdin, c.tty)
 	}
-	m.stdout.kind, m.stderr.kind = stdoutFile, stderrFile
-	m.init = m.launch(&job{program: c.program}, stdin, &m.stdout, &m.stderr)
+	m.stdout, m.stderr = file{kind: stdoutFile, console: m.console}, file{kind: stderrFile, console: m.console}
+	m.init = m.launch(j, stdin, &m.stdout, &m.stderr)
 	m.init.serves = true
 	return m
 }

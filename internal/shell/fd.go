@@ -11,7 +11,7 @@ const (
 	nullFile fileKind = iota
 	zeroFile
 	randomFile
-	// openStdin never has data, and never ends.
+	// openStdin has what a client sends to its console.
 	openStdin
 	stdoutFile
 	stderrFile
@@ -26,6 +26,7 @@ type file struct {
 	node               *node
 	pipe               *pipe
 	sink               *[]byte
+	console            *console
 	offset             int64
 	kind               fileKind
 	writable, appendTo bool
@@ -93,7 +94,10 @@ var zeros [chunkSize]byte
 
 // readable reports whether peek would return data or the end.
 func (f *file) readable() bool {
-	return f == nil || f.kind != openStdin && (f.kind != pipeReader || len(f.pipe.data) > 0 || f.pipe.writers == 0)
+	if f != nil && f.kind == openStdin {
+		return f.console.readable()
+	}
+	return f == nil || f.kind != pipeReader || len(f.pipe.data) > 0 || f.pipe.writers == 0
 }
 
 // peek returns the next bytes without consuming them. If f is readable, none means the end.
@@ -112,6 +116,8 @@ func (p *proc) peek(f *file) []byte {
 			data[i] = byte(key.N(uint64(i)).Uint64())
 		}
 		p.m.charge(8 * len(data))
+	case openStdin:
+		data = f.console.peek()
 	case pipeReader:
 		data = f.pipe.data
 	case regularFile:
@@ -126,7 +132,10 @@ func (p *proc) peek(f *file) []byte {
 
 func (f *file) skip(n int) {
 	f.offset += int64(n)
-	if f.kind == pipeReader {
+	switch f.kind {
+	case openStdin:
+		f.console.skip(n)
+	case pipeReader:
 		f.pipe.m.allocate(-n)
 		if f.pipe.data = f.pipe.data[n:]; len(f.pipe.data) == 0 {
 			f.pipe.data = nil
@@ -193,10 +202,12 @@ func (p *proc) writeTo(f *file, text string) {
 	m.charge(50 + len(text))
 	switch f.kind {
 	case stdoutFile, stderrFile:
-		if text = withoutUnknown(text); text != "" {
-			m.charge(m.log.unfinished()/4 + 100*min(strings.Count(text, "\n"), maxLogBytes))
-			m.log.write(m.now, text, f.kind == stderrFile)
-			p.job.steady, m.container.replayable = false, false
+		if f.console != nil {
+			p.job.steady = false
+			f.console.output(p, text, f.kind == stderrFile)
+		} else if text = withoutUnknown(text); text != "" {
+			p.job.steady = false
+			m.writeLog(text, f.kind == stderrFile)
 		}
 	case execFile:
 		text = withoutUnknown(text)

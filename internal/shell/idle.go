@@ -13,7 +13,7 @@ import (
 // around. It is all that a dormant container needs to answer with.
 type idlePlan struct {
 	wake                         time.Duration
-	log                          []LogLine
+	log                          Log
 	ports                        []int32
 	unknown, foreign, needsStdin bool
 }
@@ -29,7 +29,7 @@ func rehearse(p *Program) *idlePlan {
 	if c.exited {
 		return nil
 	}
-	plan := &idlePlan{wake: simtime.Forever, log: m.log.lines, unknown: m.runsUnknown(), foreign: s.foreign, needsStdin: m.readStdin}
+	plan := &idlePlan{wake: simtime.Forever, log: m.log, unknown: m.runsUnknown(), foreign: s.foreign, needsStdin: m.readStdin}
 	if at := c.deadline(); at != simtime.Never {
 		plan.wake = at.Sub(start)
 	}

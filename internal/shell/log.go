@@ -1,22 +1,54 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeletsim/kubeletsim/internal/simtime"
 )
 
-// logBuffer keeps the latest lines of a container's output.
-type logBuffer struct {
+// Log keeps the latest lines of a container's output. A nil Log is empty.
+type Log struct {
 	lines []LogLine
 	size  int
 	// written counts all bytes so far.
 	written int64
 }
 
-func (b *logBuffer) write(now simtime.Time, text string, stderr bool) {
+// Written returns the number of bytes that were ever written.
+func (b *Log) Written() int64 {
+	if b == nil {
+		return 0
+	}
+	return b.written
+}
+
+// After returns what it still has of the bytes after the first offset. The caller may keep the slice.
+func (b *Log) After(offset int64) []LogLine {
+	if b == nil {
+		return nil
+	}
+	first, at := len(b.lines), b.written
+	for first > 0 && at > offset {
+		first--
+		at -= int64(len(b.lines[first].Text))
+	}
+	lines := slices.Clone(b.lines[first:])
+	if len(lines) > 0 && at < offset {
+		lines[0].Text = lines[0].Text[offset-at:]
+	}
+	return lines
+}
+
+func (m *machine) writeLog(text string, stderr bool) {
+	m.charge(m.log.unfinished()/4 + 100*min(strings.Count(text, "\n"), maxLogBytes))
+	m.log.write(m.now, text, stderr)
+	m.container.replayable = false
+}
+
+func (b *Log) write(now simtime.Time, text string, stderr bool) {
 	if b.written += int64(len(text)); len(text) > maxLogBytes {
-		text = text[len(text)-maxLogBytes:]
+		text, b.lines, b.size = text[len(text)-maxLogBytes:], nil, 0
 	}
 	for line := range strings.Lines(text) {
 		b.size += len(line)
@@ -38,7 +70,7 @@ func (b *logBuffer) write(now simtime.Time, text string, stderr bool) {
 }
 
 // unfinished is the length of the last line, if it lacks its newline.
-func (b *logBuffer) unfinished() int {
+func (b *Log) unfinished() int {
 	if n := len(b.lines); n > 0 && !strings.HasSuffix(b.lines[n-1].Text, "\n") {
 		return len(b.lines[n-1].Text)
 	}

@@ -19,7 +19,8 @@ type machine struct {
 	listeners      []*listener
 	env            *Environment
 	root           *Volume // what was written outside any mount
-	log            logBuffer
+	log            Log
+	console        *console // nil unless it has stdin or a terminal
 	stdout, stderr file
 	lastPID        int
 	draws          uint64
@@ -205,8 +206,11 @@ func (m *machine) end(code int) {
 	for len(m.procs) > 0 {
 		m.procs[0].kill(SIGKILL)
 	}
-	left := remains{log: m.log.lines, message: m.terminationMessage(), startError: m.init.job.startError}
-	if len(left.log) > 0 || left.message != "" || left.startError != "" {
+	left := remains{message: m.terminationMessage(), startError: m.init.job.startError}
+	if m.log.written > 0 {
+		left.log = new(m.log)
+	}
+	if left.log != nil || left.message != "" || left.startError != "" {
 		c.remains = &left
 	}
 	c.at, c.code, c.machine, c.host = m.now, uint8(code), nil, nil

@@ -15,6 +15,8 @@ type script struct {
 	stmts    []*syntax.Stmt
 	err      string
 	tooLarge bool
+	// incomplete is set if more lines could mend err.
+	incomplete bool
 	// moreLines is set if a newline follows the last command. Ash then does not
 	// know that it is the last, and keeps its process: so it is with YAML's "|".
 	moreLines bool
@@ -65,7 +67,7 @@ func parseAs(lang syntax.LangVariant, source string) (s *script) {
 		}
 		return s
 	}
-	s.err, s.tooLarge = err.Error(), errors.Is(err, errTooDeep)
+	s.err, s.tooLarge, s.incomplete = err.Error(), errors.Is(err, errTooDeep), syntax.IsIncomplete(err)
 	var at syntax.ParseError
 	if errors.As(err, &at) && file != nil {
 		// The tree may be incomplete, so parse the good lines again.

@@ -20,10 +20,10 @@ func (s *Sandbox) Start(now simtime.Time, p *Program, host Host, o StartOptions)
 	s.Advance(now)
 	c := &Container{
 		sandbox: s, program: p, host: host, at: now,
-		unknownRunTime: o.UnknownRunTime, key: o.Key, stdin: o.Stdin, resumed: o.Resumed,
+		unknownRunTime: o.UnknownRunTime, key: o.Key, stdin: o.Stdin, tty: o.TTY, resumed: o.Resumed,
 	}
 	idle := p.idle
-	c.replayable = idle != nil && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
+	c.replayable = idle != nil && !o.TTY && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
 		!slices.ContainsFunc(idle.ports, s.inUse)
 	last := &s.first
 	for *last != nil {

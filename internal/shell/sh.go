@@ -96,6 +96,8 @@ func runShell(c *call) {
 				c.interpret(source, inv, args[0], args[1:])
 			}
 		})
+	case p.fds[0] != nil && p.fds[0].kind == openStdin:
+		p.converse(inv, name, args)
 	default:
 		p.slurp(p.fds[0], func(source string) { c.interpret(source, inv, name, args) })
 	}

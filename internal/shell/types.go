@@ -27,6 +27,8 @@ type StartOptions struct {
 	UnknownRunTime time.Duration
 	// Stdin is set if standard input stays open, so that a bare sh or cat waits.
 	Stdin bool
+	// TTY is set if the standard files are a terminal.
+	TTY bool
 	// Resumed is set if the simulator restarted: the start lies in the past, and
 	// an Advance to the present follows.
 	Resumed bool

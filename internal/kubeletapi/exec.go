@@ -1,0 +1,175 @@
+package kubeletapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	utilexec "k8s.io/utils/exec"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/kubelet"
+	"github.com/kubeletsim/kubeletsim/internal/shell"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// target is the running container that an exec or an attach is for.
+type target struct {
+	node
+	pod       *kubelet.ServedPod
+	container *fakeruntime.Container
+	// These are copies, since a resize replaces the container's spec.
+	image                 string
+	stdin, stdinOnce, tty bool
+}
+
+// findTarget has replied if it returns false.
+func findTarget(w http.ResponseWriter, r *http.Request, n node) (target, bool) {
+	t := target{node: n}
+	var err error
+	n.call(func(simtime.Time) {
+		if t.pod = n.podOf(r); t.pod == nil {
+			return
+		}
+		if t.container, err = t.pod.Running(r.PathValue("container")); t.container != nil {
+			spec := t.container.Spec
+			t.image, t.stdin, t.stdinOnce, t.tty = spec.Image, spec.Stdin, spec.StdinOnce, spec.TTY
+		}
+	})
+	switch {
+	case t.pod == nil:
+		refuse(w, http.StatusNotFound, errors.New("pod does not exist"))
+	case err != nil:
+		refuse(w, http.StatusInternalServerError, err)
+	case t.container == nil:
+		refuse(w, http.StatusInternalServerError, fmt.Errorf("container not found (%q)", r.PathValue("container")))
+	default:
+		return t, true
+	}
+	return t, false
+}
+
+// feed gives what the client sends to write, as fast as writable allows. It returns nil at the end of that.
+func (t target) feed(ctx context.Context, from io.Reader, writable func() bool, write func(simtime.Time, []byte)) error {
+	for buffer := make([]byte, 16<<10); ; {
+		n, end := from.Read(buffer)
+		if n > 0 {
+			if err := t.await(ctx, writable); err != nil {
+				return err
+			}
+			t.act(t.pod, func(now simtime.Time) { write(now, buffer[:n]) })
+		}
+		if end != nil {
+			return nil
+		}
+	}
+}
+
+func exec(w http.ResponseWriter, r *http.Request, n node) {
+	command := r.URL.Query()["command"]
+	if len(command) == 0 {
+		http.Error(w, "there is no command to run", http.StatusBadRequest)
+		return
+	}
+	if t, ok := findTarget(w, r, n); ok {
+		program := shell.Compile(t.image, command, nil)
+		serveStreams(w, r, execRequest, func(ctx context.Context, s streams) error { return t.exec(ctx, s, program) })
+	}
+}
+
+func (t target) exec(ctx context.Context, s streams, program *shell.Program) error {
+	var session *shell.Session
+	t.act(t.pod, func(now simtime.Time) {
+		session = t.container.Open(now, program, shell.SessionOptions{Stdin: s.stdin != nil, TTY: s.tty})
+	})
+	if session == nil {
+		return errors.New("failed to exec in container: container is in CONTAINER_EXITED state")
+	}
+	defer t.act(t.pod, session.Close)
+	if s.stdin != nil {
+		go func() {
+			if t.feed(ctx, s.stdin, session.Writable, session.Write) == nil {
+				t.act(t.pod, session.CloseStdin)
+			}
+		}()
+	}
+
+	var result shell.ExecResult
+	for ended := false; !ended; {
+		err := t.await(ctx, func() bool {
+			_, ended := session.Result()
+			return ended || session.Readable()
+		})
+		if err != nil {
+			return err
+		}
+		var stdout, stderr []byte
+		t.call(func(simtime.Time) {
+			stdout, stderr = session.Read()
+			result, ended = session.Result()
+		})
+		t.act(t.pod, session.Resume)
+		if err := s.write(stdout, stderr); err != nil {
+			return err
+		}
+	}
+	switch {
+	case result.StartError != "":
+		return errors.New("failed to exec in container: failed to start exec: OCI runtime exec failed: exec failed: " +
+			"unable to start container process: " + result.StartError)
+	case result.Code != 0:
+		return utilexec.CodeExitError{Code: int(result.Code), Err: fmt.Errorf("error executing command, exit code %d", result.Code)}
+	}
+	return nil
+}
+
+func attach(w http.ResponseWriter, r *http.Request, n node) {
+	if t, ok := findTarget(w, r, n); ok {
+		// From before the upgrade, so that a client misses nothing once it has its streams.
+		reader := &logReader{node: n, container: t.container}
+		n.call(func(simtime.Time) { reader.offset = t.container.Logged() })
+		serveStreams(w, r, attachRequest, func(ctx context.Context, s streams) error { return t.attach(ctx, s, reader) })
+	}
+}
+
+// attach ends as with containerd: the end of the client's input detaches it, unless it is the end of the container's too.
+func (t target) attach(ctx context.Context, s streams, reader *logReader) error {
+	attached, detach := context.WithCancel(ctx)
+	defer detach()
+	if s.stdin != nil && t.stdin {
+		go func() {
+			c := t.container
+			_ = t.feed(ctx, s.stdin, c.Writable, c.Write)
+			if t.stdinOnce && !t.tty {
+				t.act(t.pod, c.CloseStdin)
+			} else {
+				detach()
+			}
+		}()
+	} else {
+		discard(s.stdin)
+	}
+	for ended := false; !ended; {
+		err := t.await(attached, reader.hasNews)
+		detached := errors.Is(err, context.Canceled) && ctx.Err() == nil
+		if err != nil && !detached {
+			return err
+		}
+		var lines []logLine
+		t.call(func(simtime.Time) { lines, ended = reader.read() })
+		var stdout, stderr []byte
+		for _, line := range lines {
+			if line.Stderr {
+				stderr = append(stderr, line.Text...)
+			} else {
+				stdout = append(stdout, line.Text...)
+			}
+		}
+		if err := s.write(stdout, stderr); err != nil || detached {
+			return err
+		}
+	}
+	return nil
+}

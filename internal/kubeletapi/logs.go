@@ -1,0 +1,160 @@
+package kubeletapi
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/kubelet"
+	"github.com/kubeletsim/kubeletsim/internal/shell"
+	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+// logReader follows the output of one instance. If it falls behind by more than the log holds, it skips.
+type logReader struct {
+	node      node
+	container *fakeruntime.Container
+	offset    int64
+}
+
+type logLine struct {
+	shell.LogLine
+	stamp time.Time
+}
+
+// hasNews and read are for use inside node.call.
+func (l *logReader) hasNews() bool {
+	return l.container.Exit != nil || l.container.Logged() != l.offset
+}
+
+func (l *logReader) read() (lines []logLine, ended bool) {
+	for _, line := range l.container.LogAfter(l.offset) {
+		lines = append(lines, logLine{line, l.node.wall.Stamp(line.At)})
+	}
+	l.offset = l.container.Logged()
+	return lines, l.container.Exit != nil
+}
+
+func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
+	options, err := parseLogOptions(r.URL.Query())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	reader, format, name := logReader{node: n}, logFormat{options: options, room: math.MaxInt64}, r.PathValue("container")
+	var pod *kubelet.ServedPod
+	var lines []logLine
+	var ended bool
+	n.call(func(now simtime.Time) {
+		if pod = n.podOf(r); pod == nil {
+			return
+		}
+		if reader.container, err = pod.LogSource(name, options.Previous); err == nil {
+			lines, ended = reader.read()
+			format.start(n.wall.Stamp(now))
+		}
+	})
+	switch {
+	case pod == nil:
+		http.Error(w, errNoPod(r.PathValue("pod")).Error(), http.StatusNotFound)
+		return
+	case errors.Is(err, kubelet.ErrNoContainer):
+		http.Error(w, fmt.Sprintf("container %q not found in pod %q", name, r.PathValue("pod")), http.StatusNotFound)
+		return
+	case err != nil:
+		refuse(w, http.StatusBadRequest, err)
+		return
+	}
+
+	w.Header().Set("Content-Type", "text/plain")
+	for lines = tail(lines, options.TailLines); ; n.call(func(simtime.Time) { lines, ended = reader.read() }) {
+		if _, err := w.Write(format.render(lines)); err != nil || ended || !options.Follow || format.room == 0 {
+			return
+		}
+		if http.NewResponseController(w).Flush() != nil || n.await(r.Context(), reader.hasNews) != nil {
+			hangUp()
+		}
+	}
+}
+
+// refuse is http.Error without the newline, for text that kubectl shows as it is.
+func refuse(w http.ResponseWriter, code int, err error) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(code)
+	_, _ = w.Write([]byte(err.Error()))
+}
+
+func parseLogOptions(query url.Values) (*v1.PodLogOptions, error) {
+	if legacy := query.Get("tail"); legacy == "all" {
+		query.Del("tailLines")
+	} else if legacy != "" {
+		query.Set("tailLines", legacy)
+	}
+	o := &v1.PodLogOptions{}
+	if err := scheme.ParameterCodec.DecodeParameters(query, v1.SchemeGroupVersion, o); err != nil {
+		return nil, fmt.Errorf("the query cannot be read: %w", err)
+	}
+	below := func(n *int64, least int64) bool { return n != nil && *n < least }
+	switch {
+	case below(o.TailLines, 0) || below(o.LimitBytes, 1) || below(o.SinceSeconds, 1):
+		return nil, errors.New("tailLines must be 0 or more, and limitBytes and sinceSeconds 1 or more")
+	case o.SinceSeconds != nil && o.SinceTime != nil:
+		return nil, errors.New("give sinceSeconds or sinceTime, not both")
+	case o.Stream != nil && *o.Stream != v1.LogStreamAll && *o.Stream != v1.LogStreamStdout && *o.Stream != v1.LogStreamStderr:
+		return nil, fmt.Errorf("invalid stream type %q", *o.Stream)
+	}
+	return o, nil
+}
+
+func tail(lines []logLine, most *int64) []logLine {
+	if most == nil || *most >= int64(len(lines)) {
+		return lines
+	}
+	return lines[len(lines)-int(*most):]
+}
+
+// logFormat turns lines into a reply.
+type logFormat struct {
+	options *v1.PodLogOptions
+	since   time.Time
+	// room is what limitBytes has left.
+	room    int64
+	midLine bool
+}
+
+func (f *logFormat) start(now time.Time) {
+	o := f.options
+	if o.SinceSeconds != nil {
+		f.since = now.Add(-simtime.Seconds(*o.SinceSeconds))
+	} else if o.SinceTime != nil {
+		f.since = o.SinceTime.Time
+	}
+	if o.LimitBytes != nil {
+		f.room = *o.LimitBytes
+	}
+}
+
+func (f *logFormat) render(lines []logLine) (out []byte) {
+	const stampLayout = "2006-01-02T15:04:05.000000000Z07:00 "
+	for _, line := range lines {
+		only := f.options.Stream
+		if line.stamp.Before(f.since) || only != nil && *only != v1.LogStreamAll && line.Stderr != (*only == v1.LogStreamStderr) {
+			continue
+		}
+		if f.options.Timestamps && !f.midLine {
+			out = line.stamp.AppendFormat(out, stampLayout)
+		}
+		out, f.midLine = append(out, line.Text...), !strings.HasSuffix(line.Text, "\n")
+	}
+	out = out[:min(int64(len(out)), f.room)]
+	f.room -= int64(len(out))
+	return out
+}

@@ -81,7 +81,7 @@ func judgeKWOK(stages peers.Stages) func(context.Context, bench, string) (string
 // judgeKubemark builds everything first, because the namespace has no network to download from.
 func judgeKubemark(ctx context.Context, b bench, _ string) (string, error) {
 	_, buildErr := peers.BuildKubemark(ctx, b.dir)
-	version, versionErr := peers.KubemarkVersion(ctx)
+	version, versionErr := peers.KubernetesVersion(ctx)
 	cluster, clusterErr := testcluster.ClusterBinary()
 	self, selfErr := os.Executable()
 	if err := errors.Join(buildErr, versionErr, clusterErr, selfErr); err != nil {

@@ -1,5 +1,5 @@
 // Package peers builds and starts the other simulators that kubeletsim is measured against, KWOK and kubemark, with
-// their stock behaviour.
+// their stock behaviour. It also builds Kubernetes' own conformance suite.
 package peers
 
 import (
@@ -43,36 +43,41 @@ func BuildKWOK(ctx context.Context, dir string) (KWOK, error) {
 // BuildKubemark brings dir/kubemark up to date, and returns its path. dir must be absolute, and the working directory
 // inside this project.
 func BuildKubemark(ctx context.Context, dir string) (string, error) {
-	// Kubernetes cannot be installed by version, and kubemark needs modules that the project does not. A copy of the
-	// project's go.mod takes those, and keeps the versions whose packages are compiled already.
-	gomod, err := goTool(ctx, dir, "env", "GOMOD")
-	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
 	binary := filepath.Join(dir, "kubemark")
+	return binary, buildUpstream(ctx, binary, "k8s.io/kubernetes/cmd/kubemark", "build")
+}
+
+// buildUpstream runs a go command that writes one program, with the project's versions of all modules.
+func buildUpstream(ctx context.Context, binary, pkg string, command ...string) error {
+	// Kubernetes cannot be installed by version, and its programs need modules that the project does not. A copy of the
+	// project's go.mod takes those, and keeps the versions whose packages are compiled already.
+	gomod, err := goTool(ctx, "", "env", "GOMOD")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(binary), 0o755); err != nil {
+		return err
+	}
 	for _, extension := range []string{".mod", ".sum"} {
 		data, err := os.ReadFile(filepath.Join(filepath.Dir(gomod), "go"+extension))
 		if err != nil {
-			return "", fmt.Errorf("kubemark is built from inside the project: %w", err)
+			return fmt.Errorf("%s is built from inside the project: %w", pkg, err)
 		}
 		if err := os.WriteFile(binary+extension, data, 0o644); err != nil {
-			return "", err
+			return err
 		}
 	}
-	version, err := KubemarkVersion(ctx)
+	version, err := KubernetesVersion(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	_, err = goTool(ctx, dir, "build", "-modfile", binary+".mod", "-mod=mod", "-o", binary,
-		"-ldflags=-s -w -X k8s.io/component-base/version.gitVersion="+version, "k8s.io/kubernetes/cmd/kubemark")
-	return binary, err
+	_, err = goTool(ctx, "", append(command, "-modfile", binary+".mod", "-mod=mod", "-o", binary,
+		"-ldflags=-s -w -X k8s.io/component-base/version.gitVersion="+version, pkg)...)
+	return err
 }
 
-// KubemarkVersion returns the release of Kubernetes that [BuildKubemark] builds.
-func KubemarkVersion(ctx context.Context) (string, error) {
+// KubernetesVersion returns the release that kubemark and the suite are built from.
+func KubernetesVersion(ctx context.Context) (string, error) {
 	return goTool(ctx, "", "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes")
 }
 

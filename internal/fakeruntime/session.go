@@ -35,6 +35,14 @@ func (c *Container) CloseStdin(now simtime.Time) {
 	}
 }
 
+// Follow makes the log keep more for a client that reads along, until the result is called.
+func (c *Container) Follow(now simtime.Time) (leave func()) {
+	if c.process == nil {
+		return func() {}
+	}
+	return c.process.Follow(now)
+}
+
 // Logged returns how many bytes the container has printed.
 func (c *Container) Logged() int64 {
 	switch {

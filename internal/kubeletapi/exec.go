@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	utilexec "k8s.io/utils/exec"
 
@@ -13,6 +14,11 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/shell"
 	"github.com/kubeletsim/kubeletsim/internal/simtime"
+)
+
+const (
+	chunkSize   = 16 << 10
+	nudgePeriod = 2 * time.Second
 )
 
 // target is the running container that an exec or an attach is for.
@@ -52,11 +58,11 @@ func findTarget(w http.ResponseWriter, r *http.Request, n node) (target, bool) {
 }
 
 // feed gives what the client sends to write, as fast as writable allows. It returns nil at the end of that.
-func (t target) feed(ctx context.Context, from io.Reader, writable func() bool, write func(simtime.Time, []byte)) error {
-	for buffer := make([]byte, 16<<10); ; {
-		n, end := from.Read(buffer)
+func (t target) feed(ctx context.Context, s streams, writable func() bool, write func(simtime.Time, []byte)) error {
+	for buffer := make([]byte, chunkSize); ; {
+		n, end := s.stdin.Read(buffer)
 		if n > 0 {
-			if err := t.await(ctx, writable); err != nil {
+			if err := t.awaitRoom(ctx, s, writable); err != nil {
 				return err
 			}
 			t.act(t.pod, func(now simtime.Time) { write(now, buffer[:n]) })
@@ -64,6 +70,19 @@ func (t target) feed(ctx context.Context, from io.Reader, writable func() bool, 
 		if end != nil {
 			return nil
 		}
+	}
+}
+
+// awaitRoom waits for a command that is not reading. The connection is then
+// not read either, so only a write can show that the client has gone.
+func (t target) awaitRoom(ctx context.Context, s streams, writable func() bool) error {
+	for {
+		waiting, cancel := context.WithTimeout(ctx, nudgePeriod)
+		err := t.await(waiting, writable)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		s.nudge()
 	}
 }
 
@@ -90,7 +109,7 @@ func (t target) exec(ctx context.Context, s streams, program *shell.Program) err
 	defer t.act(t.pod, session.Close)
 	if s.stdin != nil {
 		go func() {
-			if t.feed(ctx, s.stdin, session.Writable, session.Write) == nil {
+			if t.feed(ctx, s, session.Writable, session.Write) == nil {
 				t.act(t.pod, session.CloseStdin)
 			}
 		}()
@@ -129,6 +148,7 @@ func attach(w http.ResponseWriter, r *http.Request, n node) {
 	if t, ok := findTarget(w, r, n); ok {
 		// From before the upgrade, so that a client misses nothing once it has its streams.
 		reader := &logReader{node: n, container: t.container}
+		defer reader.follow(t.pod)()
 		n.call(func(simtime.Time) { reader.offset = t.container.Logged() })
 		serveStreams(w, r, attachRequest, func(ctx context.Context, s streams) error { return t.attach(ctx, s, reader) })
 	}
@@ -141,7 +161,8 @@ func (t target) attach(ctx context.Context, s streams, reader *logReader) error 
 	if s.stdin != nil && t.stdin {
 		go func() {
 			c := t.container
-			_ = t.feed(ctx, s.stdin, c.Writable, c.Write)
+			// Input waits for the output too, or a filter would outrun its client and lose lines.
+			_ = t.feed(ctx, s, func() bool { return c.Writable() && c.Logged()-reader.offset < chunkSize }, c.Write)
 			if t.stdinOnce && !t.tty {
 				t.act(t.pod, c.CloseStdin)
 			} else {
@@ -159,6 +180,7 @@ func (t target) attach(ctx context.Context, s streams, reader *logReader) error 
 		}
 		var lines []logLine
 		t.call(func(simtime.Time) { lines, ended = reader.read() })
+		t.act(t.pod, func(simtime.Time) {}) // the loop then looks again at the input that waits for this
 		var stdout, stderr []byte
 		for _, line := range lines {
 			if line.Stderr {

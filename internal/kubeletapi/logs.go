@@ -30,6 +30,13 @@ type logLine struct {
 	stamp time.Time
 }
 
+// follow keeps the log from dropping a burst before it is read, until the result is called.
+func (l *logReader) follow(pod *kubelet.ServedPod) (leave func()) {
+	stop := func() {}
+	l.node.act(pod, func(now simtime.Time) { stop = l.container.Follow(now) })
+	return func() { l.node.call(func(simtime.Time) { stop() }) }
+}
+
 // hasNews and read are for use inside node.call.
 func (l *logReader) hasNews() bool {
 	return l.container.Exit != nil || l.container.Logged() != l.offset
@@ -51,14 +58,9 @@ func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
 	}
 	reader, format, name := logReader{node: n}, logFormat{options: options, room: math.MaxInt64}, r.PathValue("container")
 	var pod *kubelet.ServedPod
-	var lines []logLine
-	var ended bool
 	n.call(func(now simtime.Time) {
-		if pod = n.podOf(r); pod == nil {
-			return
-		}
-		if reader.container, err = pod.LogSource(name, options.Previous); err == nil {
-			lines, ended = reader.read()
+		if pod = n.podOf(r); pod != nil {
+			reader.container, err = pod.LogSource(name, options.Previous)
 			format.start(n.wall.Stamp(now))
 		}
 	})
@@ -74,8 +76,15 @@ func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
 		return
 	}
 
+	if options.Follow {
+		defer reader.follow(pod)()
+	}
+	var lines []logLine
+	var ended bool
+	read := func(simtime.Time) { lines, ended = reader.read() }
+	n.call(read)
 	w.Header().Set("Content-Type", "text/plain")
-	for lines = tail(lines, options.TailLines); ; n.call(func(simtime.Time) { lines, ended = reader.read() }) {
+	for lines = tail(lines, options.TailLines); ; n.call(read) {
 		if _, err := w.Write(format.render(lines)); err != nil || ended || !options.Follow || format.room == 0 {
 			return
 		}

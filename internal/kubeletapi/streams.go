@@ -1,6 +1,7 @@
 package kubeletapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	"k8s.io/streaming/pkg/httpstream/wsstream"
 	utilexec "k8s.io/utils/exec"
+
+	"github.com/kubeletsim/kubeletsim/internal/driver"
 )
 
 // idleTimeout is the kubelet's streamingConnectionIdleTimeout.
@@ -25,6 +28,17 @@ type streams struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	tty            bool
+	// lost ends the connection.
+	lost func()
+}
+
+// nudge sends a frame with no data, and ends the connection if that fails.
+func (s streams) nudge() {
+	if out := cmp.Or(s.stdout, s.stderr); out != nil {
+		if _, err := out.Write(nil); err != nil {
+			s.lost()
+		}
+	}
 }
 
 func (s streams) write(stdout, stderr []byte) (err error) {
@@ -94,11 +108,18 @@ func (s *session) AttachContainer(ctx context.Context, _, _, _ string, in io.Rea
 			}
 		}()
 	}
-	if !s.options.Stdin {
-		in = nil
+	given := streams{tty: tty, lost: s.conn.lost}
+	if s.options.Stdin {
+		given.stdin = in
 	}
-	err := s.run(ctx, streams{stdin: in, stdout: out, stderr: errOut, tty: tty})
-	if errors.Is(err, errSilent) || ctx.Err() != nil {
+	if s.options.Stdout {
+		given.stdout = out
+	}
+	if s.options.Stderr {
+		given.stderr = errOut
+	}
+	err := s.run(ctx, given)
+	if errors.Is(err, errSilent) || errors.Is(err, driver.ErrStopped) || ctx.Err() != nil {
 		// No status may follow.
 		_ = s.conn.hijacked.Close()
 		return nil
@@ -147,4 +168,3 @@ func statusOf(err error) metav1.Status {
 		Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: remotecommand.ExitCodeCauseType, Message: strconv.Itoa(exit.Code)}}},
 	}
 }
-

@@ -49,6 +49,7 @@ func (h *hijacked) Read(p []byte) (int, error) {
 func (h *hijacked) Close() error {
 	const linger = 2 * time.Second
 	h.closing.Do(func() {
+		h.lost()
 		timer := time.AfterFunc(linger, func() { _ = h.Conn.Close() })
 		if half, ok := h.Conn.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()

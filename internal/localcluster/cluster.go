@@ -186,7 +186,7 @@ func (c *Cluster) publish() error {
 	if err != nil {
 		return err
 	}
-	return writeKubeconfig(c.Kubeconfig(), c.admin)
+	return writeKubeconfig(c.Kubeconfig(), c.admin, c.egress.link)
 }
 
 func (c *Cluster) launch(component Component) error {

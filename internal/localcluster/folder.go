@@ -13,8 +13,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
 // The layout of a cluster's folder. A change that an older build would misread
@@ -24,12 +22,12 @@ const (
 
 	stateFile       = "kubeletsim.json"
 	lockFile        = "kubeletsim.lock"
-	kubeconfigFile  = tunnel.Kubeconfig
+	kubeconfigFile  = "kubeconfig"
 	pkiDir          = "pki"
 	etcdDir         = "etcd"
 	logsDir         = "logs"
 	previousLogsDir = "logs.previous"
-	runDir          = tunnel.RunDir // made anew by each start
+	runDir          = "run" // made anew by each start
 
 	partialSuffix = ".partial"
 )

@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
 // prepareCredentials makes the keys, the components' kubeconfigs and the
@@ -29,7 +31,7 @@ func (c *Cluster) prepareCredentials() error {
 		}
 	}
 	for _, component := range []Component{ControllerManager, Scheduler} {
-		if err := writeKubeconfig(c.componentKubeconfig(component), configFor(clientCredential(component))); err != nil {
+		if err := writeKubeconfig(c.componentKubeconfig(component), configFor(clientCredential(component)), ""); err != nil {
 			return err
 		}
 	}
@@ -44,12 +46,19 @@ func (c *Cluster) componentKubeconfig(component Component) string {
 }
 
 // writeKubeconfig embeds the credentials, so the file can be copied anywhere.
-func writeKubeconfig(path string, config *rest.Config) error {
+// With an egress socket, a simulator that uses it can serve the kubelet's API.
+func writeKubeconfig(path string, config *rest.Config, egressSocket string) error {
 	const name = "kubeletsim"
+	cluster := &clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData}
+	if egressSocket != "" {
+		if err := tunnel.Announce(cluster, egressSocket); err != nil {
+			return err
+		}
+	}
 	data, err := clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: name,
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
 	})
 	if err != nil {

@@ -13,6 +13,16 @@ type Log struct {
 	size  int
 	// written counts all bytes so far.
 	written int64
+	// followers counts the clients that wait for more.
+	followers int
+}
+
+// limit is higher while a client follows, so that a burst is still there when it gets to read.
+func (b *Log) limit() int {
+	if b.followers > 0 {
+		return maxFollowedLog
+	}
+	return maxLogBytes
 }
 
 // Written returns the number of bytes that were ever written.
@@ -47,8 +57,8 @@ func (m *machine) writeLog(text string, stderr bool) {
 }
 
 func (b *Log) write(now simtime.Time, text string, stderr bool) {
-	if b.written += int64(len(text)); len(text) > maxLogBytes {
-		text, b.lines, b.size = text[len(text)-maxLogBytes:], nil, 0
+	if b.written += int64(len(text)); len(text) > b.limit() {
+		text, b.lines, b.size = text[len(text)-b.limit():], nil, 0
 	}
 	for line := range strings.Lines(text) {
 		b.size += len(line)
@@ -62,10 +72,41 @@ func (b *Log) write(now simtime.Time, text string, stderr bool) {
 		b.size += itemOverhead
 		b.lines = append(b.lines, LogLine{At: now, Text: strings.Clone(line), Stderr: stderr})
 	}
-	for b.size > maxLogBytes && len(b.lines) > 1 {
+	b.trim()
+}
+
+func (b *Log) trim() {
+	for b.size > b.limit() && len(b.lines) > 1 {
 		b.size -= len(b.lines[0].Text) + itemOverhead
 		b.lines[0] = LogLine{}
 		b.lines = b.lines[1:]
+	}
+}
+
+// Follow makes the log keep more, until the result is called.
+func (c *Container) Follow(now simtime.Time) (leave func()) {
+	m := c.enter(now)
+	if m == nil {
+		return func() {}
+	}
+	m.log.followers++
+	c.replayable = false
+	return func() {
+		if b := c.Output(); b != nil {
+			b.followers--
+			if b.trim(); b.followers == 0 {
+				b.shrink()
+			}
+		}
+	}
+}
+
+// shrink gives back what only a higher limit had room for.
+func (b *Log) shrink() {
+	if b.lines = slices.Clone(b.lines); b.size > maxLogBytes+itemOverhead {
+		only := &b.lines[0]
+		only.Text = strings.Clone(only.Text[len(only.Text)-maxLogBytes:])
+		b.size = maxLogBytes + itemOverhead
 	}
 }
 

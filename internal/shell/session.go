@@ -61,12 +61,13 @@ func (s *Session) Write(now simtime.Time, data []byte) {
 func (s *Session) CloseStdin(now simtime.Time) { s.act(now, func(c *console) { c.in.writers = 0 }) }
 
 // Close says that the client has gone. What an ended command has left in the
-// background goes on. One that still runs gets SIGHUP from a terminal, and SIGPIPE if it writes.
+// background goes on. One that still runs gets SIGHUP, and SIGPIPE if it writes. A runtime sends
+// SIGHUP only from a terminal, but what it leaves behind would use up the few processes that a container has here.
 func (s *Session) Close(now simtime.Time) {
 	_, ended := s.Result()
 	s.act(now, func(c *console) {
 		c.in.writers, c.out[0].data, c.out[1].data, c.hungUp, c.broken = 0, nil, nil, true, !ended
-		if c.tty && !ended {
+		if !ended {
 			c.signal(sigHUP)
 		}
 	})

@@ -9,31 +9,9 @@ package tunnel
 import (
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
-
-// The part of a cluster's folder that a simulator knows.
-const (
-	Kubeconfig = "kubeconfig"
-	RunDir     = "run"
-	Socket     = "egress.sock"
-)
-
-// SocketBeside returns the egress socket of the local cluster whose folder holds this kubeconfig, or "".
-func SocketBeside(kubeconfig string) string {
-	path, err := filepath.EvalSymlinks(kubeconfig)
-	if err != nil || filepath.Base(path) != Kubeconfig {
-		return ""
-	}
-	socket := filepath.Join(filepath.Dir(path), RunDir, Socket)
-	if _, err := os.Lstat(socket); err != nil {
-		return ""
-	}
-	return socket
-}
 
 // A simulator's connection begins with an HTTP request of one of these methods, whose path names the simulator.
 const (

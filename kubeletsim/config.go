@@ -78,9 +78,10 @@ type Adoption struct {
 	LabelSelector, AnnotationSelector string
 }
 
-// Advertise gives all nodes the same address. Nothing is served there.
+// Advertise gives all nodes the same address. The library serves nothing there.
 type Advertise struct {
-	// IP and Hostname are for the Nodes that have none yet. By default each gets an address of its own, and its name.
+	// IP is for all Nodes but adopted ones that came with an address, and Hostname for those that have none yet.
+	// By default each gets an address of its own, and its name.
 	IP       netip.Addr
 	Hostname string
 	// Port is 10250 by default.

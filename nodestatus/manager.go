@@ -105,7 +105,8 @@ func New(now simtime.Time, c Config) *Manager {
 		m.lease.at = now
 		if c.Resumed {
 			m.status.at, m.reportAt = now, now.Add(m.draw().Between(0, reportPeriod))
-			m.introduced, m.unschedulable = len(m.capacityToSet(node)) == 0, node.Unschedulable
+			m.introduced = len(m.capacityToSet(node)) == 0 && node.KubeletPort == int32(c.Shape.KubeletPort())
+			m.unschedulable = node.Unschedulable
 			return m
 		}
 	}

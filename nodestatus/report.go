@@ -123,8 +123,13 @@ func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
 		}
 	}
 	allocatable, withdrawn := allocatableToSet(node)
-	return !m.introduced || m.imagesAt <= now || node.BootID != facts.BootID || !node.InternalIP.IsValid() ||
+	return !m.introduced || m.imagesAt <= now || node.BootID != facts.BootID || m.misplaced(node, &facts) ||
 		!slices.Equal(node.InUse, facts.InUse) || len(allocatable)+len(withdrawn) > 0
+}
+
+// misplaced reports whether the Node has no address, or that of an earlier process.
+func (m *Manager) misplaced(node *nodespec.Node, facts *nodespec.Facts) bool {
+	return node.InternalIP != facts.IP && (!node.InternalIP.IsValid() || m.config.Shape.AddressOf(node) == facts.IP)
 }
 
 func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeStatus {
@@ -146,8 +151,10 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 			Warning: true, Reason: "Rebooted", Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", node.Name, facts.BootID),
 		})
 	}
-	if !node.InternalIP.IsValid() {
-		status.Addresses = m.addresses(node.Addresses, &facts)
+	if m.misplaced(node, &facts) {
+		status.Addresses = m.addresses(slices.DeleteFunc(slices.Clone(node.Addresses), func(a v1.NodeAddress) bool {
+			return a.Type == v1.NodeInternalIP && a.Address == node.InternalIP.String()
+		}), &facts)
 	}
 	if m.imagesSent = simtime.Never; m.imagesAt <= now {
 		// An image that arrives while this report is in flight needs another.

@@ -31,11 +31,11 @@ var kwokOnlyFlags = []string{"enable-crds", "tracing-endpoint", "tracing-samplin
 
 func (k *kwokFlags) addTo(s *pflag.FlagSet) {
 	s.StringVar(&k.cidr, "cidr", "", "as --pod-cidr, but when the `range` is used up addresses go on from the default one")
-	s.StringVar(&k.nodeIP, "node-ip", "", "one `address` for all nodes that have none (default one for each)")
+	s.StringVar(&k.nodeIP, "node-ip", "", "one `address` for all nodes, but for adopted ones that came with theirs (default one for each)")
 	s.StringVar(&k.nodeName, "node-name", "", "one host `name` for all nodes that have none (default each Node's name)")
-	s.Uint16Var(&k.nodePort, "node-port", 0, "the kubelet's `port` in the Nodes; /healthz is then served on it, on all interfaces (default 10250, and nothing is served)")
-	s.StringVar(&k.serverAddress, "server-address", "", "serve /healthz on this `[host]:port`, in place of --node-port")
-	s.StringVar(&k.certFile, "tls-cert-file", "", "certificate `file` with which that port speaks HTTPS too")
+	s.Uint16Var(&k.nodePort, "node-port", 0, "the kubelet's `port` in the Nodes; the kubelet's API and /healthz are then served on it, on all interfaces (default 10250, and nothing listens)")
+	s.StringVar(&k.serverAddress, "server-address", "", "serve those on this `[host]:port`, in place of --node-port")
+	s.StringVar(&k.certFile, "tls-cert-file", "", "certificate `file` for HTTPS on that port (default a self-signed one)")
 	s.StringVar(&k.keyFile, "tls-private-key-file", "", "the key `file` of that certificate")
 	s.Uint32Var(&k.leaseSeconds, "node-lease-duration-seconds", 40, "the `seconds` that a Lease lasts; it is renewed after a quarter of them")
 	s.StringVar(&k.disregard.LabelSelector, "disregard-status-with-label-selector", "", "never write the status of the pods and Nodes whose labels match this `selector`")

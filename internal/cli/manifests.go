@@ -33,6 +33,13 @@ func newManifests() *cobra.Command {
 			if err := flags.planInstall(&options, cmd.PrintErrln); err != nil {
 				return err
 			}
+			if slices.ContainsFunc(options.Groups, func(g kubeletsim.Config) bool { return g.NodeCIDR.IsValid() }) && options.KubeletAPI {
+				if cmd.Flags().Changed("kubelet-api") {
+					return errors.New("--kubelet-api gives all nodes one address, and a node CIDR gives each its own; leave one out")
+				}
+				options.KubeletAPI = false
+				cmd.PrintErrln("Warning: with a node CIDR nothing answers at the nodes' addresses, so kubectl logs and exec will not work.")
+			}
 			if options.Image == "" {
 				options.Image = install.LocalImage
 				cmd.PrintErrf("Warning: no image of kubeletsim is published, so these manifests name %s. Build it with 'make image' and load it "+
@@ -49,6 +56,8 @@ func newManifests() *cobra.Command {
 	cmd.Flags().BoolVar(&options.ReadSecrets, "read-secrets", false, "allow it to read all Secrets, so that a pod waits for a missing one; otherwise they are taken to exist")
 	cmd.Flags().BoolVar(&options.RequestCredentials, "request-credentials", false,
 		"allow it to request tokens and pod certificates for any service account; otherwise pods get placeholders")
+	cmd.Flags().BoolVar(&options.KubeletAPI, "kubelet-api", true,
+		"serve logs, exec and metrics, for which all nodes take the address of the simulator's pod; off by default if a node CIDR is given")
 	flags.set.VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(notInManifests, flag.Name) {
 			cmd.Flags().AddFlag(flag)

@@ -25,7 +25,8 @@ type addressSurvey struct {
 type holder struct {
 	// group is empty for what is not simulated.
 	name, group string
-	isNode      bool
+	// shares is true for a Node with the address of its simulator.
+	isNode, shares bool
 }
 
 type namedRange struct {
@@ -44,7 +45,7 @@ func (s *addressSurvey) add(ip netip.Addr, h holder) {
 	case !taken:
 		s.holders[ip] = h
 	case h.group == "" && other.group == "":
-	case h.isNode && other.isNode && h.group == other.group: // that is what --node-ip asks for
+	case h.isNode && other.isNode && (h.group == other.group || h.shares && other.shares): // that is what --node-ip asks for
 	default:
 		s.overlaps.add(h.group+" "+other.group, ip.String(), "Ranges overlap, and give out %s twice: to "+other.name+" and to "+h.name+", for one.", apart)
 	}
@@ -58,7 +59,7 @@ func groupOf(n *nodespec.Node) string {
 }
 
 func (s *addressSurvey) addNode(n *nodespec.Node) {
-	if s.add(n.InternalIP, holder{"Node " + n.Name, groupOf(n), true}); n.Real && n.PodCIDR.IsValid() {
+	if s.add(n.InternalIP, holder{"Node " + n.Name, groupOf(n), true, n.SharesAddress}); n.Real && n.PodCIDR.IsValid() {
 		s.real = append(s.real, namedRange{n.PodCIDR, "the pods of the real Node " + n.Name})
 	}
 }

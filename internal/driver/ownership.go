@@ -222,7 +222,7 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt simtime.Time) *node {
 	ip := e.config.Shape.Advertise.IP
 	if api != nil {
-		ip = cmp.Or(api.InternalIP, ip)
+		ip = e.config.Shape.AddressOf(api)
 	}
 	if !ip.IsValid() {
 		var ok bool

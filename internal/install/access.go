@@ -38,6 +38,9 @@ func (o *Options) grants() (grants []kubeapi.Grant) {
 			grants = append(grants, kubeapi.Impersonation(nodes...)...)
 		}
 	}
+	if o.KubeletAPI {
+		grants = append(grants, kubeapi.Serving()...)
+	}
 	return grants
 }
 
@@ -71,14 +74,19 @@ func (o *Options) access() []runtime.Object {
 	role := func(kind string) rbacv1.RoleRef {
 		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
 	}
-	return []runtime.Object{
+	objects := []runtime.Object{
 		&v1.ServiceAccount{ObjectMeta: o.meta(name, App)},
 		&rbacv1.ClusterRole{ObjectMeta: o.meta("", name), Rules: rules(grants, "")},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: o.meta("", name), Subjects: subjects, RoleRef: role("ClusterRole")},
-		&rbacv1.Role{ObjectMeta: o.meta(v1.NamespaceNodeLease, name), Rules: rules(grants, v1.NamespaceNodeLease)},
-		&rbacv1.RoleBinding{ObjectMeta: o.meta(v1.NamespaceNodeLease, name), Subjects: subjects, RoleRef: role("Role")},
-		o.flowSchema(),
 	}
+	for _, namespace := range []string{v1.NamespaceNodeLease, kubeapi.ReadClientCA.Namespace} {
+		if own := rules(grants, namespace); own != nil {
+			objects = append(objects,
+				&rbacv1.Role{ObjectMeta: o.meta(namespace, name), Rules: own},
+				&rbacv1.RoleBinding{ObjectMeta: o.meta(namespace, name), Subjects: subjects, RoleRef: role("Role")})
+		}
+	}
+	return append(objects, o.flowSchema())
 }
 
 // flowSchema puts the heartbeats where those of real kubelets are. They are one flow there, so they cannot crowd those out.

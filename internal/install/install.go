@@ -34,6 +34,8 @@ type Options struct {
 	Image       string
 	// ReadSecrets and RequestCredentials add the two grants that would let a thief take over the cluster.
 	ReadSecrets, RequestCredentials bool
+	// KubeletAPI gives the nodes their pod's address, and serves them there.
+	KubeletAPI bool
 }
 
 // name is that of the namespace, and of the objects that are in none. Each installation has its own, so that it can be deleted alone.

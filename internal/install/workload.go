@@ -19,12 +19,17 @@ import (
 
 const (
 	metricsPort = 8080
+	// kubeletPort is the one that firewalls let a control plane reach.
+	kubeletPort = 10250
 	configDir   = "/etc/kubeletsim"
 )
 
 func (o *Options) workload() (objects []runtime.Object) {
 	meta := o.meta(o.name(), App)
 	pod := v1.PodTemplateSpec{ObjectMeta: o.meta("", ""), Spec: o.podSpec()}
+	if o.KubeletAPI {
+		serveKubeletAPI(&pod.Spec.Containers[0])
+	}
 	if len(o.ConfigFiles) > 0 {
 		objects = append(objects, o.mountConfig(&pod))
 	}
@@ -37,15 +42,23 @@ func (o *Options) workload() (objects []runtime.Object) {
 	}
 	c := &pod.Spec.Containers[0]
 	c.Args = append(c.Args, "--shard=$(SHARD)")
-	c.Env = []v1.EnvVar{{Name: "SHARD", ValueFrom: &v1.EnvVarSource{
-		FieldRef: &v1.ObjectFieldSelector{FieldPath: "metadata.labels['" + appsv1.PodIndexLabel + "']"},
-	}}}
+	c.Env = append(c.Env, fieldVariable("SHARD", "metadata.labels['"+appsv1.PodIndexLabel+"']"))
 	pod.Spec.Affinity.PodAntiAffinity = &v1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []v1.WeightedPodAffinityTerm{
 		{Weight: 100, PodAffinityTerm: v1.PodAffinityTerm{LabelSelector: selector, TopologyKey: v1.LabelHostname}},
 	}}
 	return append(objects, &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
 		Replicas: new(int32(o.shards())), Selector: selector, Template: pod, ServiceName: App, PodManagementPolicy: appsv1.ParallelPodManagement,
 	}})
+}
+
+func fieldVariable(name, path string) v1.EnvVar {
+	return v1.EnvVar{Name: name, ValueFrom: &v1.EnvVarSource{FieldRef: &v1.ObjectFieldSelector{FieldPath: path}}}
+}
+
+func serveKubeletAPI(c *v1.Container) {
+	c.Args = append(c.Args, "--node-ip=$(POD_IP)", fmt.Sprint("--node-port=", kubeletPort))
+	c.Env = append(c.Env, fieldVariable("POD_IP", "status.podIP"))
+	c.Ports = append(c.Ports, v1.ContainerPort{Name: "kubelet", ContainerPort: kubeletPort})
 }
 
 func (o *Options) podSpec() v1.PodSpec {

@@ -8,3 +8,6 @@ var (
 	ReviewTokens = Grant{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}
 	ReviewAccess = Grant{Verb: "create", Group: "authorization.k8s.io", Resource: "subjectaccessreviews"}
 )
+
+// Serving returns them all.
+func Serving() []Grant { return []Grant{ReadClientCA, ReviewTokens, ReviewAccess} }

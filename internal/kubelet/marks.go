@@ -81,6 +81,9 @@ func (n *Node) claim(r *request.MarkNode) {
 		return has && key != nodespec.GroupLabel
 	})
 	r.Annotations = map[string]string{nodespec.OwnerAnnotation: g.Owner.String()}
+	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && (node.Made != "" || !node.InternalIP.IsValid()) {
+		r.Annotations[nodespec.SharedAddressAnnotation] = "true"
+	}
 	if !node.Attachable {
 		r.Annotations[nodespec.AttachAnnotation] = "true"
 	}

@@ -48,8 +48,9 @@ type Node struct {
 	Conditions [conditionTypes]Condition
 	Heartbeat  time.Time
 	InternalIP netip.Addr
-	// Addresses is kept only while it lacks an internal address.
+	// Addresses holds them all, InternalIP too.
 	Addresses   []v1.NodeAddress
+	KubeletPort int32
 	Allocatable []podspec.Amount
 	// Capacity is kept only if Allocatable does not follow it.
 	Capacity        v1.ResourceList
@@ -98,9 +99,7 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 			n.InternalIP = ip
 		}
 	}
-	if !n.InternalIP.IsValid() {
-		n.Addresses = in.Status.Addresses
-	}
+	n.Addresses, n.KubeletPort = in.Status.Addresses, in.Status.DaemonEndpoints.KubeletEndpoint.Port
 	for _, image := range in.Status.Images {
 		if len(image.Names) > 0 {
 			n.Images = append(n.Images, image.Names[len(image.Names)-1])

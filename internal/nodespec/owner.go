@@ -24,6 +24,8 @@ const (
 	// MadeAnnotation is on the Nodes that a group made itself. It holds a hash of
 	// the labels and taints that they were given.
 	MadeAnnotation = "kubeletsim.dev/made"
+	// SharedAddressAnnotation is on the Nodes whose address is that of a simulator's process, and so follows the next one.
+	SharedAddressAnnotation = "kubeletsim.dev/shared-address"
 	// TaintKey is the taint that keeps strangers' pods off simulated nodes.
 	TaintKey = "kubeletsim.dev/simulated"
 	// AttachAnnotation asks the attach-detach controller to look after a Node.
@@ -67,11 +69,16 @@ type Marks struct {
 	Real bool
 	// Attachable is true if the Node has AttachAnnotation.
 	Attachable bool
+	// SharesAddress is true if it has SharedAddressAnnotation.
+	SharesAddress bool
 }
 
 func marksOf(n *v1.Node) Marks {
 	_, attachable := n.Annotations[AttachAnnotation]
-	return Marks{Owner: ParseOwner(n.Annotations[OwnerAnnotation]), Made: n.Annotations[MadeAnnotation], Real: IsReal(n), Attachable: attachable}
+	_, shares := n.Annotations[SharedAddressAnnotation]
+	return Marks{
+		Owner: ParseOwner(n.Annotations[OwnerAnnotation]), Made: n.Annotations[MadeAnnotation], Real: IsReal(n), Attachable: attachable, SharesAddress: shares,
+	}
 }
 
 // IsReal reports whether a real kubelet has reported on a Node. In doubt it says yes.

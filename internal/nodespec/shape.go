@@ -44,6 +44,14 @@ type Advertise struct {
 // KubeletPort returns the port of the kubelet's API.
 func (s *Shape) KubeletPort() uint16 { return cmp.Or(s.Advertise.Port, 10250) }
 
+// AddressOf returns the address that an existing Node is to have, if that is decided. One that somebody else gave it stays.
+func (s *Shape) AddressOf(n *Node) netip.Addr {
+	if n.Made != "" || n.SharesAddress {
+		return cmp.Or(s.Advertise.IP, n.InternalIP)
+	}
+	return cmp.Or(n.InternalIP, s.Advertise.IP)
+}
+
 // Name returns the name of the group's Node with that index.
 func (s *Shape) Name(index int) string { return s.Group + "-" + strconv.Itoa(index) }
 
@@ -77,9 +85,11 @@ func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
 	maps.Copy(labels, s.Labels)
 	// fmt prints a map in the order of its keys.
 	made := draw.Key(0).Of(fmt.Sprint(labels, s.Taints)).Uint64()
-	return metav1.ObjectMeta{Name: name, Labels: labels, Annotations: map[string]string{
-		AttachAnnotation: "true", OwnerAnnotation: owner.String(), MadeAnnotation: strconv.FormatUint(made, 36),
-	}}
+	annotations := map[string]string{AttachAnnotation: "true", OwnerAnnotation: owner.String(), MadeAnnotation: strconv.FormatUint(made, 36)}
+	if s.Advertise.IP.IsValid() {
+		annotations[SharedAddressAnnotation] = "true"
+	}
+	return metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}
 }
 
 // Facts are what a kubelet reports of its node.

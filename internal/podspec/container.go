@@ -137,6 +137,10 @@ func mayExpand(word string, c *v1.Container) bool {
 
 // Compile returns the container's program, with $(NAME) replaced from env.
 func (c *Container) Compile(env map[string]string) *shell.Program {
+	if c.Stdin && len(c.Command)+len(c.Args) == 0 && shell.IsBaseImage(c.Image) {
+		// Without stdin the real one would exit at once, but whoever names such an image wants a pod that runs.
+		return shell.Compile(c.Image, []string{"sh"}, nil)
+	}
 	return shell.Compile(c.Image, expandAll(c.Command, env), expandAll(c.Args, env))
 }
 

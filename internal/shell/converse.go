@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -10,35 +11,48 @@ type conversation struct {
 	*proc
 	// source is what has been read and not yet run.
 	source string
-	// interactive shells prompt, and outlive Ctrl-C and syntax errors.
-	interactive, interrupted bool
+	args   []string
+	// interactive shells prompt, and outlive Ctrl-C and mistakes.
+	interactive bool
 }
 
 func (p *proc) converse(inv invocation, name string, args []string) {
 	p.startShell(inv, name, args)
-	c := &conversation{proc: p, interactive: p.fds[0].isTerminal() || inv.options.has('i')}
+	c := &conversation{proc: p, args: args, interactive: p.fds[0].isTerminal() || inv.options.has('i')}
 	if c.interactive {
-		p.serves, p.onSignal = false, c.takeSignal
+		p.serves, p.onSignal, p.sh.interactive = false, c.takeSignal, c
 	}
 	c.prompt()
 }
 
 func (c *conversation) takeSignal(sig Signal) bool {
 	if sig == sigINT {
-		c.interrupted, c.sh.leaving = true, returning
+		c.abandon(128 + int(sigINT))
 	}
 	return sig == sigINT || sig == sigQUIT || sig == SIGTERM
+}
+
+// abandon drops the command line, and prompts once its processes in the foreground have ended.
+func (c *conversation) abandon(status int) {
+	inForeground := func(p *proc) bool { return p.parent == c.proc && !slices.Contains(c.sh.jobs, p) }
+	c.wake, c.until = c.m.now, nil
+	c.await(func() bool { return !slices.ContainsFunc(c.m.procs, inForeground) }, func() {
+		for len(c.saved) > 0 {
+			c.restoreFDs()
+		}
+		sh := c.sh
+		sh.args, sh.locals, sh.loops, sh.depth, sh.trapStatus, c.idle = c.args, nil, 0, 0, -1, nil
+		c.take()
+		c.setStatus(status)
+		c.prompt()
+	})
 }
 
 func (c *conversation) prompt() {
 	if c.dead {
 		return
 	}
-	if c.sh.leaving = noJump; c.interrupted {
-		c.interrupted = false
-		c.take()
-		c.setStatus(128 + int(sigINT))
-	}
+	c.sh.leaving = noJump
 	switch {
 	case !c.interactive:
 	case c.source != "":
@@ -60,13 +74,11 @@ func (c *conversation) take() (source string) {
 func (c *conversation) listen() {
 	in := c.fds[0]
 	switch {
-	case c.interrupted:
-		c.prompt()
 	case c.pending != 0:
 		c.runTraps(c.listen)
 	case !in.readable():
 		c.m.readStdin = true
-		c.await(func() bool { return in.readable() || c.pending != 0 || c.interrupted }, c.listen)
+		c.await(func() bool { return in.readable() || c.pending != 0 }, c.listen)
 	default:
 		c.read(in)
 	}
@@ -97,11 +109,6 @@ func (c *conversation) read(in *file) {
 	}
 	switch s, _ := c.parse(c.source); {
 	case s.incomplete, strings.HasSuffix(c.source, "\\\n"):
-		c.prompt()
-	case s.err != "" && c.interactive:
-		c.take()
-		c.complain("syntax error: %s", s.err)
-		c.setStatus(2)
 		c.prompt()
 	case s.err == "" && !s.tooLarge && len(s.stmts) == 0:
 		c.take()

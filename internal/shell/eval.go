@@ -25,8 +25,10 @@ type shell struct {
 	levels, loops, depth int
 	// trapStatus is $? from before the running trap, or -1.
 	trapStatus int
-	options    optionSet
-	bash       bool
+	// interactive is set if a person types its commands.
+	interactive *conversation
+	options     optionSet
+	bash        bool
 }
 
 type jump uint8
@@ -54,9 +56,11 @@ const (
 
 func (p *proc) setStatus(code int) { p.status, p.unsure = code, false }
 
-// fatal reports an error that ends a shell.
+// fatal reports an error that ends a shell, or only the command line of an interactive one.
 func (p *proc) fatal(format string, args ...any) {
-	p.complain(format, args...)
+	if p.complain(format, args...); p.sh != nil && p.sh.interactive != nil {
+		panic(mistake{p.sh.interactive})
+	}
 	p.setStatus(2)
 	p.exit()
 }

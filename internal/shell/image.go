@@ -18,9 +18,7 @@ const (
 
 // imageOf goes by the last part of the repository, under any registry and tag.
 func imageOf(reference string) image {
-	name, _, _ := strings.Cut(reference, "@")
-	name, _, _ = strings.Cut(path.Base(name), ":")
-	switch name {
+	switch shortName(reference) {
 	case "busybox":
 		return busyboxImage
 	case "pause", "pause-amd64", "pause-arm64":
@@ -30,6 +28,15 @@ func imageOf(reference string) image {
 	}
 	return otherImage
 }
+
+func shortName(reference string) string {
+	name, _, _ := strings.Cut(reference, "@")
+	name, _, _ = strings.Cut(path.Base(name), ":")
+	return name
+}
+
+// IsBaseImage reports whether an image is one of those that people start in order to get a shell.
+func IsBaseImage(reference string) bool { return baseImages[shortName(reference)] }
 
 // commandLine applies the image's ENTRYPOINT and CMD. It is empty if we do not know them.
 func (i image) commandLine(command, args []string) []string {
@@ -105,8 +112,9 @@ func setOf(words string) map[string]bool {
 }
 
 var (
-	shells  = setOf("sh ash bash dash")
-	binDirs = setOf("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /busybox")
+	shells     = setOf("sh ash bash dash")
+	baseImages = setOf("almalinux alpine amazonlinux archlinux bash centos debian fedora netshoot rockylinux ubi ubuntu")
+	binDirs    = setOf("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /busybox")
 	// applets are the programs of the busybox image, less those for hardware, disks and booting.
 	applets = setOf(`[ [[ addgroup adduser ar arch arp arping ash awk base32 base64 basename bc blkid blockdev brctl bunzip2
 		busybox bzcat bzip2 cal cat chattr chgrp chmod chown chpasswd chroot chrt cksum clear cmp comm cp cpio crc32 crond crontab

@@ -48,6 +48,8 @@ type (
 	outOfMemory struct{}
 	// notRepeatable ends a rehearsal that looked at its surroundings.
 	notRepeatable struct{}
+	// mistake takes an interactive shell back to its prompt.
+	mistake struct{ *conversation }
 )
 
 // checkSize refuses a single value that is too large.

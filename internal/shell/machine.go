@@ -186,6 +186,8 @@ func (m *machine) guard(f func()) {
 		case outOfMemory:
 			m.container.oomKilled = !m.container.exited
 			m.end(128 + int(SIGKILL))
+		case mistake:
+			r.abandon(2)
 		case notRepeatable:
 			m.end(0)
 		default:

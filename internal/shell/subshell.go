@@ -11,7 +11,7 @@ func (p *proc) forkShell() *proc {
 	child := p.fork()
 	if child != nil {
 		sh := *p.sh
-		sh.traps, sh.jobs, sh.trapStatus = nil, nil, -1
+		sh.traps, sh.jobs, sh.interactive, sh.trapStatus = nil, nil, nil, -1
 		if sh.locals != nil {
 			sh.locals = new([]func())
 		}

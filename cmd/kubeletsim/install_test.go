@@ -31,11 +31,13 @@ func (w *world) ownPods(group string) (pods []v1.Pod) {
 func (w *world) runAs(pod *v1.Pod) *testcluster.Process {
 	token, err := w.cluster.Client.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(w.ctx, pod.Spec.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	w.Expect(err).NotTo(HaveOccurred())
+	shard := pod.Labels["apps.kubernetes.io/pod-index"]
+	podIP := "192.0.2.10" + shard
 	var args []string
 	for _, arg := range pod.Spec.Containers[0].Args {
-		args = append(args, strings.NewReplacer("$(SHARD)", pod.Labels["apps.kubernetes.io/pod-index"], "0.0.0.0:8080", "127.0.0.1:0").Replace(arg))
+		args = append(args, strings.NewReplacer("$(SHARD)", shard, "$(POD_IP)", podIP, "0.0.0.0:8080", "127.0.0.1:0").Replace(arg))
 	}
-	p := w.cluster.Kubeletsim(w.t, append(args, w.kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+	p := w.cluster.Kubeletsim(w.t, append(args, "--server-address=127.0.0.1:0", w.kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
 		*user = clientcmdapi.AuthInfo{Token: token.Status.Token}
 	}))...)
 	p.WaitForOutput(`"Running"`, patience)
@@ -82,10 +84,11 @@ func TestAnInstallBehindAControlPlaneTaint(t *testing.T) {
 	t.Log("Their grants are enough.")
 	for _, pod := range append(w.ownPods("sim"), w.ownPods("wired")...) {
 		p := w.runAs(&pod)
-		defer func() { w.Expect(p.Output()).NotTo(MatchRegexp("(?i)forbidden|refuses")) }()
+		defer func() { w.Expect(p.Output()).NotTo(MatchRegexp("(?i)forbidden|refus")) }()
 	}
 	for _, node := range []string{"sim-0", "sim-3", "wired-0"} {
-		w.runPod("on-"+node, node)
+		w.runPod("on-"+node, node, idling)
+		w.Expect(w.logs("on-"+node, v1.PodLogOptions{})).To(Equal("hello\n"))
 	}
 	w.Eventually(w.kubectl).WithArguments("", "get", "flowschema/kubeletsim-sim", "-o", "jsonpath={.status.conditions[0].reason}").Should(Equal("Found"))
 
@@ -111,6 +114,15 @@ func TestManifestsCarryTheConfigAndGrowWithTheNodes(t *testing.T) {
 		To(HaveExactElements(BeNumerically("<", 100), BeNumerically(">", 666), BeNumerically("~", 300, 150)))
 	w.Expect(w.do("manifests", "--config", w.file("groups: [{name: gpu, nodes: 3}]"))).
 		To(And(says("namespace: kubeletsim-gpu", "nodes: 3}]", "--config=/etc/kubeletsim/config-0.yaml"), Not(ContainSubstring("--nodes"))))
+	served := []string{"--node-ip=$(POD_IP)", "status.podIP", "containerPort: 10250", "tokenreviews", "subjectaccessreviews", "namespace: kube-system"}
+	w.Expect(w.do("manifests")).To(says(served...))
+	for _, arg := range []string{"--kubelet-api=false", "--node-cidr=10.7.0.0/16"} {
+		text := w.do("manifests", arg)
+		for _, part := range served {
+			w.Expect(text).NotTo(ContainSubstring(part), arg)
+		}
+	}
+	w.Expect(w.refused("manifests", "--kubelet-api", "--node-cidr=10.7.0.0/16")).To(ContainSubstring("leave one out"))
 	for arg, want := range map[string]string{"--image=A B": "no image", "--shards=11": "too few", "--config=-": "plain file", "--nodes=0": "no nodes"} {
 		w.Expect(w.refused("manifests", arg)).To(ContainSubstring(want))
 	}

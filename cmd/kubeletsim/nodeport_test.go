@@ -131,7 +131,10 @@ func TestWhomTheNodePortLetsIn(t *testing.T) {
 		{admin, "GET /containerLogs/guard/absent/app", HavePrefix("404 ")},
 		{admin, "GET /containerLogs/guard/near/absent", HavePrefix("404 ")},
 		{admin, logs + "?tailLines=-1", HavePrefix("400 ")},
-		{admin, logs + "?tailLines=many", HavePrefix("400 ")},
+		{admin, logs + "?tailLines=many", says("400 ", "whole number")},
+		{admin, logs + "?sinceTime=noon", HavePrefix("400 ")},
+		{admin, logs + "?stream=Stdout&tail=all&follow=false", Equal("200 hello\n")},
+		{admin, logs + "?stream=Stderr", Equal("200 ")},
 		{admin, logs + "?sinceSeconds=9223372036854775807", Equal("200 hello\n")},
 		{admin, "POST /exec/guard/near/app?output=1", says("400 ", "no command")},
 		{admin, "POST /exec/guard/near/app?command=true", HavePrefix("400 ")},
@@ -167,7 +170,7 @@ func TestNodesFollowTheirSimulatorsAddress(t *testing.T) {
 	w.bareNode("moved-bare", mine, nil)
 	w.createNode(&v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "moved-fixed", Labels: mine},
-		Status:     v1.NodeStatus{Addresses: []v1.NodeAddress{{Type: v1.NodeInternalIP, Address: "192.0.2.9"}}},
+		Status:     v1.NodeStatus{Addresses: []v1.NodeAddress{{Type: v1.NodeInternalIP, Address: "192.0.2.9"}, {Type: v1.NodeHostName, Address: "moved-fixed"}}},
 	}, "autoscaler")
 	address := func(node string) string {
 		status := w.node(node).Status

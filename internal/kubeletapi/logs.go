@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/kubelet"
@@ -101,28 +99,6 @@ func refuse(w http.ResponseWriter, code int, err error) {
 	_, _ = w.Write([]byte(err.Error()))
 }
 
-func parseLogOptions(query url.Values) (*v1.PodLogOptions, error) {
-	if legacy := query.Get("tail"); legacy == "all" {
-		query.Del("tailLines")
-	} else if legacy != "" {
-		query.Set("tailLines", legacy)
-	}
-	o := &v1.PodLogOptions{}
-	if err := scheme.ParameterCodec.DecodeParameters(query, v1.SchemeGroupVersion, o); err != nil {
-		return nil, fmt.Errorf("the query cannot be read: %w", err)
-	}
-	below := func(n *int64, least int64) bool { return n != nil && *n < least }
-	switch {
-	case below(o.TailLines, 0) || below(o.LimitBytes, 1) || below(o.SinceSeconds, 1):
-		return nil, errors.New("tailLines must be 0 or more, and limitBytes and sinceSeconds 1 or more")
-	case o.SinceSeconds != nil && o.SinceTime != nil:
-		return nil, errors.New("give sinceSeconds or sinceTime, not both")
-	case o.Stream != nil && *o.Stream != v1.LogStreamAll && *o.Stream != v1.LogStreamStdout && *o.Stream != v1.LogStreamStderr:
-		return nil, fmt.Errorf("invalid stream type %q", *o.Stream)
-	}
-	return o, nil
-}
-
 func tail(lines []logLine, most *int64) []logLine {
 	if most == nil || *most >= int64(len(lines)) {
 		return lines
@@ -155,7 +131,7 @@ func (f *logFormat) render(lines []logLine) (out []byte) {
 	const stampLayout = "2006-01-02T15:04:05.000000000Z07:00 "
 	for _, line := range lines {
 		only := f.options.Stream
-		if line.stamp.Before(f.since) || only != nil && *only != v1.LogStreamAll && line.Stderr != (*only == v1.LogStreamStderr) {
+		if line.stamp.Before(f.since) || only != nil && line.Stderr != (*only == v1.LogStreamStderr) {
 			continue
 		}
 		if f.options.Timestamps && !f.midLine {

@@ -38,7 +38,11 @@ func (c *conversation) abandon(status int) {
 	c.wake, c.until = c.m.now, nil
 	c.await(func() bool { return !slices.ContainsFunc(c.m.procs, inForeground) }, func() {
 		for len(c.saved) > 0 {
-			c.restoreFDs()
+			if last := &c.saved[len(c.saved)-1]; last[2] == nil && last[0] != nil && last[0].kind == pipeReader {
+				c.popSaved().close() // the pipe of a $(...)
+			} else {
+				c.restoreFDs()
+			}
 		}
 		sh := c.sh
 		sh.args, sh.locals, sh.loops, sh.depth, sh.trapStatus, c.idle = c.args, nil, 0, 0, -1, nil

@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -184,28 +185,35 @@ func TestNodesFollowTheirSimulatorsAddress(t *testing.T) {
 		w.Expect(w.kubectl("", "exec", pod, "--", "hostname")).To(Equal(pod + "\n"))
 	}
 	first.Kill()
+	settled := []any{w.pod("made"), w.pod("adopted")}
 
 	// The test holds the port that the Nodes name, so that no other can take it, and passes its connections on.
-	front, err := net.Listen("tcp", "127.0.0.1:0")
-	w.Expect(err).NotTo(HaveOccurred())
-	defer func() { _ = front.Close() }()
+	front := w.listen()
 	port := front.Addr().(*net.TCPAddr).Port
 	second := w.run("--nodes=1", "--manage-nodes-with-label-selector=for=moved", "--node-ip=127.0.0.1", fmt.Sprint("--node-port=", port), "--server-address=127.0.0.1:0")
-	go forward(front, strings.TrimPrefix(w.anonymous(second).address, "https://"))
+	go forward(w.ctx, front, strings.TrimPrefix(w.anonymous(second).address, "https://"))
 
 	for node, ip := range map[string]string{"moved-0": "127.0.0.1", "moved-bare": "127.0.0.1", "moved-fixed": "192.0.2.9"} {
 		w.Eventually(address).WithArguments(node).Should(Equal(fmt.Sprintf("[{InternalIP %s} {Hostname %s}] %d", ip, node, port)))
 	}
 	for _, pod := range []string{"made", "adopted"} {
-		w.Eventually(w.pod).WithArguments(pod).Should(HaveField("Status.HostIP", "127.0.0.1"))
 		w.Expect(w.logs(pod, v1.PodLogOptions{})).To(Equal("hello\n"))
 		w.Expect(w.kubectl(pod, "exec", "-i", pod, "--", "cat")).To(Equal(pod))
-		w.Expect(w.restarts(pod)).To(BeZero())
 	}
+	w.Expect([]any{w.pod("made"), w.pod("adopted")}).To(Equal(settled))
 }
 
-func forward(from net.Listener, to string) {
+func (w *world) listen() net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Expect(err).NotTo(HaveOccurred())
+	w.t.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+// forward cuts its connections when ctx ends.
+func forward(ctx context.Context, from net.Listener, to string) {
 	pass := func(a, b net.Conn) {
+		context.AfterFunc(ctx, func() { _ = a.Close() })
 		_, _ = io.Copy(a, b)
 		_ = a.Close()
 	}

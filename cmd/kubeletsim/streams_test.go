@@ -84,7 +84,12 @@ func (w *world) streamURL(pod string, s remotecommand.StreamOptions, command ...
 // stream starts an exec or an attach, and returns where its result will come.
 func (w *world) stream(ctx context.Context, protocol, pod string, s remotecommand.StreamOptions, command ...string) <-chan error {
 	w.t.Helper()
-	executor, err := protocols[protocol](w.cluster.RESTConfig(), w.streamURL(pod, s, command...))
+	return w.streamAt(ctx, protocol, w.streamURL(pod, s, command...), s)
+}
+
+func (w *world) streamAt(ctx context.Context, protocol string, address *url.URL, s remotecommand.StreamOptions) <-chan error {
+	w.t.Helper()
+	executor, err := protocols[protocol](w.cluster.RESTConfig(), address)
 	w.Expect(err).NotTo(HaveOccurred())
 	result := make(chan error, 1)
 	go func() { result <- executor.StreamWithContext(ctx, s) }()
@@ -333,6 +338,14 @@ func TestClientsThatHangAndGoLeaveNothing(t *testing.T) {
 
 	ctx, leave := context.WithCancel(w.ctx)
 	defer leave()
+	// client-go cannot close a connection on which it is stuck, so the clients' are cut for them.
+	front := w.listen()
+	go forward(ctx, front, strings.TrimPrefix(w.cluster.RESTConfig().Host, "https://"))
+	start := func(protocol string, s remotecommand.StreamOptions, command ...string) {
+		address := w.streamURL("app", s, command...)
+		address.Host = front.Addr().String()
+		w.streamAt(ctx, protocol, address, s)
+	}
 	follower, err := w.pods.GetLogs("app", &v1.PodLogOptions{Follow: true}).Stream(ctx)
 	w.Expect(follower, err).NotTo(BeNil())
 	for protocol := range protocols {
@@ -341,10 +354,10 @@ func TestClientsThatHangAndGoLeaveNothing(t *testing.T) {
 			script string
 		}{{nil, "cat /dev/zero"}, {endless{}, "echo begun; sleep 1000"}, {nil, "echo begun; sleep 1000"}} {
 			out := stuck{ctx, make(chan struct{}, 1)}
-			w.stream(ctx, protocol, "app", remotecommand.StreamOptions{Stdin: client.stdin, Stdout: out}, "sh", "-c", client.script)
+			start(protocol, remotecommand.StreamOptions{Stdin: client.stdin, Stdout: out}, "sh", "-c", client.script)
 			w.Eventually(out.begun).Should(Receive())
 		}
-		w.stream(ctx, protocol, "app", remotecommand.StreamOptions{Stdin: endless{}, Stdout: io.Discard})
+		start(protocol, remotecommand.StreamOptions{Stdin: endless{}, Stdout: io.Discard})
 	}
 	sessions := MatchRegexp(`internal/kubeletapi|spdystream|wsstream`)
 	w.Eventually(goroutines).Should(And(sessions, says("awaitRoom", "target.attach", "containerLogs")))

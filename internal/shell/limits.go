@@ -32,6 +32,7 @@ const (
 	maxFileKept    = 256 << 10
 	maxVolumeBytes = 4 << 20
 	maxLogBytes    = 32 << 10
+	maxLogBurst    = 256 << 10
 	maxFollowedLog = 1 << 20
 	maxLogLine     = 16 << 10
 	maxExecOutput  = 10 << 10

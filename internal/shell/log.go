@@ -57,8 +57,9 @@ func (m *machine) writeLog(text string, stderr bool) {
 }
 
 func (b *Log) write(now simtime.Time, text string, stderr bool) {
-	if b.written += int64(len(text)); len(text) > b.limit() {
-		text, b.lines, b.size = text[len(text)-b.limit():], nil, 0
+	b.written += int64(len(text))
+	if most := max(b.limit(), maxLogBurst); len(text) > most {
+		text, b.lines, b.size = text[len(text)-most:], nil, 0
 	}
 	for line := range strings.Lines(text) {
 		b.size += len(line)
@@ -72,11 +73,12 @@ func (b *Log) write(now simtime.Time, text string, stderr bool) {
 		b.size += itemOverhead
 		b.lines = append(b.lines, LogLine{At: now, Text: strings.Clone(line), Stderr: stderr})
 	}
-	b.trim()
+	b.trim(now)
 }
 
-func (b *Log) trim() {
-	for b.size > b.limit() && len(b.lines) > 1 {
+// trim spares more of the lines of one instant, so that a file that a container prints can be read whole.
+func (b *Log) trim(spared simtime.Time) {
+	for b.size > b.limit() && len(b.lines) > 1 && (b.lines[0].At != spared || b.size > maxLogBurst) {
 		b.size -= len(b.lines[0].Text) + itemOverhead
 		b.lines[0] = LogLine{}
 		b.lines = b.lines[1:]
@@ -94,7 +96,7 @@ func (c *Container) Follow(now simtime.Time) (leave func()) {
 	return func() {
 		if b := c.Output(); b != nil {
 			b.followers--
-			if b.trim(); b.followers == 0 {
+			if b.trim(simtime.Never); b.followers == 0 {
 				b.shrink()
 			}
 		}

@@ -202,6 +202,21 @@ func TestTheContainersOwnInput(t *testing.T) {
 	equal(t, "end", fate(container), "1 at 1h0m0s")
 }
 
+func TestALogKeepsABurstUntilMoreIsPrinted(t *testing.T) {
+	p := newPod(t)
+	container := p.start("busybox", sh("seq 3000 >/tmp/f; sleep 60; cat /tmp/f; echo end; sleep 60; echo more; sleep 600")...)
+	p.run(90 * time.Second)
+	equal(t, "lines of the burst", len(container.Log()), 3001)
+	p.run(time.Minute)
+	equal(t, "bounded afterwards", container.Output().size <= maxLogBytes, true)
+
+	container = p.start("busybox", "yes")
+	p.run(time.Hour)
+	if size, written := container.Output().size, container.Output().Written(); size > maxLogBurst || written < maxLogBurst {
+		t.Errorf("it keeps %d bytes of %d", size, written)
+	}
+}
+
 func TestALogKeepsMoreOnlyWhileItIsFollowed(t *testing.T) {
 	for _, ending := range []string{"sleep 1000", "exit"} {
 		p := newPod(t)

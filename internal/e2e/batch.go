@@ -49,7 +49,9 @@ func (o options) runBatch(ctx context.Context, b batch) ([]result, error) {
 	suite := peers.Suite(o.suite)
 	cmd := exec.Command(suite.Ginkgo(), "run", "--no-color", "-v", "--silence-skips", "--procs", strconv.Itoa(b.procs), "--focus", b.focus(),
 		"--timeout", o.timeout.String(), "--output-dir", dir, "--json-report", reportFile, suite.Tests(), "--",
-		"--kubeconfig", kubeconfig, "--kubectl-path", kubectl, "--provider=skeleton", "--disable-log-dump")
+		"--kubeconfig", kubeconfig, "--kubectl-path", kubectl, "--provider=skeleton", "--disable-log-dump",
+		// After a failure the suite would wait two minutes for a kubelet's own /metrics, which is not served.
+		"--dump-logs-on-failure=false")
 	cmd.Env = append(os.Environ(), "HOME="+dir, "KUBECONFIG="+kubeconfig, "KUBELETSIM_CLUSTER="+o.cluster)
 	ginkgo, err := start(cmd, filepath.Join(dir, suiteLog))
 	if err != nil {

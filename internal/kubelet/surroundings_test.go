@@ -203,13 +203,25 @@ func TestVolumeFollowsUpdatesOnceItIsRead(t *testing.T) {
 
 func TestFirstLookIsNotStale(t *testing.T) {
 	s := newReader(t, profile.Faithful())
-	for i, text := range []string{"cat /v/new", "ls /v", "test -f /v/new && echo new", "find /v -type f | cut -c4-"} {
+	for i, text := range []string{
+		"cat /v/new", "ls /v", "test -f /v/new && echo new", "find /v -type f | cut -c4-",
+		"basename /v/*", "cd /v; echo ne[w]", "[[ -f /v/new ]] && echo new", "cd /v; [ -f new ] && echo new", "stat -c %n /v/new | cut -c4-",
+		"cat /v/..data/new", "cp -r /v/..data/. /tmp/d; ls /tmp/d",
+	} {
 		name := fmt.Sprint("p", i)
 		s.set(podspec.ConfigMap, "settings", "old", "old\n")
 		s.start(name, settings+once(script("sleep 600; "+text, mountSettings)))
 		s.set(podspec.ConfigMap, "settings", "new", "new\n")
 		s.Expect(s.output(name)).To(Equal("new\n"), text)
 	}
+}
+
+func TestFirstRunOfAScriptIsNotStale(t *testing.T) {
+	s := newReader(t, profile.Faithful())
+	s.set(podspec.ConfigMap, "settings", "run", "echo old")
+	s.start("p", `volumes: [{name: v, configMap: {name: settings, defaultMode: 0755}}], `+once(script("sleep 600; /v/run", mountSettings)))
+	s.set(podspec.ConfigMap, "settings", "run", "echo new")
+	s.Expect(s.output("p")).To(Equal("new\n"))
 }
 
 func TestUpdatesReachNeitherVariablesNorSubPaths(t *testing.T) {

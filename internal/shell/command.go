@@ -195,6 +195,10 @@ func (p *proc) execute(argv []string, direct bool) {
 	} else {
 		t, source, err = p.find(argv[0])
 	}
+	if t == nil && !p.locate(argv[0]).isCurrent() {
+		p.awaitKubelet(func() { p.execute(argv, direct) })
+		return
+	}
 	if err != nil {
 		p.cannotExecute(argv[0], err, direct)
 		return

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -30,11 +29,13 @@ var (
 )
 
 func runTest(c *call) {
-	if slices.ContainsFunc(c.args, func(arg string) bool { return fileTests[arg] }) {
-		c.withFiles(absolute(c.args), false, c.test)
-	} else {
-		c.test()
+	var names []string
+	for i, arg := range c.args {
+		if i > 0 && fileTests[c.args[i-1]] {
+			names = append(names, arg)
+		}
 	}
+	c.withFiles(names, false, c.test)
 }
 
 func (c *call) test() {
@@ -234,7 +235,11 @@ func (t *condition) clause(x *expander, e syntax.TestExpr) bool {
 		if e.Op == syntax.TsNot {
 			return !t.clause(x, e.X)
 		}
-		return t.unary(e.Op.String(), x.word(word(e.X)))
+		op, arg := e.Op.String(), x.word(word(e.X))
+		if fileTests[op] {
+			x.look(arg, true)
+		}
+		return t.unary(op, arg)
 	case *syntax.BinaryTest:
 		switch e.Op {
 		case syntax.AndTest:

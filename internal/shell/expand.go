@@ -14,7 +14,7 @@ import (
 //
 // A command substitution may block, so the expander stops at the first one that
 // it has no output for. That is run, and the expansion starts again; memo keeps
-// effects from happening twice. It does the same for a Service's variable.
+// effects from happening twice. It does the same for what the kubelet has to fetch.
 type expander struct {
 	*proc
 	memo    map[syntax.Node]string
@@ -23,7 +23,7 @@ type expander struct {
 	size    int
 	// last is the process of the last command substitution.
 	last *proc
-	// waiting is set while a variable has yet to come from the kubelet.
+	// waiting is set while a variable or a volume has yet to come from the kubelet.
 	waiting bool
 }
 
@@ -92,6 +92,13 @@ func (x *expander) stopped() bool { return x.blocked != nil || x.waiting || x.er
 func (x *expander) parameter(name string) (string, bool) {
 	x.waiting = x.waiting || !x.stopped() && x.lacks(name)
 	return x.proc.parameter(name)
+}
+
+// look is stat. What it finds counts only if the expander has not stopped.
+func (x *expander) look(name string, follow bool) place {
+	pl := x.stat(name, follow)
+	x.waiting = x.waiting || !x.stopped() && !pl.isCurrent()
+	return pl
 }
 
 func (x *expander) failf(format string, args ...any) {

@@ -73,6 +73,9 @@ func (m *machine) volumeOf(pl place) *Volume {
 	return m.root
 }
 
+// dataLink is where a kubelet keeps the files of a projected volume. Here it is another name for the volume's top.
+const dataLink = "/..data"
+
 // at looks at one path, and returns a tombstone as it is.
 func (m *machine) at(abs string) place {
 	env := m.environment()
@@ -91,6 +94,9 @@ func (m *machine) at(abs string) place {
 		}
 	}
 	if pl.mount != nil {
+		if inside, ok := within(rest, dataLink); ok && pl.mount.Volume.projected && pl.mount.SubPath == "" {
+			rest = inside
+		}
 		pl.rel = path.Join("/", pl.mount.SubPath, rest)
 		m.follow(pl.mount)
 	}

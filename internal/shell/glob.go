@@ -121,7 +121,7 @@ func (x *expander) glob(pat string) []string {
 		}
 		match := x.m.matcher(part)
 		for _, dir := range found {
-			pl := x.stat(path.Clean(dir), true)
+			pl := x.look(path.Clean(dir), true)
 			if pl.node == nil || !pl.node.isDir() && !pl.assumed() {
 				continue
 			}
@@ -139,6 +139,6 @@ func (x *expander) glob(pat string) []string {
 }
 
 func (x *expander) globFinds(name string) bool {
-	n := x.stat(name, false).node
+	n := x.look(name, false).node
 	return n != nil && !n.assumed && (n.isDir() || !strings.HasSuffix(name, "/"))
 }

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -140,12 +139,4 @@ func (p *proc) withFiles(names []string, content bool, k func()) {
 		}
 	}
 	k()
-}
-
-// absolute returns the words that are absolute paths.
-func absolute(words []string) []string {
-	if !slices.ContainsFunc(words, path.IsAbs) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !path.IsAbs(word) })
 }

@@ -107,7 +107,9 @@ func (c *call) ls(names []string) {
 	})
 }
 
-func runStat(c *call) {
+func runStat(c *call) { c.withFiles(c.args, false, c.printStats) }
+
+func (c *call) printStats() {
 	format := c.value('c', "  File: %n\n  Size: %s\t%F\nAccess: (%a/%A)  Uid: %u  Gid: %g")
 	c.each(c.args, func(name string) {
 		pl := c.stat(name, c.has("L"))

@@ -67,6 +67,7 @@ linters:
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
             - "${base-path}/internal/kwok/**"
+            - "${base-path}/internal/usage/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -111,6 +112,7 @@ linters:
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
             - "${base-path}/internal/kwok/**"
+            - "${base-path}/internal/usage/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -146,6 +148,7 @@ linters:
             - "${base-path}/internal/prober/**"
             - "${base-path}/internal/ipam/**"
             - "${base-path}/internal/kwok/**"
+            - "${base-path}/internal/usage/**"
             - "${base-path}/internal/event/**"
             - "${base-path}/internal/simtime/**"
             - "${base-path}/internal/draw/**"
@@ -209,6 +212,6 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|kwok|event|simtime|draw))/
+        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|kwok|usage|event|simtime|draw))/
       - linters: [forbidigo]
         path: _test\.go$

@@ -78,7 +78,7 @@ func (w *Worker) resize() {
 	}
 	for i := range t.Inits + t.Regulars {
 		if c := w.running(i); c != nil && c.Exit == nil && c.Spec.Image == t.Containers[i].Image {
-			c.Resize(&t.Containers[i])
+			c.Resize(w.now, &t.Containers[i])
 		}
 	}
 	w.actuated, w.pending = t, true
@@ -91,7 +91,7 @@ func (w *Worker) resizeProblem() string {
 		if c == nil || c.Exit != nil || !c.Spec.Resized(spec, v1.ResourceMemory) {
 			continue
 		}
-		if limit, usage := spec.Resources.Limits.Memory().Value(), c.Plan().MemoryBytes.Value; limit > 0 && limit <= usage {
+		if limit, usage := spec.Resources.Limits.Memory().Value(), c.Asked().MemoryBytes.Value; limit > 0 && limit <= usage {
 			return fmt.Sprintf("cannot decrease memory limits: attempting to set container %q memory limit (%d) below current usage (%d)",
 				spec.Name, limit, usage)
 		}

@@ -33,6 +33,7 @@ const (
 	startupProbe
 	livenessProbe
 	readinessProbe
+	usageCPU
 	usageMemory
 	settingCount
 )
@@ -54,6 +55,7 @@ var vocabulary = [settingCount]struct {
 	startupProbe:   {"startup-probe", parseTimelines, false},
 	livenessProbe:  {"liveness-probe", parseTimelines, false},
 	readinessProbe: {"readiness-probe", parseTimelines, false},
+	usageCPU:       {"usage-cpu", numbers(parseMilliCPU), false},
 	usageMemory:    {"usage-memory", numbers(parseBytes), false},
 }
 
@@ -130,10 +132,9 @@ type Plan struct {
 	RunTime, StopTime  Optional[time.Duration]
 	ExitCode           Optional[int32]
 	PullError, OOMKill bool
-	MemoryBytes        Optional[int64]
 }
 
-// Draw decides every setting but the probes, each independently of the others.
+// Draw decides every setting but the probes and the usage, each independently of the others.
 // The key names the seed, the pod, the container and the attempt.
 func (c *Container) Draw(key draw.Key) Plan {
 	if c == nil {
@@ -147,8 +148,15 @@ func (c *Container) Draw(key draw.Key) Plan {
 		ExitCode:     number[int32](c, exitCode, key),
 		PullError:    number[int64](c, pullError, key).Value != 0,
 		OOMKill:      number[int64](c, oomKill, key).Value != 0,
-		MemoryBytes:  number[int64](c, usageMemory, key),
 	}
+}
+
+// Usage is what was drawn of a container's CPU and memory.
+type Usage struct{ MilliCPU, MemoryBytes Optional[int64] }
+
+// Usage takes the same key as Draw.
+func (c *Container) Usage(key draw.Key) Usage {
+	return Usage{MilliCPU: number[int64](c, usageCPU, key), MemoryBytes: number[int64](c, usageMemory, key)}
 }
 
 func number[T ~int32 | ~int64](c *Container, s setting, key draw.Key) Optional[T] {

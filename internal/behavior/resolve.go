@@ -156,6 +156,20 @@ func readKWOK(pod *v1.Pod, problems []Problem) (assignments []*assignment, _ []P
 			a.chaos, assignments = s.Chaos, append(assignments, a)
 		}
 	}
+	for _, usage := range [...]struct {
+		key string
+		setting
+	}{{kwok.UsageCPU, usageCPU}, {kwok.UsageMemory, usageMemory}} {
+		text, given := pod.Annotations[usage.key]
+		if !given {
+			continue
+		}
+		if a, err := parseAssignment(vocabulary[usage.setting].name, text, "annotation "+usage.key); err != nil {
+			problems = append(problems, Problem{Annotation: usage.key, Message: err.Error()})
+		} else {
+			assignments = append(assignments, a)
+		}
+	}
 	return assignments, problems
 }
 

@@ -166,6 +166,17 @@ func parseExitCode(text string) (int64, error) {
 	return int64(n), nil
 }
 
+// MostMilliCPU is the most that one container can use. It keeps CPU counters from overflowing.
+const MostMilliCPU = 10_000 * 1000
+
+func parseMilliCPU(text string) (int64, error) {
+	q, err := usertext.Quantity(text)
+	if err != nil || q.Sign() < 0 || q.CmpInt64(MostMilliCPU/1000) > 0 {
+		return 0, fmt.Errorf("%s is not an amount of CPU; write one from 0 to %d cores, such as 250m or 1.5", usertext.Quote(text), MostMilliCPU/1000)
+	}
+	return q.MilliValue(), nil
+}
+
 func parseBytes(text string) (int64, error) {
 	const maxBytes = 1 << 60
 	q, err := usertext.Quantity(text)

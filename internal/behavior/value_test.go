@@ -28,13 +28,16 @@ func containerWith(t testing.TB, pairs ...string) *Container {
 func some[T any](v T) Optional[T] { return Optional[T]{Value: v, Set: true} }
 
 func TestEachSettingReachesItsField(t *testing.T) {
-	got := containerWith(t, "pull-latency", "1s", "start-latency", " 2s ", "run-time", "forever", "stop-time", "0",
-		"exit-code", "255", "pull-error", "True", "oom-kill", "false", "usage-memory", "1.5Ki").Draw(1)
+	c := containerWith(t, "pull-latency", "1s", "start-latency", " 2s ", "run-time", "forever", "stop-time", "0",
+		"exit-code", "255", "pull-error", "True", "oom-kill", "false", "usage-cpu", "1.5", "usage-memory", "1.5Ki")
 	want := Plan{
 		PullLatency: some(time.Second), StartLatency: some(2 * time.Second), RunTime: some(simtime.Forever),
-		StopTime: some(time.Duration(0)), ExitCode: some[int32](255), PullError: true, MemoryBytes: some[int64](1536),
+		StopTime: some(time.Duration(0)), ExitCode: some[int32](255), PullError: true,
 	}
-	if got != want {
+	if got := c.Draw(1); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got, want := c.Usage(1), (Usage{some[int64](1500), some[int64](1536)}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -95,6 +98,9 @@ func TestBadValues(t *testing.T) {
 		{"exit-code", "10%", "1@10%"},
 		{"oom-kill", "0.5", "such as 5%"},
 		{"oom-kill", "101%", "not a probability"},
+		{"usage-cpu", "1Gi", "not an amount of CPU"},
+		{"usage-cpu", "-1", "not an amount of CPU"},
+		{"usage-cpu", "1e-999999999", "not an amount of CPU"},
 		{"usage-memory", "512m", "thousandths"},
 		{"usage-memory", "-1", "out of range"},
 		{"usage-memory", "1e99", "out of range"},
@@ -185,10 +191,10 @@ func FuzzValue(f *testing.F) {
 		}
 		c := &Container{}
 		c.settings[s] = a
-		p := c.Draw(key)
+		p, u := c.Draw(key), c.Usage(key)
 		if min(p.PullLatency.Value, p.StartLatency.Value, p.RunTime.Value, p.StopTime.Value) < 0 ||
-			p.MemoryBytes.Value < 0 || uint32(p.ExitCode.Value) > 255 {
-			t.Fatalf("out of range: %+v", p)
+			u.MemoryBytes.Value < 0 || uint64(u.MilliCPU.Value) > MostMilliCPU || uint32(p.ExitCode.Value) > 255 {
+			t.Fatalf("out of range: %+v, %+v", p, u)
 		}
 		for _, kind := range []ProbeKind{Startup, Liveness, Readiness} {
 			pass, until, set := c.Probe(kind, key, age)

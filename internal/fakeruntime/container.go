@@ -278,6 +278,7 @@ func (c *Container) end(at simtime.Time, t Termination) {
 			t.Message = tail(c.process.Log())
 		}
 	}
+	c.retire(at)
 	c.Exit, c.process = &t, nil
 	c.pod.changed(c.ReportedAt())
 }

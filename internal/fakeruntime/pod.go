@@ -71,6 +71,11 @@ func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
 			return c.ReadsResources() || relabelled && len(c.Env) > 0 || c.HasSubPath()
 		})
 	}
+	for i := 0; changed && i < len(p.slots); i++ {
+		if c := p.slots[i].Current; c != nil {
+			c.settle(now)
+		}
+	}
 	p.Spec, p.Template = spec, t
 	for i := 0; changed && i < len(p.slots); i++ {
 		if c := p.slots[i].Current; c != nil {
@@ -160,6 +165,7 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 			slot.Current.Kill(now)
 		}
 	}
+	p.closeAccount()
 	if p.holdsIP {
 		p.runtime.Addresses.Release(p.IP)
 	}
@@ -192,6 +198,11 @@ func (p *Pod) PowerOff(now simtime.Time) {
 
 // Discard drops everything without running any more of it.
 func (p *Pod) Discard() {
+	for _, slot := range p.slots {
+		if slot.Current != nil {
+			slot.Current.retire(0)
+		}
+	}
 	p.slots = nil
 	p.StopSandbox(0)
 	p.Init(p.runtime, p.Spec)

@@ -61,15 +61,8 @@ func (c *Container) ScriptedProbe(now simtime.Time, kind behavior.ProbeKind) (pa
 	return pass, c.StartedAt.Add(age), set
 }
 
-// MemoryUsage returns the bytes that the container is taken to use: what an
-// annotation or a rule says, else half of its request, else a little.
-func (c *Container) MemoryUsage() int64 {
-	const little = 1 << 20
-	if request := c.Spec.Resources.Requests.Memory().Value(); request > 0 {
-		return c.Plan().MemoryBytes.Or(request / 2)
-	}
-	return c.Plan().MemoryBytes.Or(little)
-}
-
 // Resize gives a running container the resources of spec.
-func (c *Container) Resize(spec *podspec.Container) { c.Spec = spec }
+func (c *Container) Resize(now simtime.Time, spec *podspec.Container) {
+	c.settle(now)
+	c.Spec = spec
+}

@@ -35,4 +35,6 @@ type Runtime struct {
 
 	// disk is nil until a process looks at a hostPath.
 	disk *disk
+	// ledger is nil until somebody reads the node's usage.
+	ledger *ledger
 }

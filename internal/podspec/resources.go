@@ -35,17 +35,22 @@ func Amounts(list v1.ResourceList) []Amount {
 	first := []v1.ResourceName{v1.ResourcePods, v1.ResourceCPU, v1.ResourceMemory, v1.ResourceEphemeralStorage}
 	amounts := make([]Amount, 0, len(list))
 	for _, name := range append(first, slices.Sorted(maps.Keys(list))...) {
-		q, listed := list[name]
+		_, listed := list[name]
 		if _, seen := Find(amounts, name); !listed || seen {
 			continue
 		}
-		if name == v1.ResourceCPU {
-			amounts = append(amounts, Amount{name, q.MilliValue()})
-		} else {
-			amounts = append(amounts, Amount{name, q.Value()})
-		}
+		amounts = append(amounts, Amount{name, ValueOf(list, name)})
 	}
 	return amounts
+}
+
+// ValueOf returns the Value of one resource's Amount, or 0.
+func ValueOf(list v1.ResourceList, name v1.ResourceName) int64 {
+	q := list[name]
+	if name == v1.ResourceCPU {
+		return q.MilliValue()
+	}
+	return q.Value()
 }
 
 // Find returns the amount of one resource, and whether it is listed.

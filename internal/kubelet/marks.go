@@ -80,7 +80,7 @@ func (n *Node) claim(r *request.MarkNode) {
 		_, has := node.Labels[key]
 		return has && key != nodespec.GroupLabel
 	})
-	r.Annotations = map[string]string{nodespec.OwnerAnnotation: g.Owner.String()}
+	r.Annotations = g.Shape.Annotations(n.name, g.Owner)
 	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && (node.Made != "" || !node.InternalIP.IsValid()) {
 		r.Annotations[nodespec.SharedAddressAnnotation] = "true"
 	}

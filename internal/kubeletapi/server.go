@@ -31,6 +31,7 @@ type Server struct {
 func New(groups *driver.Directory, cluster kubernetes.Interface, log klog.Logger) *Server {
 	s := &Server{groups: groups, cluster: cluster, guard: newGuard(cluster, log), mux: http.NewServeMux()}
 
+	s.routeUsage()
 	s.route("GET /pods", s.pods)
 	s.route("GET /pods/{$}", s.pods)
 	s.route("GET /containerLogs/{namespace}/{pod}/{container}", containerLogs)

@@ -85,11 +85,25 @@ func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
 	maps.Copy(labels, s.Labels)
 	// fmt prints a map in the order of its keys.
 	made := draw.Key(0).Of(fmt.Sprint(labels, s.Taints)).Uint64()
-	annotations := map[string]string{AttachAnnotation: "true", OwnerAnnotation: owner.String(), MadeAnnotation: strconv.FormatUint(made, 36)}
+	annotations := s.Annotations(name, owner)
+	annotations[AttachAnnotation], annotations[MadeAnnotation] = "true", strconv.FormatUint(made, 36)
 	if s.Advertise.IP.IsValid() {
 		annotations[SharedAddressAnnotation] = "true"
 	}
 	return metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}
+}
+
+// metricsPathAnnotation tells metrics-server what to ask a Node's kubelet for.
+const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
+
+// Annotations returns those that a process gives each Node that it runs.
+func (s *Shape) Annotations(name string, owner Owner) map[string]string {
+	annotations := map[string]string{OwnerAnnotation: owner.String()}
+	if s.Advertise.IP.IsValid() {
+		// The nodes share an address, so the path must name one. It is the path that KWOK's Nodes have already.
+		annotations[metricsPathAnnotation] = "/metrics/nodes/" + name + "/metrics/resource"
+	}
+	return annotations
 }
 
 // Facts are what a kubelet reports of its node.

@@ -18,6 +18,7 @@ import (
 
 type up struct {
 	dir          string
+	metricsAPI   bool
 	controlPlane controlPlaneFlags
 	simulator    *cli.SimulatorFlags
 	// simulatorSet holds just the simulator's flags.
@@ -49,6 +50,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 		},
 	}
 	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster)")
+	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
 	u.controlPlane.addTo(command.Flags())
 	u.simulator.AddTo(u.simulatorSet)
 	command.Flags().AddFlagSet(u.simulatorSet)
@@ -69,7 +71,8 @@ func (u *up) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	config.Simulate = !plan.Idle
+	config.Simulate, config.MetricsAPI = !plan.Idle, u.metricsAPI
+	config.Warn = func(message string) { u.progress("%s", message) }
 	config.Overrides[localcluster.Simulator] = localcluster.Override{Args: plan.Args}
 	u.follow(&config)
 

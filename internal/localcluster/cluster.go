@@ -48,6 +48,8 @@ type Config struct {
 	// Simulate also starts the simulator, as "run" with the cluster's
 	// kubeconfig and Overrides[Simulator].Args. Start does not wait for nodes.
 	Simulate bool
+	// MetricsAPI adds metrics.k8s.io to the cluster, unless somebody else serves that.
+	MetricsAPI bool
 	// FeatureGates goes to the API server, controller manager and scheduler.
 	FeatureGates string
 	// Env adds NAME=value pairs to the environment of every component.
@@ -58,6 +60,8 @@ type Config struct {
 	Progress func(Component)
 	// Delayed, if set, is called now and then with what a slow part still lacks.
 	Delayed func(Component, error)
+	// Warn, if set, is told of what the cluster has to do without.
+	Warn func(message string)
 }
 
 // Override changes how one component is started.
@@ -75,6 +79,8 @@ type Cluster struct {
 	folder   *folder
 	ports    ports
 	egress   *egress
+	metrics  *metricsAPI
+	keys     map[credential]*keyPair
 	admin    *rest.Config
 	client   *http.Client // as the administrator
 	etcd     *http.Client
@@ -143,6 +149,10 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if c.egress, err = startEgress(c.folder); err != nil {
 		return err
 	}
+	if c.metrics, err = c.newMetricsAPI(&c.egress.kubelets); err != nil {
+		return err
+	}
+	c.egress.metrics.Store(c.metrics.listener)
 	for _, stage := range stages {
 		stage = slices.DeleteFunc(slices.Clone(stage), c.leftOut)
 		for _, component := range stage {
@@ -158,13 +168,14 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 				if err := c.publish(); err != nil {
 					return err
 				}
+				c.registerMetrics(ctx)
 			}
 			if c.config.Progress != nil && component != Simulator {
 				c.config.Progress(component)
 			}
 		}
 	}
-	return nil
+	return c.awaitMetrics(ctx)
 }
 
 func (c *Cluster) leftOut(component Component) bool {
@@ -231,6 +242,7 @@ func (c *Cluster) Stop() {
 		c.mu.Lock()
 		c.stopped = true
 		c.mu.Unlock()
+		_ = c.withdrawMetrics() // The next start takes over what is left.
 		for _, client := range []*http.Client{c.client, c.etcd} {
 			if client != nil {
 				client.CloseIdleConnections()
@@ -242,6 +254,9 @@ func (c *Cluster) Stop() {
 				wg.Go(func() { c.StopComponent(component) })
 			}
 			wg.Wait()
+		}
+		if c.metrics != nil {
+			_ = c.metrics.server.Close()
 		}
 		if c.egress != nil {
 			c.egress.close()

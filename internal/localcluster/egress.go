@@ -14,8 +14,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/kubeletsim/kubeletsim/internal/metricsapi"
 	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
@@ -43,6 +45,7 @@ type egress struct {
 	cancel   context.CancelFunc
 	handlers sync.WaitGroup
 	kubelets tunnel.Hub
+	metrics  atomic.Pointer[pipeListener]
 }
 
 func startEgress(f *folder) (*egress, error) {
@@ -171,6 +174,9 @@ func (e *egress) serve(ctx context.Context, client net.Conn) {
 }
 
 func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
+	if metrics := e.metrics.Load(); metrics != nil && target == metricsapi.Address {
+		return metrics.dial()
+	}
 	if address, ok := loopbackAddress(target); ok {
 		return (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
 	}

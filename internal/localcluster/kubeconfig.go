@@ -35,7 +35,7 @@ func (c *Cluster) prepareCredentials() error {
 			return err
 		}
 	}
-	c.admin = configFor(admin)
+	c.keys, c.admin = pairs, configFor(admin)
 	c.client = newClient(pairs[clusterCA], pairs[admin])
 	c.etcd = newClient(pairs[etcdCA], pairs[etcdClient])
 	return nil

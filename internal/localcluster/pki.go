@@ -36,6 +36,7 @@ const (
 	etcdServer       credential = "etcd"
 	etcdClient       credential = "etcd-client"
 	frontProxyClient credential = "front-proxy-client"
+	metricsServer    credential = "metrics-api"
 	serviceAccounts  credential = "service-accounts" // only its key is used
 )
 
@@ -66,6 +67,7 @@ var certificates = []certificateSpec{
 	{name: servingCredential(APIServer), issuer: clusterCA, server: true},
 	{name: servingCredential(ControllerManager), issuer: clusterCA, server: true},
 	{name: servingCredential(Scheduler), issuer: clusterCA, server: true},
+	{name: metricsServer, issuer: clusterCA, server: true},
 	{name: etcdServer, issuer: etcdCA, server: true},
 	{name: etcdClient, issuer: etcdCA},
 	{name: frontProxyClient, issuer: frontProxyCA},

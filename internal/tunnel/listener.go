@@ -95,6 +95,8 @@ func (l *listener) answer(ctx context.Context, id string) {
 	node, err := "", ErrUnknown
 	if address, bad := netip.ParseAddrPort(line); bad == nil {
 		node, err = l.resolve(address)
+	} else if line == noNode {
+		err = nil
 	}
 	switch {
 	case errors.Is(err, ErrUnknown):

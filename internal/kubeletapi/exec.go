@@ -91,6 +91,11 @@ func exec(w http.ResponseWriter, r *http.Request, n node) {
 		http.Error(w, "there is no command to run", http.StatusBadRequest)
 		return
 	}
+	if command[0] == "tar" {
+		// As an unknown program it would succeed, and so would a copy that had copied nothing.
+		http.Error(w, "kubeletsim does not simulate tar, which kubectl cp needs; pass a file through cat, as in: kubectl exec -i POD -- sh -c 'cat >FILE'", http.StatusNotImplemented)
+		return
+	}
 	if t, ok := findTarget(w, r, n); ok {
 		program := shell.Compile(t.image, command, nil)
 		serveStreams(w, r, execRequest, func(ctx context.Context, s streams) error { return t.exec(ctx, s, program) })

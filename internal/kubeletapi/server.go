@@ -6,6 +6,9 @@
 package kubeletapi
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"io"
 	"net/http"
@@ -112,12 +115,16 @@ func TLSConfig(own *tls.Certificate) *tls.Config {
 		if own != nil {
 			return own, nil
 		}
-		certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("kubeletsim", nil, nil)
+		// RSA would take a millisecond of each handshake, on a thread that the loop may share.
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 		if err != nil {
 			return nil, err
 		}
-		pair, err := tls.X509KeyPair(certPEM, keyPEM)
-		return &pair, err
+		signed, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "kubeletsim"}, key)
+		if err != nil {
+			return nil, err
+		}
+		return &tls.Certificate{Certificate: [][]byte{signed.Raw}, PrivateKey: key}, nil
 	})
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert,

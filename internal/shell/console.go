@@ -25,6 +25,8 @@ type console struct {
 	escape []byte
 	// endOfFile is a Ctrl-D that no process has read yet.
 	endOfFile bool
+	// typed is set once somebody is known to sit at it.
+	typed bool
 }
 
 // notSimulated is what a terminal shows for unknownText. A program would take it for output.
@@ -64,7 +66,7 @@ func (c *console) output(p *proc, text string, stderr bool) {
 		p.kill(sigPIPE)
 		return
 	}
-	if c.tty && c.job.exec != nil {
+	if c.tty && (c.job.exec != nil || c.typed) {
 		text = strings.ReplaceAll(text, unknownText, notSimulated)
 	}
 	if out := c.show(withoutUnknown(text), stderr); out != nil && len(out.data) >= pipeCapacity {
@@ -103,6 +105,7 @@ func (c *console) input(data []byte) {
 	case c.in.writers == 0:
 	case c.tty:
 		var echo []byte
+		c.typed = true
 		for _, key := range data {
 			echo = append(echo, c.press(key)...)
 		}

@@ -95,8 +95,7 @@ func (c *Container) Follow(now simtime.Time) (leave func()) {
 	c.replayable = false
 	return func() {
 		if b := c.Output(); b != nil {
-			b.followers--
-			if b.trim(simtime.Never); b.followers == 0 {
+			if b.followers--; b.followers == 0 && len(b.lines) > 0 {
 				b.shrink()
 			}
 		}
@@ -105,10 +104,11 @@ func (c *Container) Follow(now simtime.Time) (leave func()) {
 
 // shrink gives back what only a higher limit had room for.
 func (b *Log) shrink() {
-	if b.lines = slices.Clone(b.lines); b.size > maxLogBytes+itemOverhead {
+	b.trim(b.lines[len(b.lines)-1].At)
+	if b.lines = slices.Clone(b.lines); b.size > maxLogBurst+itemOverhead {
 		only := &b.lines[0]
-		only.Text = strings.Clone(only.Text[len(only.Text)-maxLogBytes:])
-		b.size = maxLogBytes + itemOverhead
+		only.Text = strings.Clone(only.Text[len(only.Text)-maxLogBurst:])
+		b.size = maxLogBurst + itemOverhead
 	}
 }
 

@@ -189,6 +189,14 @@ func TestSessionsEnd(t *testing.T) {
 	equal(t, "afterwards", p.open(container, SessionOptions{}, "true").fate(), "128 container is in CONTAINER_EXITED state")
 }
 
+func TestOnlyAPersonIsToldOfUnknownPrograms(t *testing.T) {
+	p := newPod(t)
+	p.options.Stdin, p.options.TTY = true, true
+	container := p.start("busybox", sh("df; sh")...)
+	container.Write(p.now, []byte("df\r"))
+	equal(t, "log", logOf(container), "/ # df\r\n(kubeletsim does not simulate this)\r\n/ # ")
+}
+
 func TestTheContainersOwnInput(t *testing.T) {
 	p := newPod(t)
 	p.options.Stdin = true
@@ -227,12 +235,18 @@ func TestALogKeepsMoreOnlyWhileItIsFollowed(t *testing.T) {
 		equal(t, "from an offset", container.LogAfter(container.Output().Written() - 3)[0].Text, "00\n")
 		leave()
 		kept := logOf(container)
-		equal(t, "bounded afterwards", len(kept)+itemOverhead*strings.Count(kept, "\n") <= maxLogBytes, true)
+		equal(t, "bounded afterwards", len(kept)+itemOverhead*strings.Count(kept, "\n") <= maxLogBurst, true)
 		equal(t, "the latest stay", strings.HasSuffix(kept, "\n9999\n10000\n"), true)
 	}
 
 	p := newPod(t)
-	container := p.start("busybox", sh("sleep 1; yes")...)
+	container := p.start("busybox", sh("seq 3000 >/tmp/f; sleep 60; cat /tmp/f")...)
+	leave := container.Follow(p.now)
+	p.run(time.Hour)
+	leave()
+	equal(t, "lines of a burst that any reader would get", len(container.Log()), 3000)
+
+	container = p.start("busybox", sh("sleep 1; yes")...)
 	defer container.Follow(p.now)()
 	p.run(time.Hour)
 	if size, written := container.Output().size, container.Output().Written(); size > maxFollowedLog || written < maxFollowedLog {

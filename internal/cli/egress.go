@@ -13,7 +13,7 @@ func (f *clusterFlags) egressSocket() string {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = expandHome(f.kubeconfig)
 	config, err := rules.Load()
-	if err != nil {
+	if err != nil || f.master != "" {
 		return ""
 	}
 	if current := config.Contexts[cmp.Or(f.context, config.CurrentContext)]; current != nil && config.Clusters[current.Cluster] != nil {

@@ -29,6 +29,13 @@ func NewHandler(cluster kubernetes.Interface, simulators Simulators) http.Handle
 	s, mux := server{cluster, simulators}, http.NewServeMux()
 	mux.HandleFunc("GET "+Path, discovery)
 	mux.HandleFunc("GET "+Path+"/{$}", discovery)
+	// The API server logs errors for as long as it finds no OpenAPI documents. Nothing can be written here, so they are empty.
+	for path, document := range map[string]string{
+		"/openapi/v2": `{"swagger": "2.0", "info": {"title": "metrics", "version": "v1beta1"}, "paths": {}}`,
+		"/openapi/v3": `{"paths": {}}`,
+	} {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, json.RawMessage(document)) })
+	}
 	for _, name := range []string{"", "/{name}"} {
 		mux.HandleFunc(Path+"/nodes"+name, serve("nodes", "NodeMetrics", s.nodes))
 		mux.HandleFunc(Path+"/namespaces/{namespace}/pods"+name, serve("pods", "PodMetrics", s.pods))

@@ -158,6 +158,32 @@ func TestLogs(t *testing.T) {
 	w.Expect(w.kubectlFails("logs", "unpullable")).To(ContainSubstring(`container "app" in pod "unpullable" is waiting to start: `))
 }
 
+func TestLogsOverAWebSocket(t *testing.T) {
+	w := newWorld(t, "socket-logs")
+	w.run("--nodes=1")
+	w.createPod("app", "socket-logs-0", running("seq 1000"), func(p *v1.Pod) { p.Spec.RestartPolicy = v1.RestartPolicyNever })
+	w.Eventually(w.pod).WithArguments("app").Should(HaveField("Status.Phase", v1.PodSucceeded))
+	for _, c := range []struct {
+		options v1.PodLogOptions
+		want    string
+	}{{want: numbers(1000)}, {v1.PodLogOptions{TailLines: new(int64(1))}, "1000\n"}, {v1.PodLogOptions{Follow: true}, numbers(1000)}} {
+		request, err := http.NewRequestWithContext(w.ctx, http.MethodGet, w.pods.GetLogs("app", &c.options).URL().String(), nil)
+		w.Expect(err).NotTo(HaveOccurred())
+		transport, holder, err := websocket.RoundTripperFor(w.cluster.RESTConfig())
+		w.Expect(err).NotTo(HaveOccurred())
+		conn, err := websocket.Negotiate(transport, holder, request, "binary.k8s.io")
+		w.Expect(err).NotTo(HaveOccurred())
+		var got []byte
+		for err == nil {
+			var message []byte
+			_, message, err = conn.ReadMessage()
+			got = append(got, message...)
+		}
+		_ = conn.Close()
+		w.Expect(string(got)).To(Equal(c.want))
+	}
+}
+
 func numbers(last int) string {
 	var text strings.Builder
 	for i := 1; i <= last; i++ {

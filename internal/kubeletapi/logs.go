@@ -82,6 +82,9 @@ func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
 	read := func(simtime.Time) { lines, ended = reader.read() }
 	n.call(read)
 	w.Header().Set("Content-Type", "text/plain")
+	// The API server's WebSocket drops the bytes that it reads together with the end of a body. Over HTTP/1.1
+	// they come apart only if it is the connection that ends the body, and neither a length nor a last chunk.
+	w.Header().Set("Transfer-Encoding", "identity")
 	for lines = tail(lines, options.TailLines); ; n.call(read) {
 		if _, err := w.Write(format.render(lines)); err != nil || ended || !options.Follow || format.room == 0 {
 			return

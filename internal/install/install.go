@@ -20,8 +20,10 @@ import (
 const (
 	// LocalImage is the name that "make image" gives.
 	LocalImage = "kubeletsim:dev"
-	// AppLabel has the value App on all objects.
-	AppLabel, App = "app.kubernetes.io/name", "kubeletsim"
+	// AppLabel is on all objects.
+	AppLabel = "app.kubernetes.io/name"
+	// App is its value.
+	App = "kubeletsim"
 )
 
 // Options describe one installation.

@@ -8,6 +8,5 @@ package pinned
 
 import (
 	_ "k8s.io/code-generator"
-	_ "k8s.io/cri-streaming/pkg/streaming"
 	_ "k8s.io/sample-apiserver/pkg/apis/wardle"
 )

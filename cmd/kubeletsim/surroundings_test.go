@@ -19,6 +19,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
@@ -149,6 +150,32 @@ func TestContainersSeeTheCluster(t *testing.T) {
 				HaveField("Username", "system:serviceaccount:"+w.name+":app"),
 				HaveField("Extra", HaveKeyWithValue("authentication.kubernetes.io/pod-uid", ConsistOf(string(w.pod("token").UID)))))))
 			w.Expect(p.Output()).NotTo(ContainSubstring("Not allowed to read what pods refer to"))
+		})
+	}
+}
+
+func TestVolumesFollowUpdates(t *testing.T) {
+	t.Parallel()
+	for _, profile := range []string{"faithful", "wire"} {
+		t.Run(profile, func(t *testing.T) {
+			w := newWorld(t, "follow-"+profile)
+			w.apply(appAccount + "\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {a: old}}")
+			w.run("--nodes=1", "--profile="+profile)
+			w.startScript("app", "cat /v/a; until grep -q new /v/a && test -s /v/b -a -s /v/c; do sleep 0.2; done; echo '' $(cat /v/a) $(cat /v/b) $(cat /v/c)",
+				`{configMap: {name: settings}}, {secret: {name: key, optional: true}}, `+
+					`{downwardAPI: {items: [{path: c, fieldRef: {fieldPath: "metadata.labels['c']"}}]}}`, "")
+			w.Eventually(w.pod).WithArguments("app").Should(HaveField("Status.Phase", v1.PodRunning))
+
+			core, meta := w.cluster.Client.CoreV1(), func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
+			w.Expect(core.ConfigMaps(w.name).Update(w.ctx, &v1.ConfigMap{ObjectMeta: meta("settings"), Data: map[string]string{"a": "new"}}, metav1.UpdateOptions{})).NotTo(BeNil())
+			w.Expect(core.Secrets(w.name).Create(w.ctx, &v1.Secret{ObjectMeta: meta("key"), StringData: map[string]string{"b": "made"}}, metav1.CreateOptions{})).NotTo(BeNil())
+			// As on a real node, a change to the pod saves the wait for its next sync.
+			changes := 0
+			w.Eventually(func() (*v1.Pod, error) {
+				changes++
+				return w.pods.Patch(w.ctx, "app", types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"labels":{"c":"set","change":"%d"}}}`, changes), metav1.PatchOptions{})
+			}).WithPolling(time.Second).Should(HaveField("Status.Phase", v1.PodSucceeded))
+			w.Expect(w.output("app")).To(Equal("old new made set\n"))
 		})
 	}
 }

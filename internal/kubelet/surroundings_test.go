@@ -240,6 +240,25 @@ func TestUpdatesReachNeitherVariablesNorSubPaths(t *testing.T) {
 	s.Expect(s.output("p")).To(Equal("new old set old []\n"))
 }
 
+func TestModesAndOwners(t *testing.T) {
+	s := newReader(t, profile.Faithful())
+	s.set(podspec.Secret, "key", "a", "secret\n")
+	const secret = `secret: {secretName: key, defaultMode: 0400}`
+	for i, c := range []struct{ context, volume, text, want string }{
+		{``, secret, `stat -c '%a %u:%g' /v/a; touch /v/b`, "400 0:0\ntouch: /v/b: Read-only file system\n"},
+		{`runAsUser: 5`, secret, `cat /v/a`, "cat: can't open '/v/a': Permission denied\n"},
+		{`runAsUser: 5, fsGroup: 7`, secret, `stat -c '%a %u:%g' /v/a; cat /v/a`, "440 0:7\nsecret\n"},
+		{``, `secret: {secretName: key, items: [{key: a, path: d/b, mode: 0600}]}`, `stat -c %a /v/d /v/d/b`, "755\n600\n"},
+		{`runAsUser: 5, runAsGroup: 6`, `emptyDir: {}`, `touch /v/f; stat -c '%a %u:%g' /v /v/f`, "777 0:0\n644 5:6\n"},
+		{`runAsUser: 5, fsGroup: 7`, `emptyDir: {}`, `touch /v/f; stat -c '%a %u:%g' /v /v/f`, "2777 0:7\n644 5:7\n"},
+		{`fsGroup: 7`, `emptyDir: {}`, `stat -c '%a %u:%g' ` + account + `/token`, "640 0:7\n"},
+	} {
+		name := fmt.Sprint("p", i)
+		s.start(name, `securityContext: {`+c.context+`}, volumes: [{name: v, `+c.volume+`}], `+once(script(c.text, mountSettings)))
+		s.Expect(s.output(name)).To(Equal(c.want), c.text)
+	}
+}
+
 func TestSubPathExpr(t *testing.T) {
 	s := newReader(t, profile.Faithful())
 	s.start("p", `securityContext: {fsGroup: 7}, volumes: [{name: v, emptyDir: {}}], `+once(

@@ -81,7 +81,7 @@ func TestAScrapeNamesItsNode(t *testing.T) {
 		w.kubectl("", "create", "clusterrolebinding", name, "--clusterrole="+name, "--serviceaccount="+w.name+":"+name)
 		tokens[subresource] = strings.TrimSpace(w.kubectl("", "create", "token", name, "-n", w.name))
 	}
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, ForceAttemptHTTP2: true}}
 	fetch := func(as, path string) string {
 		request, err := http.NewRequestWithContext(w.ctx, http.MethodGet, "https://127.0.0.1:"+nodePortURL.FindStringSubmatch(p.Output())[1]+path, nil)
 		w.Expect(err).NotTo(HaveOccurred())
@@ -91,6 +91,7 @@ func TestAScrapeNamesItsNode(t *testing.T) {
 		response, err := client.Do(request)
 		w.Expect(err).NotTo(HaveOccurred())
 		defer func() { _ = response.Body.Close() }()
+		w.Expect(response.ProtoMajor).To(Equal(2), "or each node would take a handshake")
 		body, err := io.ReadAll(response.Body)
 		w.Expect(err).NotTo(HaveOccurred())
 		return response.Status + "\n" + string(body)

@@ -95,6 +95,8 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api
 			}
 			p.tls = kubeletapi.TLSConfig(&certificate)
 		}
+		// With HTTP/2, one connection carries a scrape of all nodes.
+		p.tls.NextProtos = []string{"h2", "http/1.1"}
 		if p.Listener, err = net.Listen("tcp", nodeAddress); err != nil {
 			return nil, fmt.Errorf("the node port: %w; choose another with --node-port or --server-address", err)
 		}
@@ -140,6 +142,8 @@ func (p port) serve(ctx context.Context) error {
 	const patience = 10 * time.Second
 	// Whoever can reach the port could otherwise fill the log with failed handshakes.
 	server := &http.Server{Handler: p.handler, ReadHeaderTimeout: patience, IdleTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	// A client that runs out of streams makes a connection for each further request.
+	server.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 10_000}
 	serving, going := errgroup.WithContext(ctx)
 	server.BaseContext, server.ConnContext = func(net.Listener) context.Context { return going }, kubeletapi.ConnContext
 	defer context.AfterFunc(going, func() { _, _ = server.Close(), p.Close() })()

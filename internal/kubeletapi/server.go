@@ -12,6 +12,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -126,8 +127,17 @@ func TLSConfig(own *tls.Certificate) *tls.Config {
 		}
 		return &tls.Certificate{Certificate: [][]byte{signed.Raw}, PrivateKey: key}, nil
 	})
+	// metrics-server may connect for thousands of nodes at once. Handshakes that were all ready to run
+	// would be ahead of the loop, so they start one at a time, each behind whatever else is waiting.
+	var turnstile sync.Mutex
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert,
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			turnstile.Lock()
+			defer turnstile.Unlock()
+			runtime.Gosched()
+			return nil, nil
+		},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
 	}
 }

@@ -44,6 +44,11 @@ func newRun() *cobra.Command {
 	cmd.Flags().StringVar(&cluster.master, "master", "", "the API server's `address`, in place of the kubeconfig's")
 	flags.AddTo(cmd.Flags())
 	logsapi.AddFlags(logging, cmd.Flags())
+	// These need a feature gate that cannot be turned on here.
+	for _, name := range []string{"log-json-info-buffer-size", "log-json-split-stream", "log-text-info-buffer-size", "log-text-split-stream"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	cmd.Flags().Lookup("logging-format").Usage = "text or json"
 	level := cmd.Flags().Lookup("v")
 	level.Value = verbosity{level.Value}
 	return cmd

@@ -55,7 +55,10 @@ func Example_envtest() {
 	go func() { ended <- simulator.Run(ctx) }()
 	defer func() {
 		stop()
-		<-ended // Stop the API server only after this.
+		// Stop the API server only after this.
+		if err := <-ended; err != nil {
+			log.Print(err)
+		}
 	}()
 
 	pods := kubernetes.NewForConfigOrDie(cluster).CoreV1().Pods("default")

@@ -96,6 +96,10 @@ func named(name string) string {
 // A kubelet's volume manager backs off like this.
 const firstPause, longestPause = 500 * time.Millisecond, 2*time.Minute + 2*time.Second
 
+// headStart passes before a new pod's watches and tokens are asked for. The Node authorizer hears of the pod when we do,
+// and refuses them until it has. A kubelet is seldom that quick: it admits the pod first, and its volume manager polls.
+const headStart = 100 * time.Millisecond
+
 // try makes requests that no lane carries.
 func (k *wireKubelet) try(ctx context.Context, what string, requests func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -54,6 +55,11 @@ func (k *wireKubelet) watchObject(key objectKey) *watchedObject {
 	missing := func() { set(missingObject(key), nil) }
 	c.roster.start(func() {
 		defer known()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(headStart):
+		}
 		core, s := c.watches.patient.CoreV1().RESTClient(), selection{resource: key.kind.String() + "s", namespace: key.namespace, fields: named(key.name)}
 		if key.kind == podspec.ConfigMap {
 			mirror(ctx, c, core, s, feedOfOne(func(m *v1.ConfigMap) { set(c.objects.configMap(m), m.Immutable) }, missing))

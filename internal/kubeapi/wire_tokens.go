@@ -34,7 +34,7 @@ func (k *wireKubelet) reconcileTokens() {
 				if s := source.ServiceAccountToken; s != nil && s.ExpirationSeconds != nil {
 					key := tokenKey{pod.UID, s.Audience, *s.ExpirationSeconds}
 					if tokens[key] = l.tokens[key]; tokens[key] == nil {
-						tokens[key] = &token{tokenKey: key, of: pod, pause: firstPause}
+						tokens[key] = &token{tokenKey: key, of: pod, dueAt: time.Now().Add(headStart), pause: firstPause}
 					}
 				}
 			}

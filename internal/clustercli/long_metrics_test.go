@@ -57,6 +57,7 @@ func TestTheMetricsAPIAcrossRuns(t *testing.T) {
 	up := u.up(t, "--nodes=0")
 	g.Expect(u.run(t, 0, "kubectl", "get", "nodemetrics")).To(ContainSubstring("No resources found"))
 	u.start(t, "run", "--group=other", "--nodes=1")
+	g.Eventually(u.kubectl(t, "top", "nodes")).Should(MatchRegexp(`other-0 +50m`), "before the crash")
 	up.Kill()
 	up = u.up(t)
 	g.Eventually(u.kubectl(t, "top", "nodes")).Should(MatchRegexp(`other-0 +50m`), "after a crash")

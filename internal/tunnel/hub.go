@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 )
@@ -82,7 +83,8 @@ func (l lent) Close() error {
 	return nil
 }
 
-// Dial connects to the kubelet at an address. It asks all simulators at once, so that one that hangs holds up no other.
+// Dial connects to the kubelet at an address. It asks all simulators at once, and the first that has
+// the address decides, also by refusing: one that hangs neither holds it up nor speaks for it.
 func (h *Hub) Dial(ctx context.Context, address string) (net.Conn, error) {
 	h.mu.Lock()
 	simulators := slices.Collect(maps.Values(h.simulators))
@@ -108,10 +110,12 @@ func (h *Hub) Dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	failure := ErrUnknown
 	for range simulators {
-		if r := <-replies; r.err == nil {
-			return r.conn, nil
-		} else if !errors.Is(r.err, ErrUnknown) {
-			failure = r.err
+		switch r := <-replies; {
+		case errors.Is(r.err, ErrUnknown):
+		case errors.Is(r.err, errSilent):
+			failure = errSilent
+		default:
+			return r.conn, r.err
 		}
 	}
 	return nil, failure
@@ -119,13 +123,16 @@ func (h *Hub) Dial(ctx context.Context, address string) (net.Conn, error) {
 
 var errSilent = errors.New("a simulator does not answer")
 
+// dial returns ErrUnknown also for a simulator that ends meanwhile, and errSilent for one that hangs.
 func (s *simulator) dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
 	_ = s.bell.SetWriteDeadline(deadline)
-	if _, err := s.bell.Write([]byte{0}); err != nil {
+	if _, err := s.bell.Write([]byte{0}); errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, errSilent
+	} else if err != nil {
+		return nil, ErrUnknown
 	}
 	var conn net.Conn
 	select {
@@ -142,7 +149,7 @@ func (s *simulator) dial(ctx context.Context, address string) (net.Conn, error) 
 		reply, err = readLine(conn)
 	}
 	switch {
-	case err == nil && reply == replyUnknown:
+	case err == nil && reply == replyUnknown, err != nil && ctx.Err() == nil:
 		return nil, ErrUnknown
 	case err == nil && reply != replyConnected:
 		return nil, errors.New(reply)

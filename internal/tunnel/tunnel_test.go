@@ -20,6 +20,14 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/tunnel"
 )
 
+func socketPath(t *testing.T) string {
+	// A test's own folder has too long a name for a socket on macOS.
+	dir, err := os.MkdirTemp("", "tunnel")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return filepath.Join(dir, tunnel.Socket)
+}
+
 // cluster serves a Hub on the socket, until stop.
 func cluster(t *testing.T, socket string) (hub *tunnel.Hub, stop func()) {
 	listener, err := net.Listen("unix", socket)
@@ -67,11 +75,7 @@ func simulator(t *testing.T, socket, address, node string, trouble error) net.Li
 func TestAnAddressLeadsToItsSimulator(t *testing.T) {
 	g := NewWithT(t)
 	g.SetDefaultEventuallyTimeout(time.Minute)
-	// A test's own folder has too long a name for a socket on macOS.
-	dir, err := os.MkdirTemp("", "tunnel")
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	socket := filepath.Join(dir, tunnel.Socket)
+	socket := socketPath(t)
 	hub, stop := cluster(t, socket)
 	greeting := func(address string) string {
 		conn, err := hub.Dial(t.Context(), address)
@@ -99,6 +103,53 @@ func TestAnAddressLeadsToItsSimulator(t *testing.T) {
 	stop()
 	hub, _ = cluster(t, socket)
 	g.Eventually(greeting).WithArguments("240.8.0.2:10250").Should(Equal("b-0"))
+}
+
+// bystander has no node. It calls meanwhile before it says so.
+func bystander(t *testing.T, socket string, meanwhile func()) net.Listener {
+	listener := tunnel.Listen(socket, func(netip.AddrPort) (string, error) {
+		meanwhile()
+		return "", tunnel.ErrUnknown
+	})
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+func TestASimulatorThatHangsSpeaksForNoOther(t *testing.T) {
+	g := NewWithT(t)
+	socket := socketPath(t)
+	hub, _ := cluster(t, socket)
+	simulator(t, socket, "240.0.0.2:10250", "a-0", nil)
+	simulator(t, socket, "240.8.0.2:10250", "b-0", errors.New("b-0 is down"))
+	bystander(t, socket, func() { <-t.Context().Done() })
+	g.Eventually(hub.Simulators, time.Minute).Should(HaveLen(3))
+
+	conn, err := hub.Dial(t.Context(), "240.0.0.2:10250")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(conn.Close()).To(Succeed())
+	g.Expect(hub.Dial(t.Context(), "240.8.0.2:10250")).Error().To(MatchError("b-0 is down"))
+
+	// An address that no other claims may be its own.
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	g.Expect(hub.Dial(ctx, "240.16.0.2:10250")).Error().To(MatchError("a simulator does not answer"))
+}
+
+func TestASimulatorThatEndsWhileAskedHasNoNode(t *testing.T) {
+	g := NewWithT(t)
+	socket := socketPath(t)
+	hub, _ := cluster(t, socket)
+	asked := make(chan struct{})
+	ending := bystander(t, socket, func() {
+		close(asked)
+		<-t.Context().Done()
+	})
+	g.Eventually(hub.Simulators, time.Minute).Should(HaveLen(1))
+	go func() {
+		<-asked
+		_ = ending.Close()
+	}()
+	g.Expect(hub.Dial(t.Context(), "240.0.0.2:10250")).Error().To(MatchError(tunnel.ErrUnknown))
 }
 
 func TestAKubeconfigNamesOnlyAnEgressSocket(t *testing.T) {

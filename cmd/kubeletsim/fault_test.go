@@ -345,9 +345,16 @@ func TestChurnFromTheConfigFile(t *testing.T) {
 	w := newWorld(t, "churn")
 	simulator := cluster.Kubeletsim(t, "run", "--config", w.file(`
 groups: [{name: churn, nodes: 1}, {name: calm, nodes: 1}]
-faults: [{action: memory-pressure, perNodeHour: 3600, for: 1s, groups: [churn]}]
+faults: [{action: memory-pressure, perNodeHour: 3600, for: 1h, groups: [churn]}]
 `))
-	w.Eventually(func() int { return strings.Count(fmt.Sprint(w.events("churn-0")), "NodeHasInsufficientMemory") }).Should(BeNumerically(">=", 2))
+	// A short fault may be over before a busy server has passed it on, so the test ends a long one.
+	w.awaitCondition("churn-0", v1.NodeMemoryPressure, v1.ConditionTrue)
+	w.Eventually(w.events).WithArguments("churn-0").Should(ContainElement("NodeHasInsufficientMemory"))
+	w.Expect(w.status().Faults).To(ConsistOf(HaveField("Until", BeTemporally("~", time.Now().Add(time.Hour), 3*patience))))
+	first := w.node("churn-0").Annotations[faultAnnotation]
+	w.patchNode("churn-0", fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, faultAnnotation))
+	w.Eventually(w.node).WithArguments("churn-0").Should(HaveField("Annotations",
+		HaveKeyWithValue(faultAnnotation+"-seen", And(HavePrefix("memory-pressure "), Not(Equal(first))))))
 	w.awaitRun("calm-0")
 	w.Expect(w.node("calm-0").Annotations).NotTo(HaveKey(faultAnnotation))
 

@@ -39,10 +39,10 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker|Local|LoadLocation)|context\.With(Timeout|Deadline)(Cause)?)$
-          msg: the core reads no clock; it is given the time, see internal/simtime
+          msg: the core reads no clock; it is given the time, see internal/core/simtime
         - pattern: \.(Now|NowMicro)$
           pkg: ^k8s\.io/apimachinery/pkg/apis/meta/v1$
-          msg: the core reads no clock; it is given the time, see internal/simtime
+          msg: the core reads no clock; it is given the time, see internal/core/simtime
         - pattern: ^(fmt\.(Print|Scan)(f|ln)?|print|println)$
           msg: the core does no I/O
         - pattern: ^(net\.(Dial|Listen|Lookup|Resolve|Interface).*|http\.(Get|Head|Post|PostForm|Default.*|ListenAndServe.*|Transport))$
@@ -57,20 +57,20 @@ linters:
             - "${base-path}/podworker/**"
             - "${base-path}/probes/**"
             - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/kubelet/**"
-            - "${base-path}/internal/fakeruntime/**"
-            - "${base-path}/internal/shell/**"
-            - "${base-path}/internal/behavior/**"
-            - "${base-path}/internal/podspec/**"
-            - "${base-path}/internal/podstatus/**"
-            - "${base-path}/internal/podenv/**"
-            - "${base-path}/internal/prober/**"
-            - "${base-path}/internal/ipam/**"
-            - "${base-path}/internal/kwok/**"
-            - "${base-path}/internal/usage/**"
-            - "${base-path}/internal/event/**"
-            - "${base-path}/internal/simtime/**"
-            - "${base-path}/internal/draw/**"
+            - "${base-path}/internal/core/kubelet/**"
+            - "${base-path}/internal/core/fakeruntime/**"
+            - "${base-path}/internal/core/shell/**"
+            - "${base-path}/internal/core/behavior/**"
+            - "${base-path}/internal/core/podspec/**"
+            - "${base-path}/internal/core/podstatus/**"
+            - "${base-path}/internal/core/podenv/**"
+            - "${base-path}/internal/core/prober/**"
+            - "${base-path}/internal/core/ipam/**"
+            - "${base-path}/internal/core/kwok/**"
+            - "${base-path}/internal/core/usage/**"
+            - "${base-path}/internal/core/event/**"
+            - "${base-path}/internal/core/simtime/**"
+            - "${base-path}/internal/core/draw/**"
             - "!$test"
           deny:
             - {pkg: os, desc: the core does no I/O}
@@ -81,80 +81,80 @@ linters:
             - {pkg: k8s.io/klog, desc: the core does no I/O}
             - {pkg: k8s.io/client-go, desc: the core does no I/O}
             - {pkg: mvdan.cc/sh/v3/interp, desc: the core does no I/O}
-            - {pkg: math/rand, desc: the core draws from internal/draw}
-            - {pkg: crypto/rand, desc: the core draws from internal/draw}
-            - {pkg: github.com/google/uuid, desc: the core draws from internal/draw}
-            - {pkg: k8s.io/apimachinery/pkg/util/rand, desc: the core draws from internal/draw}
-            - {pkg: k8s.io/apimachinery/pkg/util/uuid, desc: the core draws from internal/draw}
+            - {pkg: math/rand, desc: the core draws from internal/core/draw}
+            - {pkg: crypto/rand, desc: the core draws from internal/core/draw}
+            - {pkg: github.com/google/uuid, desc: the core draws from internal/core/draw}
+            - {pkg: k8s.io/apimachinery/pkg/util/rand, desc: the core draws from internal/core/draw}
+            - {pkg: k8s.io/apimachinery/pkg/util/uuid, desc: the core draws from internal/core/draw}
             - {pkg: k8s.io/utils/clock, desc: the core reads no clock}
             - {pkg: k8s.io/apimachinery/pkg/util/wait, desc: the core reads no clock}
             - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/driver, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/engine, desc: imports point down}
 
         # cmd -> cli -> kubeletsim -> kubeapi -> driver -> kubelet -> podworker, nodestatus -> probes.
         # Each rule keeps one layer from those below it; "core" has done so for three of them.
         below-cli:
           files:
             - "${base-path}/kubeletsim/**"
-            - "${base-path}/internal/kubeapi/**"
-            - "${base-path}/internal/driver/**"
+            - "${base-path}/internal/serve/apiclient/**"
+            - "${base-path}/internal/core/engine/**"
             - "${base-path}/podworker/**"
             - "${base-path}/probes/**"
             - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/kubelet/**"
-            - "${base-path}/internal/fakeruntime/**"
-            - "${base-path}/internal/shell/**"
-            - "${base-path}/internal/behavior/**"
-            - "${base-path}/internal/podspec/**"
-            - "${base-path}/internal/podstatus/**"
-            - "${base-path}/internal/podenv/**"
-            - "${base-path}/internal/prober/**"
-            - "${base-path}/internal/ipam/**"
-            - "${base-path}/internal/kwok/**"
-            - "${base-path}/internal/usage/**"
-            - "${base-path}/internal/event/**"
-            - "${base-path}/internal/simtime/**"
-            - "${base-path}/internal/draw/**"
+            - "${base-path}/internal/core/kubelet/**"
+            - "${base-path}/internal/core/fakeruntime/**"
+            - "${base-path}/internal/core/shell/**"
+            - "${base-path}/internal/core/behavior/**"
+            - "${base-path}/internal/core/podspec/**"
+            - "${base-path}/internal/core/podstatus/**"
+            - "${base-path}/internal/core/podenv/**"
+            - "${base-path}/internal/core/prober/**"
+            - "${base-path}/internal/core/ipam/**"
+            - "${base-path}/internal/core/kwok/**"
+            - "${base-path}/internal/core/usage/**"
+            - "${base-path}/internal/core/event/**"
+            - "${base-path}/internal/core/simtime/**"
+            - "${base-path}/internal/core/draw/**"
             - "!$test"
           deny:
             - {pkg: github.com/kubeletsim/kubeletsim/internal/cli, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/clustercli, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/localcluster, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/cli/clustercli, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/cluster/localcluster, desc: imports point down}
         below-library:
           files:
-            - "${base-path}/internal/kubeapi/**"
-            - "${base-path}/internal/driver/**"
+            - "${base-path}/internal/serve/apiclient/**"
+            - "${base-path}/internal/core/engine/**"
             - "!$test"
           deny:
             - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
         below-kubeapi:
           files:
-            - "${base-path}/internal/driver/**"
+            - "${base-path}/internal/core/engine/**"
             - "!$test"
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: imports point down}
         below-kubelet:
           files:
             - "${base-path}/podworker/**"
             - "${base-path}/probes/**"
             - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/fakeruntime/**"
-            - "${base-path}/internal/shell/**"
-            - "${base-path}/internal/behavior/**"
-            - "${base-path}/internal/podspec/**"
-            - "${base-path}/internal/podstatus/**"
-            - "${base-path}/internal/podenv/**"
-            - "${base-path}/internal/prober/**"
-            - "${base-path}/internal/ipam/**"
-            - "${base-path}/internal/kwok/**"
-            - "${base-path}/internal/usage/**"
-            - "${base-path}/internal/event/**"
-            - "${base-path}/internal/simtime/**"
-            - "${base-path}/internal/draw/**"
+            - "${base-path}/internal/core/fakeruntime/**"
+            - "${base-path}/internal/core/shell/**"
+            - "${base-path}/internal/core/behavior/**"
+            - "${base-path}/internal/core/podspec/**"
+            - "${base-path}/internal/core/podstatus/**"
+            - "${base-path}/internal/core/podenv/**"
+            - "${base-path}/internal/core/prober/**"
+            - "${base-path}/internal/core/ipam/**"
+            - "${base-path}/internal/core/kwok/**"
+            - "${base-path}/internal/core/usage/**"
+            - "${base-path}/internal/core/event/**"
+            - "${base-path}/internal/core/simtime/**"
+            - "${base-path}/internal/core/draw/**"
             - "!$test"
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubelet$, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/kubelet$, desc: imports point down}
         below-workers:
           files:
             - "${base-path}/probes/**"
@@ -167,9 +167,9 @@ linters:
           files:
             - $all
             - "!${base-path}/cmd/kubeletsim-cluster/**"
-            - "!${base-path}/internal/components/**"
+            - "!${base-path}/internal/cluster/components/**"
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/components, desc: only kubeletsim-cluster links the control plane}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/cluster/components, desc: only kubeletsim-cluster links the control plane}
             - {pkg: k8s.io/kubernetes/cmd, desc: only kubeletsim-cluster links the control plane}
             - {pkg: go.etcd.io/etcd/server, desc: only kubeletsim-cluster links the control plane}
             - {pkg: k8s.io/kubectl/pkg/cmd, desc: only kubeletsim-cluster links the control plane}
@@ -180,8 +180,8 @@ linters:
           list-mode: lax
           files:
             - $all
-            - "!${base-path}/internal/components/**"
-            - "!${base-path}/internal/simcluster/**" # the library does not import it, as a test checks
+            - "!${base-path}/internal/cluster/components/**"
+            - "!${base-path}/internal/inmemory/simcluster/**" # the library does not import it, as a test checks
             - "!$test"
           allow:
             - k8s.io/kubernetes/pkg/fieldpath
@@ -192,19 +192,19 @@ linters:
             - {pkg: k8s.io/kubernetes, desc: "list it in .golangci.yml if it registers no feature gates"}
 
         test-harness:
-          files: [$all, "!$test", "!${base-path}/internal/bench/**", "!${base-path}/internal/compare/**"]
+          files: [$all, "!$test", "!${base-path}/internal/tools/bench/**", "!${base-path}/internal/tools/compare/**"]
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/testcluster, desc: it is for tests and measurements}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/testing/testcluster, desc: it is for tests and measurements}
 
         black-box:
           files:
             - "${base-path}/conformance/**"
           deny:
             - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubeapi, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/driver, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/kubelet$, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/fakeruntime, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/engine, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/kubelet$, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/fakeruntime, desc: the suite never knows the simulator}
             - {pkg: github.com/kubeletsim/kubeletsim/podworker, desc: the suite never knows the simulator}
             - {pkg: github.com/kubeletsim/kubeletsim/probes, desc: the suite never knows the simulator}
             - {pkg: github.com/kubeletsim/kubeletsim/nodestatus, desc: the suite never knows the simulator}

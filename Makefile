@@ -8,7 +8,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 # Every build has the same settings, so the control plane is compiled once.
-# internal/testcluster repeats them.
+# internal/testing/testcluster repeats them.
 export CGO_ENABLED := 0
 BUILD := $(GO) build -ldflags='-s -w'
 
@@ -20,7 +20,7 @@ export KUBELETSIM_BIN := $(CURDIR)/bin
 # The conformance suite judges timing, so it has the machine to itself. It plays
 # its scenarios side by side.
 NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
-RACE_PACKAGES := podworker probes nodestatus internal/kubelet internal/fakeruntime internal/shell internal/driver
+RACE_PACKAGES := podworker probes nodestatus internal/core/kubelet internal/core/fakeruntime internal/core/shell internal/core/engine
 
 .PHONY: build run test test-long test-tools test-race docs vet lint build-darwin clean help
 .NOTPARALLEL:
@@ -48,7 +48,7 @@ test-race: ## Run the core's and the driver's tests with the race detector; need
 	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)
 
 docs: ## Rewrite docs/cli.md from the commands' help
-	$(TEST) -run TestTheCommandReferenceIsFresh ./internal/clustercli -update
+	$(TEST) -run TestTheCommandReferenceIsFresh ./internal/cli/clustercli -update
 
 vet: ## Run go vet
 	$(GO) vet -tags long ./...

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubeletsim/kubeletsim/internal/scenario"
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 const (

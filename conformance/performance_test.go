@@ -17,7 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
 // maxSideBySide keeps the scenarios, and the pods that they leave terminating, within a node's usual 110.

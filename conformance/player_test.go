@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
 const (

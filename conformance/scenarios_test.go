@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kubeletsim/kubeletsim/internal/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
 // scenariosPerReplay bounds the luck that a node may need. A real kubelet needs far less; see docs/fidelity.md.

@@ -12,8 +12,8 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/kubeletsim/kubeletsim/internal/scenario"
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 const suiteName = "Conformance"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/fault"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // Fault is a way for a node to fail.

@@ -12,7 +12,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 const controllerRuntime = "sigs.k8s.io/controller-runtime@v0.25.3"

@@ -17,20 +17,20 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubeletsim/kubeletsim/internal/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/draw"
-	"github.com/kubeletsim/kubeletsim/internal/driver"
-	"github.com/kubeletsim/kubeletsim/internal/fault"
-	"github.com/kubeletsim/kubeletsim/internal/ipam"
-	"github.com/kubeletsim/kubeletsim/internal/kubelet"
-	"github.com/kubeletsim/kubeletsim/internal/kwok"
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
+	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
+	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 )
 
 // resolved is a Config that has been checked and has its defaults.
 type resolved struct {
-	driver.Config
+	engine.Config
 	selector *nodespec.Selector
 	rules    *behavior.Rules
 	// ownWatches is true if each node has a watch of its pods.
@@ -45,7 +45,7 @@ func (c Config) Validate() error {
 }
 
 func (c Config) resolve() (*resolved, error) {
-	r := &resolved{Config: driver.Config{
+	r := &resolved{Config: engine.Config{
 		Nodes: c.Nodes, Seed: draw.Key(c.Seed), NodeRange: c.NodeCIDR.Masked(), PodRange: c.PodCIDR.Masked(),
 		Shard: c.Shard, Shards: c.Shards, PodRangeOverflows: c.PodCIDROverflows,
 		ProcessID: strings.ToLower(rand.Text()[:8]),

@@ -17,24 +17,25 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/kubeletsim/kubeletsim/internal/csi"
-	"github.com/kubeletsim/kubeletsim/internal/driver"
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 )
 
 // ErrSuperseded is wrapped in the error with which Run returns when a newer simulator has taken over its group.
-var ErrSuperseded = driver.ErrSuperseded
+var ErrSuperseded = engine.ErrSuperseded
 
 // ErrDeleted is the error with which Run returns when 'kubeletsim delete' removes its group.
-var ErrDeleted = driver.ErrDeleted
+var ErrDeleted = engine.ErrDeleted
 
 // Simulator is one group of simulated nodes. Its methods are safe for concurrent use.
 type Simulator struct {
 	group   string
-	client  *kubeapi.Client
-	loop    *driver.Loop
-	grants  []kubeapi.Grant
+	client  *apiclient.Client
+	loop    *loop.Loop
+	grants  []apiclient.Grant
 	storage bool
 	// wireNode is, in the wire profile, a node as which it checks its grants.
 	wireNode string
@@ -56,20 +57,20 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{group: r.Shape.Group, grants: kubeapi.Needs{MakesNodes: r.Nodes > 0}.Required(), ended: make(chan struct{})}
+	s := &Simulator{group: r.Shape.Group, grants: apiclient.Needs{MakesNodes: r.Nodes > 0}.Required(), ended: make(chan struct{})}
 	if config.Profile == Wire {
 		// A selector may pick a Node of any name.
 		node := r.Shape.Name(r.Shard)
 		if s.wireNode = node; r.selector != nil {
 			node, s.wireNode = r.selector.Name, cmp.Or(r.selector.Name, node)
 		}
-		s.grants = append(s.grants, kubeapi.Impersonation(node)...)
+		s.grants = append(s.grants, apiclient.Impersonation(node)...)
 	}
 	// One driver serves all shards.
 	if s.storage = config.Storage && r.Shard == 0; s.storage {
 		s.grants = append(s.grants, csi.Permissions()...)
 	}
-	s.client, err = kubeapi.New(kubeapi.Config{
+	s.client, err = apiclient.New(apiclient.Config{
 		REST: cluster, Reload: config.ReloadCredentials, Selector: r.selector, Pods: &podspec.Converter{Rules: r.rules, Disregard: r.disregard},
 		OwnWatches: r.ownWatches, Wire: config.Profile == Wire,
 	})
@@ -80,7 +81,7 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 		r.Roster = s.client.Roster
 	}
 	r.Warn = func(message string) { s.log.Info(message) }
-	s.loop = driver.NewLoop(driver.NewEngine(r.Config), s.client, clock.RealClock{})
+	s.loop = loop.New(engine.New(r.Config), s.client, clock.RealClock{})
 	return s, nil
 }
 

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
@@ -111,7 +111,7 @@ func TestSimulatorsInOneProcess(t *testing.T) {
 	g.Eventually(newer.Stats).Should(HaveField("FaultyNodes", 1))
 
 	t.Log("The deletion of its group ends a simulator, and so does its context.")
-	client, err := kubeapi.New(kubeapi.Config{REST: cluster.RESTConfig()})
+	client, err := apiclient.New(apiclient.Config{REST: cluster.RESTConfig()})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(operate.Cluster{Client: client}.Delete(ctx, "lean")).To(HaveField("Removed", 2))
 	client.Close()

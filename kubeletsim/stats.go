@@ -3,7 +3,7 @@ package kubeletsim
 import (
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
 // Stats is a Simulator's state, and its totals since it started.

@@ -1,16 +1,16 @@
-# BENCH goes to the benchmark; "go run ./internal/bench -help" lists its flags.
+# BENCH goes to the benchmark; "go run ./internal/tools/bench -help" lists its flags.
 BENCH ?=
 
 .PHONY: bench bench-scale bench-core
 bench: build ## Measure kubeletsim, KWOK and kubemark, each on a fresh control plane; takes hours
-	$(GO) run ./internal/bench $(BENCH)
+	$(GO) run ./internal/tools/bench $(BENCH)
 
 bench-scale: build ## Measure probes, shards, recovery at 1,000 nodes, 20 minutes of churn, and 150,000 pods; takes 90 minutes
-	$(GO) run ./internal/bench -check probes
-	$(GO) run ./internal/bench -check shards
-	$(GO) run ./internal/bench -check recovery
-	$(GO) run ./internal/bench -check churn
-	$(GO) run ./internal/bench -check envelope
+	$(GO) run ./internal/tools/bench -check probes
+	$(GO) run ./internal/tools/bench -check shards
+	$(GO) run ./internal/tools/bench -check recovery
+	$(GO) run ./internal/tools/bench -check churn
+	$(GO) run ./internal/tools/bench -check envelope
 
 bench-core: ## Run the Go benchmarks of the core and the driver, on the simulated clock
-	$(TEST) -run '^$$' -bench . -benchtime 1x -timeout 1h ./internal/driver
+	$(TEST) -run '^$$' -bench . -benchtime 1x -timeout 1h ./internal/core/engine

@@ -3,4 +3,4 @@ CONTENDERS ?=
 
 .PHONY: compare
 compare: build ## Judge kubeletsim, KWOK and kubemark, and rewrite the table in docs/fidelity.md
-	$(GO) run ./internal/compare $(CONTENDERS)
+	$(GO) run ./internal/tools/compare $(CONTENDERS)

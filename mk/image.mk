@@ -5,4 +5,4 @@ IMAGE_ARCH ?= $(shell $(GO) env GOARCH)
 .PHONY: image
 image: ## Write the container image to bin/kubeletsim-image.tar; needs no Docker
 	GOOS=linux GOARCH='$(IMAGE_ARCH)' $(BUILD) -o bin/image/kubeletsim ./cmd/kubeletsim
-	$(GO) run ./internal/image -binary bin/image/kubeletsim -arch '$(IMAGE_ARCH)' -name '$(IMAGE)' -out bin/kubeletsim-image.tar
+	$(GO) run ./internal/tools/image -binary bin/image/kubeletsim -arch '$(IMAGE_ARCH)' -name '$(IMAGE)' -out bin/kubeletsim-image.tar

@@ -12,13 +12,13 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/kubeletsim/kubeletsim/internal/draw"
-	"github.com/kubeletsim/kubeletsim/internal/event"
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/patch"
-	"github.com/kubeletsim/kubeletsim/internal/profile"
-	"github.com/kubeletsim/kubeletsim/internal/request"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/patch"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/nodestatus"
 )
 

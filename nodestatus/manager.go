@@ -15,12 +15,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/draw"
-	"github.com/kubeletsim/kubeletsim/internal/event"
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/profile"
-	"github.com/kubeletsim/kubeletsim/internal/request"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // Host is what a Manager needs from its kubelet.

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/request"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 const (

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 const (

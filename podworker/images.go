@@ -7,8 +7,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
 )
 
 // ensureImage pulls the image of a container or a volume, if it must. It goes on with op.imageProblem set or nil.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/prober"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/prober"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // containerKill is the stopping of one container: preStop, its turn, SIGTERM, SIGKILL.

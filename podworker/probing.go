@@ -7,12 +7,12 @@ import (
 
 	"k8s.io/kubernetes/pkg/probe"
 
-	"github.com/kubeletsim/kubeletsim/internal/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/prober"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/prober"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/probes"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/kubeletsim/kubeletsim/internal/chaos"
+	"github.com/kubeletsim/kubeletsim/internal/testing/chaos"
 )
 
 var seeds = flag.Uint64("seeds", 100, "how many seeds the property test tries")

@@ -6,9 +6,9 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // AcceptResize says that the kubelet has allocated the resources in the pod's newest spec.

@@ -5,10 +5,10 @@ import (
 
 	"k8s.io/kubernetes/pkg/probe"
 
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/prober"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/prober"
 )
 
 // startNext begins the next start. They go one after another: back-off check,

@@ -5,10 +5,10 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 const removedMessage = "The container is removed because RestartAllContainers in place"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
 )
 
 // syncPod is the sync of a pod that should be running.

@@ -16,12 +16,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/event"
-	"github.com/kubeletsim/kubeletsim/internal/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/podstatus"
-	"github.com/kubeletsim/kubeletsim/internal/profile"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // Host is what a worker needs from its kubelet. None of its methods may call back into the worker.

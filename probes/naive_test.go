@@ -5,9 +5,9 @@ import (
 
 	"k8s.io/kubernetes/pkg/probe"
 
-	"github.com/kubeletsim/kubeletsim/internal/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/prober"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/prober"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/probes"
 )
 

@@ -15,9 +15,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/probe"
 
-	"github.com/kubeletsim/kubeletsim/internal/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/prober"
-	"github.com/kubeletsim/kubeletsim/internal/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/prober"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // Config describes one probe.

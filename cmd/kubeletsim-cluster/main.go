@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/kubeletsim/kubeletsim/internal/cli"
-	"github.com/kubeletsim/kubeletsim/internal/clustercli"
-	"github.com/kubeletsim/kubeletsim/internal/components"
+	"github.com/kubeletsim/kubeletsim/internal/cli/clustercli"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/components"
 )
 
 func main() {

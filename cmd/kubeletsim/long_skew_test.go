@@ -11,7 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // These have the status fields that are newer than the oldest server.

@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // It is not parallel: on a busy machine a kubelet's statuses merge, and there are fewer.

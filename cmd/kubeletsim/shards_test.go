@@ -9,8 +9,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 func TestAShardIsKilledAndStartedAgain(t *testing.T) {

@@ -170,7 +170,7 @@ func TestNoControlPlaneAndNoFeatureGates(t *testing.T) {
 	t.Parallel()
 	controlPlane := []string{
 		"go.etcd.io/", "k8s.io/kubectl/pkg/cmd", "k8s.io/kubernetes/cmd/", "k8s.io/kubernetes/pkg/controller", "k8s.io/kubernetes/pkg/controlplane",
-		"k8s.io/kubernetes/pkg/registry", "k8s.io/kubernetes/pkg/scheduler", "k8s.io/apiserver/pkg/server", "github.com/kubeletsim/kubeletsim/internal/components",
+		"k8s.io/kubernetes/pkg/registry", "k8s.io/kubernetes/pkg/scheduler", "k8s.io/apiserver/pkg/server", "github.com/kubeletsim/kubeletsim/internal/cluster/components",
 	}
 	// Gates are registered with the first of these, by the others. The command has them, for explain's validation of pods.
 	gates := []string{"k8s.io/apiserver/pkg/util/feature", "k8s.io/apiserver/pkg/features", "k8s.io/kubernetes/pkg/features", "k8s.io/controller-manager/pkg/features"}

@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/transport/websocket"
 	"k8s.io/client-go/util/exec"
 
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // These tests reach the kubelet's API through the API server, and so through its egress socket.
@@ -387,7 +387,7 @@ func TestClientsThatHangAndGoLeaveNothing(t *testing.T) {
 		}
 		start(protocol, remotecommand.StreamOptions{Stdin: endless{}, Stdout: io.Discard})
 	}
-	sessions := MatchRegexp(`internal/kubeletapi|spdystream|wsstream`)
+	sessions := MatchRegexp(`internal/serve/kubeletserver|spdystream|wsstream`)
 	w.Eventually(goroutines).Should(And(sessions, says("awaitRoom", "target.attach", "containerLogs")))
 	w.runPod("unhindered", "stuck-0")
 

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	stats "k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
-	"github.com/kubeletsim/kubeletsim/internal/usage"
+	"github.com/kubeletsim/kubeletsim/internal/core/usage"
 )
 
 func busyPod(p *v1.Pod) {

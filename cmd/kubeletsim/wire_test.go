@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // audit is the folder of an API server's audit log.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 func newDelete() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeletsim/kubeletsim/internal/doctor"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/cli/doctor"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 func newDoctor() *cobra.Command {

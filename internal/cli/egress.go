@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubeletsim/kubeletsim/internal/tunnel"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // egressSocket returns that of a local cluster, if the kubeconfig is one's, or else "".

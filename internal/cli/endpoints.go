@@ -20,8 +20,8 @@ import (
 	"k8s.io/component-base/metrics"
 	"k8s.io/klog/v2"
 
-	"github.com/kubeletsim/kubeletsim/internal/kubeletapi"
-	"github.com/kubeletsim/kubeletsim/internal/tunnel"
+	"github.com/kubeletsim/kubeletsim/internal/serve/kubeletserver"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
@@ -64,7 +64,7 @@ func (f *SimulatorFlags) listenAddresses() (metrics, node string, err error) {
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), node, err
 }
 
-func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api *kubeletapi.Server, egressSocket string) (*endpoints, error) {
+func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api *kubeletserver.Server, egressSocket string) (*endpoints, error) {
 	e := &endpoints{}
 	e.starting.Store(int32(len(simulators)))
 	metricsAddress, nodeAddress, err := f.listenAddresses()
@@ -87,13 +87,13 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api
 		klog.Background().Info("Serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	}
 	if nodeAddress != "" {
-		p := port{handler: e.nodePort(api), tls: kubeletapi.TLSConfig(nil)}
+		p := port{handler: e.nodePort(api), tls: kubeletserver.TLSConfig(nil)}
 		if k := &f.kwok; k.certFile != "" {
 			certificate, err := tls.LoadX509KeyPair(k.certFile, k.keyFile)
 			if err != nil {
 				return nil, fmt.Errorf("--tls-cert-file and --tls-private-key-file: %w; name a certificate and its key, in PEM", err)
 			}
-			p.tls = kubeletapi.TLSConfig(&certificate)
+			p.tls = kubeletserver.TLSConfig(&certificate)
 		}
 		// With HTTP/2, one connection carries a scrape of all nodes.
 		p.tls.NextProtos = []string{"h2", "http/1.1"}
@@ -104,7 +104,7 @@ func (f *SimulatorFlags) listen(simulators map[string]*kubeletsim.Simulator, api
 		klog.Background().Info("Serving the node port", "url", "http://"+p.Addr().String()+"/healthz")
 	}
 	if egressSocket != "" {
-		e.ports = append(e.ports, port{Listener: tunnel.Listen(egressSocket, api.Resolve), handler: api, tls: kubeletapi.TLSConfig(nil), onlyTLS: true})
+		e.ports = append(e.ports, port{Listener: tunnel.Listen(egressSocket, api.Resolve), handler: api, tls: kubeletserver.TLSConfig(nil), onlyTLS: true})
 	}
 	return e, nil
 }
@@ -145,7 +145,7 @@ func (p port) serve(ctx context.Context) error {
 	// A client that runs out of streams makes a connection for each further request.
 	server.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 10_000}
 	serving, going := errgroup.WithContext(ctx)
-	server.BaseContext, server.ConnContext = func(net.Listener) context.Context { return going }, kubeletapi.ConnContext
+	server.BaseContext, server.ConnContext = func(net.Listener) context.Context { return going }, kubeletserver.ConnContext
 	defer context.AfterFunc(going, func() { _, _ = server.Close(), p.Close() })()
 	switch {
 	case p.tls == nil:

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeletsim/kubeletsim/internal/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/explain"
-	"github.com/kubeletsim/kubeletsim/internal/manifest"
-	"github.com/kubeletsim/kubeletsim/internal/profile"
-	"github.com/kubeletsim/kubeletsim/internal/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/cli/explain"
+	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 

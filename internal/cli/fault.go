@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubeletsim/kubeletsim/internal/draw"
-	"github.com/kubeletsim/kubeletsim/internal/fault"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
-	"github.com/kubeletsim/kubeletsim/internal/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // actions holds what is said of a node once each is in force.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 // Defaults are what differs between the commands that take the simulator's flags.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // clusterFlags finds a cluster as kubectl does, or else from inside a pod.
@@ -50,6 +50,6 @@ func (f *clusterFlags) connect() (operate.Cluster, error) {
 	if err != nil {
 		return operate.Cluster{}, err
 	}
-	client, err := kubeapi.New(kubeapi.Config{REST: config})
+	client, err := apiclient.New(apiclient.Config{REST: config})
 	return operate.Cluster{Client: client}, err
 }

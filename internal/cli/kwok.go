@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubeletsim/kubeletsim/internal/configfile"
-	"github.com/kubeletsim/kubeletsim/internal/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kubeletsim/kubeletsim/internal/install"
+	"github.com/kubeletsim/kubeletsim/internal/cli/install"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 

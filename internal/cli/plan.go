@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/configfile"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/component-base/logs"
 
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 // NewRoot returns a root command with the simulator's commands.

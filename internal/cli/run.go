@@ -15,10 +15,10 @@ import (
 	_ "k8s.io/component-base/logs/json/register" // for --logging-format=json
 	"k8s.io/klog/v2"
 
-	"github.com/kubeletsim/kubeletsim/internal/csi"
-	"github.com/kubeletsim/kubeletsim/internal/driver"
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/kubeletapi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/kubeletserver"
+	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
@@ -74,13 +74,13 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 		}
 	}
 	// Callers of the kubelet's API are checked on a connection that no heartbeat shares.
-	client, err := kubeapi.New(kubeapi.Config{REST: restConfig, Reload: cluster.load})
+	client, err := apiclient.New(apiclient.Config{REST: restConfig, Reload: cluster.load})
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	groups := &driver.Directory{}
-	endpoints, err := flags.listen(simulators, kubeletapi.New(groups, client.Typed(), klog.Background()), cluster.egressSocket())
+	groups := &loop.Directory{}
+	endpoints, err := flags.listen(simulators, kubeletserver.New(groups, client.Typed(), klog.Background()), cluster.egressSocket())
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func serveStorage(ctx context.Context, flags *clusterFlags) error {
 	if err != nil {
 		return err
 	}
-	client, err := kubeapi.New(kubeapi.Config{REST: config, Reload: flags.load})
+	client, err := apiclient.New(apiclient.Config{REST: config, Reload: flags.load})
 	if err != nil {
 		return err
 	}

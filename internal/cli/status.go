@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/kubeletsim/kubeletsim/internal/operate"
-	"github.com/kubeletsim/kubeletsim/internal/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 func newStatus() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	report "github.com/kubeletsim/kubeletsim/internal/scalereport"
+	report "github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 func TestBlame(t *testing.T) {

@@ -12,23 +12,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // CheckExisting finds out, before anything is made in somebody's cluster, whether a run could clean up after itself there.
 func CheckExisting(ctx context.Context, c *Cluster) error {
-	client, err := kubeapi.New(kubeapi.Config{REST: c.REST})
+	client, err := apiclient.New(apiclient.Config{REST: c.REST})
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	grants := kubeapi.Needs{MakesNodes: true}.Required()
+	grants := apiclient.Needs{MakesNodes: true}.Required()
 	for _, verb := range []string{"create", "list", "delete"} {
-		grants = append(grants, kubeapi.Grant{Verb: verb, Resource: "namespaces"})
+		grants = append(grants, apiclient.Grant{Verb: verb, Resource: "namespaces"})
 	}
-	if err := client.Preflight(ctx, append(grants, kubeapi.Grant{Verb: "delete", Resource: "nodes"})); err != nil {
+	if err := client.Preflight(ctx, append(grants, apiclient.Grant{Verb: "delete", Resource: "nodes"})); err != nil {
 		return err
 	}
 	taken, err := groupExists(ctx, client.Typed(), c.Group)
@@ -52,7 +52,7 @@ func Remove(ctx context.Context, c *Cluster) error {
 }
 
 func remove(ctx context.Context, c *Cluster) error {
-	client, err := kubeapi.New(kubeapi.Config{REST: c.REST})
+	client, err := apiclient.New(apiclient.Config{REST: c.REST})
 	if err != nil {
 		return err
 	}

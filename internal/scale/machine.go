@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 // DescribeMachine leaves out what only /proc would tell, where there is none.

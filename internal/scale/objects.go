@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubeletsim/kubeletsim/internal/csi"
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 )
 
 const (

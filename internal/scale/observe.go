@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 // Options describe a run. The caller has checked them.

@@ -7,9 +7,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/fault"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // outage follows nodes that fail at once, and return. Fixed timers rule nearly all

@@ -10,7 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
 // podStage is how far a pod has got on its way out.

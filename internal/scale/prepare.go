@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 // prepare makes the namespaces, and finds out whether the API server takes the pods.

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeletsim/kubeletsim/internal/kubeapi"
-	"github.com/kubeletsim/kubeletsim/internal/operate"
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 type run struct {
@@ -41,7 +41,7 @@ func Run(ctx context.Context, options *Options, cluster *Cluster, report *scaler
 	config := rest.CopyConfig(cluster.REST)
 	config.QPS, config.ContentType, config.WarningHandler = -1, runtime.ContentTypeProtobuf, rest.NoWarnings{}
 	client, clientErr := kubernetes.NewForConfig(config)
-	operator, err := kubeapi.New(kubeapi.Config{REST: cluster.REST})
+	operator, err := apiclient.New(apiclient.Config{REST: cluster.REST})
 	if err := errors.Join(clientErr, err); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 // findings are all that a step has seen.

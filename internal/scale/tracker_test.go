@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	report "github.com/kubeletsim/kubeletsim/internal/scalereport"
+	report "github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 // watched is a tracker of one object with one ready pod, "old", on a simulated clock.

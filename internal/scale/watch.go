@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kubeletsim/kubeletsim/internal/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 // watch feeds the tracker until ctx ends. It returns once the watches are open.

@@ -3,7 +3,7 @@ package scale
 import (
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 // window collects what happens while a step is measured.

@@ -1,0 +1,81 @@
+//go:build long
+
+package clustercli_test
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+)
+
+func TestEveryScaleTest(t *testing.T) {
+	for test, args := range map[string][]string{
+		"deployments": {"--replicas=2"}, "jobs": {"--replicas=2"}, "daemonsets": {"--replicas=2"}, "endpoints": {"--replicas=2"}, "claims": nil,
+		"node-failure": {"--nodes=20", "--start=10", "--max=10", "--window=8s",
+			"--controller-manager-arg=--node-monitor-grace-period=15s", "--controller-manager-arg=--node-monitor-period=1s"},
+	} {
+		t.Run(test, func(t *testing.T) {
+			t.Parallel()
+			g, u := newGomega(t), newTester(t)
+			u.run(t, 0, scaleArgs(test, append([]string{"--start=6", "--max=6", "--require=6"}, args...)...)...)
+			g.Expect(u.report(t).Steps).To(HaveExactElements(HaveField("Latencies", SatisfyAll(
+				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", 6)), HaveField("Unfinished", 0))),
+				HaveKey(scalereport.Convergence), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait)))))
+		})
+	}
+}
+
+func TestScaleFindsAPlantedRateLimit(t *testing.T) {
+	g := newGomega(t)
+	run := func(rate string, more ...string) *scalereport.Report {
+		u := newTester(t)
+		p := u.start(t, append([]string{"scale", "statefulsets", "--out=out", "--nodes=50",
+			"--controller-manager-arg=--kube-api-qps=" + rate, "--controller-manager-arg=--kube-api-burst=" + rate}, more...)...)
+		g.Expect(p.Wait(30 * time.Minute)).To(BeZero())
+		return u.report(t)
+	}
+	low := run("2", "--max=1600")
+	g.Expect(low).To(SatisfyAll(HaveField("LimitingComponent", scalereport.RateLimit), HaveField("AtLeast", false), HaveField("LargestPassing", BeNumerically("<", 200))))
+	g.Expect(run("500", "--start=200", "--max=200")).To(HaveField("LargestPassing", 200))
+}
+
+func TestScaleBlamesASlowedSimulator(t *testing.T) {
+	g, u := newGomega(t), newTester(t)
+	p := u.start(t, "scale", "statefulsets", "--out=out", "--nodes=5", "--max=25", "--require=25")
+	p.WaitForOutput("disturbing", patience)
+	simulator := familyOf(t, p.PID()).find(t, " run --metrics-address")
+	for ended := false; !ended; {
+		// It is a child of the command that this test started, and may have been ended by that.
+		_ = syscall.Kill(simulator, syscall.SIGSTOP)
+		select {
+		case <-p.Done():
+			ended = true
+		case <-time.After(7 * time.Second):
+			_ = syscall.Kill(simulator, syscall.SIGCONT)
+			time.Sleep(300 * time.Millisecond)
+		}
+	}
+	g.Expect(p.Wait(patience)).To(Equal(1), "--require is not met")
+	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 0), HaveField("LimitingComponent", scalereport.Simulator), HaveField("AtLeast", true)))
+}
+
+func TestScaleBlamesAControllerManagerThatDies(t *testing.T) {
+	g, u := newGomega(t), newTester(t)
+	p := u.start(t, scaleArgs("jobs", "--window=10s")...)
+	p.WaitForOutput("disturbing", patience)
+	g.Expect(syscall.Kill(familyOf(t, p.PID()).find(t, " kube-controller-manager --"), syscall.SIGKILL)).To(Succeed())
+	g.Expect(p.Wait(patience)).To(BeZero())
+	g.Expect(u.report(t).Steps).To(HaveExactElements(SatisfyAll(HaveField("Blame", scalereport.Controller), HaveField("Missed", ContainElement(ContainSubstring("died"))))))
+}
+
+func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
+	g, u := newGomega(t), newTester(t)
+	write(t, filepath.Join(u.home, "pod.yaml"), "{kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
+	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--precision=0", "--stall-timeout=10s")...)
+	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
+}

@@ -1,0 +1,161 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+)
+
+// podSurvey is what is kept of one pass over all pods.
+type podSurvey struct {
+	simulators []*v1.Pod
+	troubles   alike
+}
+
+// starting is how long a new pod may be neither scheduled nor Ready with nothing amiss.
+const starting = 10 * time.Second
+
+func (e *exam) readPods(ctx context.Context) error {
+	unlike := unlikeInTaints(e.simulated)
+	_, err := operate.Each(ctx, e.Typed().CoreV1().Pods("").List, metav1.ListOptions{}, func(pod *v1.Pod) {
+		node := e.nodes[pod.Spec.NodeName]
+		onSimulated := node != nil && operate.Simulated(node)
+		if onSimulated {
+			e.Pods++
+		}
+		switch {
+		case podspec.Terminal(pod.Status.Phase), pod.DeletionTimestamp != nil:
+		case isSimulator(pod):
+			e.pods.simulators = append(e.pods.simulators, pod.DeepCopy())
+		case pod.Spec.NodeName == "":
+			if len(unlike) > 0 {
+				e.surveyUnscheduled(pod, unlike)
+			}
+		default:
+			// The pods of a node that is down are explained with it.
+			if e.addresses.addPod(pod, node); onSimulated && node.IsReady() && e.beats(node) && !(kwok.Disregard{}).Matches(&pod.ObjectMeta) {
+				e.surveyBound(pod)
+			}
+		}
+	})
+	return err
+}
+
+func (e *exam) checkPods(context.Context) error {
+	e.pods.troubles.report(e, true, "pod")
+	return nil
+}
+
+// unlikeInTaints returns one node for each set of taints, the Ready ones first.
+func unlikeInTaints(nodes []*nodespec.Node) (unlike []*nodespec.Node) {
+	seen := map[string]bool{}
+	for _, ready := range []bool{true, false} {
+		for _, n := range nodes {
+			var key strings.Builder
+			for _, t := range n.Taints {
+				key.WriteString(t.ToString() + ",")
+			}
+			if n.IsReady() == ready && !seen[key.String()] {
+				seen[key.String()], unlike = true, append(unlike, n)
+			}
+		}
+	}
+	return unlike
+}
+
+// repelled returns a taint of the first node if every node has one that the pod does not tolerate. It prefers one that was put there on purpose.
+func repelled(pod *v1.Pod, nodes []*nodespec.Node) (v1.Taint, bool) {
+	if len(nodes) == 0 || slices.ContainsFunc(nodes, func(n *nodespec.Node) bool {
+		_, found := untolerated(n.Taints, &pod.Spec)
+		return !found
+	}) {
+		return v1.Taint{}, false
+	}
+	if taint, found := untolerated(slices.DeleteFunc(slices.Clone(nodes[0].Taints), followsCondition), &pod.Spec); found {
+		return taint, true
+	}
+	return untolerated(nodes[0].Taints, &pod.Spec)
+}
+
+func conditionOf(pod *v1.Pod, kind v1.PodConditionType) v1.PodCondition {
+	if i := slices.IndexFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == kind }); i >= 0 {
+		return pod.Status.Conditions[i]
+	}
+	return v1.PodCondition{}
+}
+
+func nameOf(pod *v1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+func kubectl(pod *v1.Pod, verb string) string {
+	return fmt.Sprintf("kubectl -n %s %s pod/%s", pod.Namespace, verb, pod.Name)
+}
+
+// tolerate says how to make a pod, and those that follow it, tolerate a taint.
+func tolerate(pod *v1.Pod, taint v1.Taint) string {
+	object := "pod/" + pod.Name
+	switch owner := metav1.GetControllerOf(pod); {
+	case owner == nil:
+	case owner.Kind == "ReplicaSet" && pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != "":
+		object = "deployment/" + strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	default:
+		object = strings.ToLower(owner.Kind) + "/" + owner.Name
+	}
+	return fmt.Sprintf("Add {key: %s, operator: Exists} to the pod's tolerations: kubectl -n %s edit %s", taint.Key, pod.Namespace, object)
+}
+
+func (e *exam) young(pod *v1.Pod) bool { return e.now.Sub(pod.CreationTimestamp.Time) < starting }
+
+const noScheduler = "Start kube-scheduler, or give each pod a spec.nodeName, as tests with envtest must."
+
+func (e *exam) surveyUnscheduled(pod *v1.Pod, nodes []*nodespec.Node) {
+	add, name := e.pods.troubles.add, nameOf(pod)
+	scheduled := conditionOf(pod, v1.PodScheduled)
+	switch taint, isRepelled := repelled(pod, nodes); {
+	case scheduled.Reason == v1.PodReasonSchedulingGated:
+	case isRepelled && !followsCondition(taint):
+		add("taint "+taint.Key, name, "The simulated nodes' taint "+taint.ToString()+" is not tolerated by %s, still Pending.", tolerate(pod, taint))
+	case scheduled.Message != "":
+		add("unschedulable "+scheduled.Message, name, "The scheduler finds no node for %s: "+gist(scheduled.Message)+".",
+			"Make more or larger nodes, with --nodes, --cpu, --memory or --extended-resources, or see what the pod asks for: "+kubectl(pod, "describe"))
+	case !e.young(pod):
+		add("no scheduler", name, "No scheduler has looked at %s.", noScheduler)
+	}
+}
+
+// trouble returns the first container that is held up, and why. One that is only on its way is none.
+func trouble(pod *v1.Pod) (_ *v1.ContainerStatus, reason, message string) {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch waiting, ended := c.State.Waiting, c.State.Terminated; {
+		case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
+			return &c, waiting.Reason, waiting.Message
+		case ended != nil && ended.ExitCode != 0:
+			return &c, ended.Reason, fmt.Sprint("it exited with ", ended.ExitCode)
+		}
+	}
+	return nil, "", ""
+}
+
+func (e *exam) surveyBound(pod *v1.Pod) {
+	ready := conditionOf(pod, v1.PodReady)
+	switch _, reason, message := trouble(pod); {
+	case ready.Status == v1.ConditionTrue, ready.Reason == "PodCompleted":
+	case reason != "":
+		e.pods.troubles.add(reason, nameOf(pod), "A container of %s is in "+reason+": "+gist(message)+".",
+			"To see what makes it so, type: "+kubectl(pod, "get")+" -o yaml | kubeletsim explain -")
+	case !e.young(pod):
+		e.pods.troubles.add(string(pod.Status.Phase)+ready.Reason, nameOf(pod), "Something keeps %s "+string(pod.Status.Phase)+" and not Ready: "+gist(cmp.Or(ready.Message, "no status has been written"))+".",
+			"The events name a missing volume or a failing probe: "+kubectl(pod, "describe"))
+	}
+}

@@ -1,0 +1,83 @@
+package explain
+
+import (
+	"fmt"
+
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+)
+
+var (
+	kindNames  = [...]string{podspec.Init: "Init container", podspec.Sidecar: "Sidecar", podspec.Regular: "Container", podspec.Ephemeral: "Ephemeral container"}
+	probeNames = [...]string{behavior.Startup: "startup probe", behavior.Liveness: "liveness probe", behavior.Readiness: "readiness probe"}
+)
+
+// describe says where each container's behaviour comes from, and what was not understood.
+func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile) {
+	for _, problem := range pod.Rare().Problems {
+		fmt.Fprintf(out, "  Ignored: annotation %s: %s\n", printable(problem.Annotation), printable(problem.Message))
+	}
+	for i := range pod.Template.Containers {
+		c := &pod.Template.Containers[i]
+		program, sources := c.Program, c.Behavior.Sources()
+		if program == nil {
+			program = c.Compile(nil)
+		}
+		replaced := slices.ContainsFunc(sources, func(s behavior.Source) bool { return s.Name == "run-time" })
+		fmt.Fprintf(out, "  %s %s: %s\n", kindNames[c.Kind], c.Name, origin(c, program, replaced, p))
+		for _, s := range sources {
+			fmt.Fprintf(out, "    %s: %s, from %s\n", s.Name, printable(s.Value), printable(s.From))
+		}
+
+		notUnderstood := func(part string, program *shell.Program) {
+			if program == nil {
+				return
+			}
+			for _, note := range program.NotUnderstood() {
+				fmt.Fprintf(out, "    Not understood, in its %s: %s\n", part, printable(note))
+			}
+		}
+		if !replaced && program.Origin() != shell.Unknown {
+			notUnderstood("command", program)
+		}
+		for kind, probe := range c.Probes {
+			if probe != nil {
+				notUnderstood(probeNames[kind], probe.Program)
+			}
+		}
+		if c.PostStart != nil {
+			notUnderstood("postStart hook", c.PostStart.Program)
+		}
+		if c.PreStop != nil {
+			notUnderstood("preStop hook", c.PreStop.Program)
+		}
+	}
+}
+
+func origin(c *podspec.Container, program *shell.Program, replaced bool, p profile.Profile) string {
+	unknown := "the entrypoint of " + printable(c.Image) + " is"
+	if len(c.Command) > 0 {
+		unknown = printable(c.Command[0]) + " is"
+	}
+	switch {
+	case replaced:
+		return "run-time takes the place of its command"
+	case program.Origin() == shell.FromCommand:
+		return "runs its command"
+	case program.Origin() == shell.FromImage:
+		return "runs the program of a built-in image"
+	case c.Kind == podspec.Init:
+		return unknown + " an unknown program, so it exits 0 after a second"
+	case c.Kind == podspec.Regular && c.Policy != v1.ContainerRestartPolicyAlways:
+		return fmt.Sprintf("%s an unknown program, so it passes its probes, and exits 0 after %v", unknown, p.RunTime)
+	default:
+		return unknown + " an unknown program, so it passes its probes, and runs until it is stopped"
+	}
+}

@@ -1,0 +1,95 @@
+// Package explain says what the pods of a manifest would do on a simulated
+// node, and why. It runs them, on the simulated clock.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/inmemory/simcluster"
+)
+
+// Options are the settings of the node.
+type Options struct {
+	Profile profile.Profile
+	Seed    int64
+	Rules   *behavior.Rules
+	// For is how long each pod is followed.
+	For time.Duration
+}
+
+// Workload returns the report on one of a file's workloads. It fails if the API server would refuse the pod.
+func Workload(file *manifest.File, w manifest.Workload, o Options) (string, error) {
+	var out strings.Builder
+	pod := placed(w.Pod)
+	group := simcluster.Group(1, o.Profile, o.Seed, func(warning string) { fmt.Fprintf(&out, "  %s\n", printable(warning)) })
+	pod.Spec.NodeName = group.Shape.Name(0)
+	growToFit(&group.Shape, pod)
+
+	c := simcluster.New(simcluster.Config{Group: group, Rules: o.Rules, AssumeObjects: true})
+	for _, m := range file.ConfigMaps {
+		c.SetObject(podspec.ConfigMap, cmp.Or(m.Namespace, pod.Namespace), m.Name, podspec.ConfigMapObject(m))
+	}
+	for _, s := range file.Secrets {
+		c.SetObject(podspec.Secret, cmp.Or(s.Namespace, pod.Namespace), s.Name, &podspec.Object{Data: s.Data})
+	}
+	// A young kubelet delays its first probes.
+	c.Run(15 * time.Minute)
+
+	story := follow(c)
+	if err := c.CreatePod(pod); err != nil {
+		return "", fmt.Errorf("the API server would refuse its pod: %s", printable(err.Error()))
+	}
+	describe(&out, (&podspec.Converter{Rules: o.Rules}).Convert(c.Find(pod.Namespace, pod.Name).DeepCopy()), o.Profile)
+	story.tell(&out, pod, o.For)
+	return out.String(), nil
+}
+
+// placed returns the pod as it would be after its controller and the scheduler.
+func placed(template *v1.Pod) *v1.Pod {
+	pod := template.DeepCopy()
+	pod.Namespace, pod.Name = cmp.Or(pod.Namespace, v1.NamespaceDefault), cmp.Or(strings.TrimRight(pod.Name, "-."), "pod")
+	pod.Finalizers = nil
+	pod.Spec.NodeSelector, pod.Spec.Affinity, pod.Spec.SchedulingGates, pod.Spec.ResourceClaims = nil, nil, nil, nil
+	if pod.Spec.Resources != nil {
+		pod.Spec.Resources.Claims = nil
+	}
+	for _, list := range [][]v1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range list {
+			list[i].Resources.Claims = nil
+		}
+	}
+	return pod
+}
+
+// growToFit makes the node one that the scheduler would have chosen.
+func growToFit(shape *nodespec.Shape, pod *v1.Pod) {
+	wanted := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
+	maps.Copy(wanted, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+	for name, q := range wanted {
+		if has, listed := shape.Capacity[name]; listed && q.Cmp(has) > 0 {
+			shape.Capacity[name] = q
+		}
+	}
+}
+
+// printable keeps a user's text on one line, and out of the terminal's control.
+func printable(text string) string {
+	const most = 300
+	quoted := []rune(strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(fmt.Sprintf("%q", strings.TrimSpace(text))))
+	if quoted = quoted[1 : len(quoted)-1]; len(quoted) > most {
+		return string(quoted[:most]) + "…"
+	}
+	return string(quoted)
+}

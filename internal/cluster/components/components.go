@@ -1,0 +1,45 @@
+// Package components holds etcd, the Kubernetes control plane and kubectl as
+// sub-commands. They share global feature gates and registries, and exit on
+// errors, so each needs a process to itself.
+//
+// Only cmd/kubeletsim-cluster may import this package: it takes minutes to
+// compile, and adds some 150 MB to a binary.
+package components
+
+import (
+	"os"
+	_ "time/tzdata" // for the time zones of CronJobs
+
+	"go.etcd.io/etcd/server/v3/etcdmain"
+	"k8s.io/component-base/cli"
+	_ "k8s.io/component-base/logs/json/register"          // for --logging-format=json
+	_ "k8s.io/component-base/metrics/prometheus/clientgo" // for client and work queue metrics
+	_ "k8s.io/component-base/metrics/prometheus/version"  // for kubernetes_build_info
+	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
+	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
+	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
+
+	_ "github.com/kubeletsim/kubeletsim/internal/cluster/components/stamp" // for the version
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+)
+
+var programs = map[localcluster.Component]func() int{
+	localcluster.Etcd:              func() int { etcdmain.Main(os.Args); return 0 },
+	localcluster.APIServer:         func() int { return cli.Run(apiserver.NewAPIServerCommand()) },
+	localcluster.ControllerManager: func() int { return cli.Run(controllermanager.NewControllerManagerCommand()) },
+	localcluster.Scheduler:         func() int { return cli.Run(scheduler.NewSchedulerCommand()) },
+	"kubectl":                      kubectl,
+}
+
+// Dispatch runs the program that the process's first argument names, and
+// exits. If it names none, Dispatch returns. Call it before anything else has
+// touched flags, logging or signals.
+func Dispatch() {
+	if len(os.Args) < 2 {
+		return
+	}
+	if program, ok := programs[localcluster.Component(os.Args[1])]; ok {
+		os.Args = os.Args[1:] // The programs read it themselves.
+		os.Exit(program())
+	}
+}

@@ -1,0 +1,138 @@
+package localcluster
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
+)
+
+// metricsAPI serves metrics.k8s.io. It has no port: the egress hands it the API server's connections.
+type metricsAPI struct {
+	metricsapi.Registration
+	server   *http.Server
+	listener *pipeListener
+	// registered is true once the API server is known to send requests here.
+	registered bool
+}
+
+func (c *Cluster) newMetricsAPI(simulators *tunnel.Hub) (*metricsAPI, error) {
+	m := &metricsAPI{listener: &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}}
+	config := c.RESTConfig()
+	config.ContentType = runtime.ContentTypeProtobuf
+	var err error
+	if m.Typed, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if m.Dynamic, err = dynamic.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	// This authority has signed for nobody but the API server's aggregator.
+	aggregator := x509.NewCertPool()
+	aggregator.AddCert(c.keys[frontProxyCA].tls.Leaf)
+	m.server = &http.Server{
+		Handler:           metricsapi.NewHandler(m.Typed, metricsapi.Simulators{Hub: simulators, Client: c.keys[kubeletClient].tls}),
+		ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{c.keys[metricsServer].tls},
+			ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: aggregator, MinVersion: tls.VersionTLS12,
+		},
+	}
+	go func() { _ = m.server.ServeTLS(m.listener, "", "") }()
+	return m, nil
+}
+
+// registerMetrics adds the API to the cluster, or takes away what a killed run has left. Neither is worth failing the start for.
+func (c *Cluster) registerMetrics(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, metricsTimeout)
+	defer cancel()
+	var err error
+	// Another egress selector does not lead here.
+	if _, elsewhere := c.Argument(APIServer, "egress-selector-config-file"); elsewhere || !c.config.MetricsAPI {
+		err = c.metrics.Remove(ctx)
+	} else {
+		c.metrics.registered, err = c.metrics.Add(ctx)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) && c.config.MetricsAPI {
+		c.warnOfMetrics(err)
+	}
+}
+
+const metricsTimeout = 30 * time.Second
+
+// awaitMetrics withdraws an API that does not come up, since no namespace could be deleted beside it.
+func (c *Cluster) awaitMetrics(ctx context.Context) error {
+	if !c.metrics.registered {
+		return nil
+	}
+	notReady, fatal := c.poll(ctx, APIServer, c.deaths, metricsTimeout, func(ctx context.Context) error {
+		return get(ctx, c.client, c.admin.Host+metricsapi.Path)
+	})
+	if notReady != nil {
+		c.warnOfMetrics(errors.Join(notReady, c.withdrawMetrics()))
+	}
+	return fatal
+}
+
+// withdrawMetrics also precedes a stop, so that the folder holds no API that its next user may not serve.
+func (c *Cluster) withdrawMetrics() error {
+	if c.metrics == nil || !c.metrics.registered || c.PID(APIServer) == 0 || c.PID(Etcd) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	return c.metrics.Remove(ctx)
+}
+
+func (c *Cluster) warnOfMetrics(err error) {
+	if c.config.Warn != nil {
+		c.config.Warn("there is no metrics API, so kubectl top and autoscalers will not work: " + err.Error() +
+			"; check the API server's arguments and admission webhooks, or give --metrics-api=false")
+	}
+}
+
+// pipeListener accepts the connections that its dial makes.
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (l *pipeListener) dial() (net.Conn, error) {
+	near, far := net.Pipe()
+	select {
+	case l.conns <- far:
+		return near, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l *pipeListener) Close() error {
+	l.once.Do(func() { close(l.closed) })
+	return nil
+}
+
+func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe", Name: metricsapi.Address} }

@@ -1,0 +1,136 @@
+// Package event counts, folds and filters the events of one object, as
+// client-go's EventCorrelator does for a kubelet. That one keeps thousands of
+// whole events for each node, long after their pods are gone; a Log is a few
+// hundred bytes, and goes with its object.
+package event
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// Event is one occurrence.
+type Event struct {
+	Warning bool
+	Reason  string
+	// FieldPath names the container, if it is about one.
+	FieldPath string
+	Message   string
+}
+
+// Record is an Event object: all occurrences so far of one event.
+type Record struct {
+	Event
+	// First is unique within a Log, and so gives the object its name.
+	First, Last simtime.Time
+	Count       int32
+}
+
+// Log is the history of one object. Its zero value is empty.
+type Log struct {
+	entries []entry
+	newest  simtime.Time
+	// refilled is, for normal events and for warnings, when the spam filter's bucket will be full again.
+	refilled [2]simtime.Time
+}
+
+type entry struct {
+	Record
+	// recent is true while its message counts towards folding.
+	recent bool
+	folded bool
+}
+
+const (
+	foldFrom    = 10
+	foldWindow  = 600 * time.Second
+	foldPrefix  = "(combined from similar events): "
+	spamBurst   = 25
+	spamRefill  = 300 * time.Second
+	maxEntries  = 64
+	maxTextSize = 10 << 10
+)
+
+// Observe adds an occurrence. It returns what to send, unless the spam filter
+// drops it; a dropped occurrence still counts.
+func (l *Log) Observe(now simtime.Time, e Event) (Record, bool) {
+	e.Message = e.Message[:min(len(e.Message), maxTextSize)]
+	fold := l.fold(now, e)
+	// Messages that were only ever folded must not push out those that have counts.
+	l.entries = slices.DeleteFunc(l.entries, func(old entry) bool { return old.Count == 0 && !old.recent })
+	own := l.find(now, e, false)
+	own.Last, own.recent = now, true
+	if fold {
+		e.Message = foldPrefix + e.Message
+		own = l.find(now, e, true)
+		own.Event, own.Last = e, now
+	}
+	own.Count++
+	return own.Record, l.allow(now, e.Warning)
+}
+
+// fold reports whether e makes too many different messages for its reason.
+func (l *Log) fold(now simtime.Time, e Event) bool {
+	var similar []*entry
+	var last simtime.Time
+	for i := range l.entries {
+		if old := &l.entries[i]; old.recent && old.Warning == e.Warning && old.Reason == e.Reason {
+			similar, last = append(similar, old), max(last, old.Last)
+		}
+	}
+	messages := []string{e.Message}
+	for _, old := range similar {
+		if old.recent = now.Sub(last) <= foldWindow; old.recent && !slices.Contains(messages, old.Message) {
+			messages = append(messages, old.Message)
+		}
+	}
+	if len(messages) < foldFrom {
+		return false
+	}
+	// Forget one message, so that the next repeated one is again counted apart.
+	for _, old := range similar {
+		old.recent = old.recent && old.Message != messages[1]
+	}
+	return true
+}
+
+func (l *Log) find(now simtime.Time, e Event, folded bool) *entry {
+	oldest := 0
+	for i := range l.entries {
+		old := &l.entries[i]
+		if old.folded == folded && (old.Event == e || folded && old.Warning == e.Warning && old.Reason == e.Reason) {
+			if old.Count == 0 { // so far it was only ever folded
+				old.First = l.stamp(now)
+			}
+			return old
+		}
+		if old.Last < l.entries[oldest].Last {
+			oldest = i
+		}
+	}
+	if len(l.entries) == maxEntries {
+		l.entries = slices.Delete(l.entries, oldest, oldest+1)
+	}
+	l.entries = append(l.entries, entry{Record: Record{Event: e, First: l.stamp(now)}, folded: folded})
+	return &l.entries[len(l.entries)-1]
+}
+
+func (l *Log) stamp(now simtime.Time) simtime.Time {
+	l.newest = max(now, l.newest+1)
+	return l.newest
+}
+
+func (l *Log) allow(now simtime.Time, warning bool) bool {
+	bucket := &l.refilled[0]
+	if warning {
+		bucket = &l.refilled[1]
+	}
+	full := max(*bucket, now).Add(spamRefill)
+	if full.Sub(now) > spamBurst*spamRefill {
+		return false
+	}
+	*bucket = full
+	return true
+}

@@ -1,0 +1,294 @@
+package fakeruntime
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// ID names one instance of a container. The zero ID names none.
+type ID [32]byte
+
+const idPrefix = "containerd://"
+
+func (id ID) String() string {
+	if id == (ID{}) {
+		return ""
+	}
+	return idPrefix + hex.EncodeToString(id[:])
+}
+
+// ParseID is the inverse of String. It returns the zero ID for another runtime's.
+func ParseID(text string) (id ID) {
+	if raw, err := hex.DecodeString(strings.TrimPrefix(text, idPrefix)); err == nil && len(raw) == len(id) {
+		id = ID(raw)
+	}
+	return id
+}
+
+// Termination is how an instance ended. It is immutable.
+type Termination struct {
+	ID                    ID
+	StartedAt, FinishedAt simtime.Time
+	Code                  int32
+	Reason, Message       string
+	// Log is nil if it printed nothing, or ended before the simulator started.
+	Log *shell.Log
+}
+
+// NeverStarted is the StartedAt of a container that runc could not start, which shows as the epoch.
+const NeverStarted simtime.Time = 1
+
+// Container is one instance of a container.
+type Container struct {
+	ID ID
+	// Spec has the image that it was made from, and the resources that it has now.
+	Spec      *podspec.Container
+	StartedAt simtime.Time
+	// Exit is nil while it runs.
+	Exit *Termination
+	// Attempt is its restart count.
+	Attempt int32
+
+	sandbox  uint16
+	exitSeen bool
+	pod      *Pod
+	process  *shell.Container
+	scripted scriptedEnd
+}
+
+// scriptedEnd is an end that an annotation or a rule asks for, not the program.
+type scriptedEnd struct {
+	at   simtime.Time
+	kind endKind
+}
+
+type endKind uint8
+
+const (
+	// endOfRun ends a program that would not end by itself, to give it its exit code.
+	endOfRun endKind = iota
+	// endIfIdle is endOfRun for a command, which may be on its way to an end of its own.
+	endIfIdle
+	// endOfStop is the exit some time after SIGTERM.
+	endOfStop
+	// stopping means that SIGTERM was sent, so that the program's own exit code holds.
+	stopping
+)
+
+const (
+	killedCode      = 137
+	startErrorCode  = 128
+	unknownInitTime = time.Second
+)
+
+// healthy is the program that takes the place of a command whose run time is set.
+var healthy = shell.Compile("unknown", nil, nil)
+
+// Observed returns the exit that the kubelet knows of, or nil if it takes the container to be running.
+func (c *Container) Observed() *Termination {
+	if !c.exitSeen {
+		return nil
+	}
+	return c.Exit
+}
+
+// ReportedAt returns when the runtime has dealt with the container's exit.
+func (c *Container) ReportedAt() simtime.Time {
+	return c.Exit.FinishedAt.Add(c.pod.runtime.Profile.Latency.Exit)
+}
+
+// Active reports whether the container belongs to the pod's newest sandbox.
+func (c *Container) Active() bool { return c.sandbox == c.pod.sandboxes }
+
+func (p *Pod) key(spec *podspec.Container, attempt int32) draw.Key {
+	return p.Key().Of(spec.Name).N(uint64(attempt))
+}
+
+// Plan returns what annotations and rules ask of this instance.
+func (c *Container) Plan() behavior.Plan {
+	if c.Spec.Behavior == nil {
+		return behavior.Plan{}
+	}
+	return c.Spec.Behavior.Draw(c.pod.key(c.Spec, c.Attempt))
+}
+
+// StartLatency returns how long the next instance of a container takes to start.
+func (p *Pod) StartLatency(spec *podspec.Container) time.Duration {
+	plan := spec.Behavior.Draw(p.key(spec, p.Slot(spec.Index).created))
+	return plan.StartLatency.Or(p.runtime.Profile.Latency.StartContainer)
+}
+
+// Start makes and starts a new instance. If runc could not start it, it has
+// exited already, and the second result is the runtime's message.
+func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, string) {
+	slot := p.slot(spec.Index)
+	c := p.newContainer(spec, slot.created, now)
+	slot.Previous, slot.Current = slot.Current, c
+	slot.created++
+	p.changed(now)
+	p.makeSubPaths(now, c)
+
+	program := c.program()
+	cause := program.StartError()
+	if cause == "" {
+		c.run(program, false)
+		exit, _ := c.process.Exit()
+		if cause = exit.StartError; cause == "" {
+			p.reap(now)
+			return c, ""
+		}
+	}
+	message := "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
+		"runc create failed: unable to start container process: " + cause
+	c.StartedAt, c.process = NeverStarted, nil
+	c.end(now, Termination{Code: startErrorCode, Reason: "StartError", Message: message})
+	c.exitSeen = true
+	return c, message
+}
+
+func (p *Pod) newContainer(spec *podspec.Container, attempt int32, startedAt simtime.Time) *Container {
+	c := &Container{
+		Spec: spec, StartedAt: startedAt, Attempt: attempt,
+		sandbox: p.sandboxes, pod: p, scripted: scriptedEnd{at: simtime.Never},
+	}
+	key := p.key(spec, attempt).Of(string(p.Spec.UID))
+	for i := 0; i < len(c.ID); i += 8 {
+		binary.BigEndian.PutUint64(c.ID[i:], key.N(uint64(i)).Uint64())
+	}
+	return c
+}
+
+func (c *Container) program() *shell.Program {
+	switch {
+	case c.Plan().RunTime.Set:
+		return healthy
+	case c.Spec.Program != nil:
+		return c.Spec.Program
+	default:
+		// The kubelet has checked the environment.
+		env, _ := c.pod.Scope().Env(c.Spec)
+		return c.Spec.Compile(env)
+	}
+}
+
+func (c *Container) run(program *shell.Program, resumed bool) {
+	plan, usual := c.Plan(), c.pod.runtime.Profile.RunTime
+	runTime := simtime.Forever
+	switch {
+	case plan.RunTime.Set:
+		runTime = plan.RunTime.Value
+	case c.Spec.Kind == podspec.Init:
+		runTime = unknownInitTime
+	case c.Spec.Kind == podspec.Regular && c.Spec.Policy != v1.ContainerRestartPolicyAlways:
+		runTime = usual
+	}
+	if !plan.RunTime.Set && (plan.ExitCode.Set || plan.OOMKill) {
+		c.scripted = scriptedEnd{c.StartedAt.Add(usual), endOfRun}
+		if program.Origin() == shell.FromCommand {
+			c.scripted.kind = endIfIdle
+		}
+	}
+	c.process = c.pod.processes.Start(c.StartedAt, program, c, shell.StartOptions{
+		UnknownRunTime: runTime, Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
+	})
+}
+
+// strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.
+func (c *Container) strike(now simtime.Time, settings *behavior.Container) {
+	if c.process == nil || c.scripted.kind >= endOfStop || !settings.Chaos() || c.Spec.Behavior.Chaos() {
+		return
+	}
+	c.Spec = new(*c.Spec)
+	c.Spec.Behavior = settings
+	c.scripted = scriptedEnd{now.Add(c.Plan().RunTime.Value), endOfRun}
+}
+
+// Stop sends SIGTERM.
+func (c *Container) Stop(now simtime.Time) {
+	if c.pod.Advance(now); c.Exit != nil || c.scripted.kind == endOfStop {
+		return
+	}
+	if stopTime := c.Plan().StopTime; stopTime.Set || c.process == nil {
+		c.scripted = scriptedEnd{now.Add(stopTime.Value), endOfStop}
+	} else {
+		c.scripted = scriptedEnd{simtime.Never, stopping}
+		c.process.Signal(now, shell.SIGTERM)
+	}
+	c.pod.reap(now)
+}
+
+// Kill sends SIGKILL.
+func (c *Container) Kill(now simtime.Time) {
+	if c.pod.Advance(now); c.Exit == nil {
+		c.end(now, Termination{Code: killedCode})
+	}
+}
+
+// reap turns the end of the process, or a scripted end, into the container's exit.
+func (c *Container) reap(now simtime.Time) {
+	var exit shell.Exit
+	ended := false
+	if c.process != nil {
+		exit, ended = c.process.Exit()
+	}
+	if at := c.scripted.at; at <= now && (!ended || at < exit.At) {
+		if c.scripted.kind == endIfIdle && (ended || c.pod.processes.Deadline() != simtime.Never) {
+			c.scripted.at = now.Add(c.pod.runtime.Profile.RunTime)
+		} else {
+			exit, ended = shell.Exit{At: at}, true
+		}
+	}
+	if !ended {
+		return
+	}
+	if plan := c.Plan(); c.scripted.kind < endOfStop {
+		exit.Code, exit.OOMKilled = plan.ExitCode.Or(exit.Code), exit.OOMKilled || plan.OOMKill
+	}
+	if exit.OOMKilled {
+		c.end(exit.At, Termination{Code: killedCode, Reason: "OOMKilled"})
+	} else {
+		c.end(exit.At, Termination{Code: exit.Code})
+	}
+}
+
+func (c *Container) end(at simtime.Time, t Termination) {
+	t.ID, t.StartedAt, t.FinishedAt = c.ID, c.StartedAt, at
+	switch {
+	case t.Reason != "":
+	case t.Code == 0:
+		t.Reason = "Completed"
+	default:
+		t.Reason = "Error"
+	}
+	if c.process != nil {
+		c.process.Signal(at, shell.SIGKILL)
+		exit, _ := c.process.Exit()
+		t.Message, t.Log = exit.Message, c.process.Output()
+		if t.Message == "" && t.Code != 0 && c.Spec.TerminationMessagePolicy == v1.TerminationMessageFallbackToLogsOnError {
+			t.Message = tail(c.process.Log())
+		}
+	}
+	c.retire(at)
+	c.Exit, c.process = &t, nil
+	c.pod.changed(c.ReportedAt())
+}
+
+// tail returns the end of a log, cut as the kubelet cuts a termination message.
+func tail(log []shell.LogLine) string {
+	const maxLines, maxBytes = 80, 2048
+	var text strings.Builder
+	for _, line := range log[max(0, len(log)-maxLines):] {
+		text.WriteString(line.Text)
+	}
+	return strings.Clone(text.String()[max(0, text.Len()-maxBytes):])
+}

@@ -1,0 +1,115 @@
+package fakeruntime
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// Images is a node's image store, and its one puller.
+type Images struct {
+	// present is ordered by last use, oldest first.
+	present []podspec.Image
+	// Version grows with each new image.
+	Version uint32
+
+	idleAt simtime.Time
+	// refilled is when the bucket of the limit on pulls will be full again.
+	refilled simtime.Time
+}
+
+const (
+	// maxImages stands for image garbage collection: a rollout to a new tag
+	// every minute must not grow the process for ever.
+	maxImages    = 256
+	maxListed    = 50
+	pullInterval = time.Second / 5
+	pullBurst    = 10
+)
+
+// Use reports whether an image is present, and keeps it so for longer.
+func (s *Images) Use(image *podspec.Image) bool {
+	i := slices.IndexFunc(s.present, func(p podspec.Image) bool { return p.Name == image.Name })
+	if i >= 0 {
+		s.present = append(slices.Delete(s.present, i, i+1), *image)
+	}
+	return i >= 0
+}
+
+// Add makes an image present.
+func (s *Images) Add(image *podspec.Image) {
+	if image.Invalid != "" || s.Use(image) {
+		return
+	}
+	if len(s.present) == maxImages {
+		s.present = slices.Delete(s.present, 0, 1)
+	}
+	s.present = append(s.present, *image)
+	s.Version++
+}
+
+// List returns the largest images, as a Node's status shows them.
+func (s *Images) List() []v1.ContainerImage {
+	list := make([]v1.ContainerImage, len(s.present))
+	for i, image := range s.present {
+		list[i] = v1.ContainerImage{Names: slices.Compact([]string{image.ID, image.Name}), SizeBytes: image.Size}
+	}
+	slices.SortFunc(list, func(a, b v1.ContainerImage) int {
+		return cmp.Or(cmp.Compare(b.SizeBytes, a.SizeBytes), cmp.Compare(a.Names[0], b.Names[0]))
+	})
+	return list[:min(len(list), maxListed)]
+}
+
+// Pull is one attempt to pull an image.
+type Pull struct {
+	// Began is when its turn came, and Ends when it is over.
+	Began, Ends simtime.Time
+	Err         error
+}
+
+// Pull queues a pull behind the node's others. The caller adds the image when
+// it ends well.
+func (p *Pod) Pull(now simtime.Time, c *podspec.Container, attempt uint64) Pull {
+	s, plan := &p.runtime.Images, p.pullPlan(c, attempt)
+	began := max(now, s.idleAt)
+	if p.runtime.Profile.KubeletLimits {
+		full := max(s.refilled, began).Add(pullInterval)
+		if full.Sub(began) > pullBurst*pullInterval {
+			return Pull{Began: began, Ends: began, Err: errors.New("pull QPS exceeded")}
+		}
+		s.refilled = full
+	}
+	s.idleAt = began.Add(plan.PullLatency.Or(p.runtime.Profile.Latency.Pull))
+	pull := Pull{Began: began, Ends: s.idleAt}
+	if plan.PullError || !c.Source.Exists() {
+		pull.Err = fmt.Errorf("rpc error: code = NotFound desc = failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found", c.Source.Name)
+	}
+	return pull
+}
+
+// Abandon drops the pulls that a kubelet left behind.
+func (s *Images) Abandon() { s.idleAt = 0 }
+
+// HasImage reports whether a container's image needs no pull. If its pulls are
+// given a latency or a failure, its first start always pulls: what a user asks
+// for must not depend on what the node happened to run before.
+func (p *Pod) HasImage(c *podspec.Container, attempt uint64) bool {
+	if c.Behavior != nil && c.ImagePullPolicy != v1.PullNever && p.Slot(c.Index).created == 0 {
+		if plan := p.pullPlan(c, attempt); plan.PullError || plan.PullLatency.Set {
+			return false
+		}
+	}
+	return p.runtime.Images.Use(&c.Source)
+}
+
+func (p *Pod) pullPlan(c *podspec.Container, attempt uint64) behavior.Plan {
+	return c.Behavior.Draw(p.Key().Of(c.Name).Of("pull").N(attempt))
+}

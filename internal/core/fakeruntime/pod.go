@@ -1,0 +1,271 @@
+package fakeruntime
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// SandboxState is the state of a pod's newest sandbox.
+type SandboxState uint8
+
+// The states of a sandbox.
+const (
+	NoSandbox SandboxState = iota
+	SandboxReady
+	SandboxStopped
+)
+
+// Pod is all that the runtime has of one pod.
+//
+// A kubelet learns of an exit only when it next looks. So a Container has two
+// answers: Exit, which is the truth, and Observed, which is what the last call
+// of Observe found.
+type Pod struct {
+	runtime *Runtime
+	// Spec and Template are what the kubelet last synced, and Objects what it
+	// last read of Template.Refs. The downward API and volumes show them.
+	Spec     *podspec.Pod
+	Template *podspec.Template
+	Objects  []*podspec.Object
+
+	// IP is the sandbox's address. It stays when the sandbox is stopped, as it
+	// does in a kubelet's cache, but not through a reboot.
+	IP      netip.Addr
+	Sandbox SandboxState
+	holdsIP bool
+	dormant bool
+	// sandboxes counts the sandboxes so far.
+	sandboxes uint16
+
+	slots     []Slot
+	processes shell.Sandbox
+	// seen is nil until a process looks at something that is the pod's own.
+	seen       *seen
+	unobserved simtime.Time
+}
+
+// Slot holds the newest two instances of one container.
+type Slot struct {
+	Current, Previous *Container
+	// created counts the instances so far, as the log directory does on a real node.
+	created int32
+}
+
+// Init prepares a zero Pod.
+func (p *Pod) Init(r *Runtime, spec *podspec.Pod) {
+	*p = Pod{runtime: r, Spec: spec, Template: spec.Template, unobserved: simtime.Never}
+}
+
+// Sync takes the version of the pod that the kubelet acts on from now.
+func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
+	changed, relabelled := t != p.Template, t.ReadsMetadata && spec.Metadata != p.Spec.Metadata
+	if changed || relabelled {
+		p.keepEnvironments(func(c *podspec.Container) bool {
+			return c.ReadsResources() || relabelled && len(c.Env) > 0 || c.HasSubPath()
+		})
+	}
+	for i := 0; changed && i < len(p.slots); i++ {
+		if c := p.slots[i].Current; c != nil {
+			c.settle(now)
+		}
+	}
+	p.Spec, p.Template = spec, t
+	for i := 0; changed && i < len(p.slots); i++ {
+		if c := p.slots[i].Current; c != nil {
+			c.strike(now, t.Containers[i].Behavior)
+		}
+	}
+}
+
+// Runtime returns the runtime that the pod is in.
+func (p *Pod) Runtime() *Runtime { return p.runtime }
+
+// Key is the root of the pod's random draws. It leaves out the UID, which no seed can repeat.
+func (p *Pod) Key() draw.Key { return p.runtime.Seed.Of(p.Spec.Namespace).Of(p.Spec.Name) }
+
+// Slot returns the instances of the container with that index.
+func (p *Pod) Slot(index int) Slot {
+	if index >= len(p.slots) {
+		return Slot{}
+	}
+	return p.slots[index]
+}
+
+func (p *Pod) slot(index int) *Slot {
+	if missing := max(index+1, len(p.Template.Containers)) - len(p.slots); missing > 0 {
+		p.slots = append(p.slots, make([]Slot, missing)...)
+	}
+	return &p.slots[index]
+}
+
+// Scope returns what the pod's environment and volumes are made from.
+func (p *Pod) Scope() *podenv.Scope {
+	r := p.runtime
+	return &podenv.Scope{
+		Pod: p.Spec, Template: p.Template, Objects: p.Objects,
+		NodeName: r.NodeName, NodeIP: r.NodeIP, PodIP: p.IP, Allocatable: r.Allocatable, EmptyDirs: (*emptyDirs)(p),
+	}
+}
+
+// SetObject stores what a look-up of Template.Refs[ref] found, or with nil keeps what there is.
+func (p *Pod) SetObject(now simtime.Time, ref int, o *podspec.Object) {
+	if o != nil && o != p.Object(ref) {
+		kind := p.Template.Refs[ref].Kind
+		projected := kind != podspec.Token && kind != podspec.Services
+		if p.Object(ref) != nil {
+			p.keepEnvironments(func(c *podspec.Container) bool { return slices.Contains(c.EnvRefs, ref) || projected && c.HasSubPath() })
+		}
+		if missing := ref + 1 - len(p.Objects); missing > 0 {
+			p.Objects = append(p.Objects, make([]*podspec.Object, missing)...)
+		}
+		if p.Objects[ref] = o; projected {
+			p.Reproject(now)
+		}
+	}
+	p.answered(now, ref, o == nil)
+}
+
+// Object returns what was last read of Template.Refs[ref], or nil.
+func (p *Pod) Object(ref int) *podspec.Object {
+	if ref >= len(p.Objects) {
+		return nil
+	}
+	return p.Objects[ref]
+}
+
+// RunSandbox makes a new sandbox, with a new address.
+func (p *Pod) RunSandbox(now simtime.Time) error {
+	if p.Template.Spec.HostNetwork {
+		p.IP = p.runtime.NodeIP
+	} else {
+		ip, ok := p.runtime.Addresses.Take()
+		if !ok {
+			return fmt.Errorf("rpc error: code = Unknown desc = failed to setup network for sandbox: "+
+				"failed to allocate for range 0: no IP addresses available in range set: %s", p.runtime.Addresses.Prefix())
+		}
+		p.IP, p.holdsIP = ip, true
+	}
+	p.Sandbox = SandboxReady
+	p.sandboxes++
+	p.changed(now)
+	return nil
+}
+
+// StopSandbox kills whatever still runs, and frees the address.
+func (p *Pod) StopSandbox(now simtime.Time) {
+	for _, slot := range p.slots {
+		if slot.Current != nil {
+			slot.Current.Kill(now)
+		}
+	}
+	p.closeAccount()
+	if p.holdsIP {
+		p.runtime.Addresses.Release(p.IP)
+	}
+	if p.holdsIP = false; p.Sandbox == SandboxReady {
+		p.Sandbox = SandboxStopped
+		p.changed(now)
+	}
+}
+
+// LostPower is the reason of a container that PowerOff ended.
+const LostPower = "Unknown"
+
+// PowerOff ends everything as a reboot does. The runtime finds the containers
+// dead when it is next up, and cannot say why.
+func (p *Pod) PowerOff(now simtime.Time) {
+	p.Advance(now)
+	for _, slot := range p.slots {
+		if c := slot.Current; c != nil && c.Exit == nil {
+			c.end(now, Termination{Code: 255, Reason: LostPower})
+		}
+	}
+	p.StopSandbox(now)
+	p.IP = netip.Addr{}
+	for _, v := range p.Template.Volumes {
+		if v.EmptyDir == nil || inMemory(v.EmptyDir) {
+			p.dropVolume(v.Name)
+		}
+	}
+}
+
+// Discard drops everything without running any more of it.
+func (p *Pod) Discard() {
+	for _, slot := range p.slots {
+		if slot.Current != nil {
+			slot.Current.retire(0)
+		}
+	}
+	p.slots = nil
+	p.StopSandbox(0)
+	p.Init(p.runtime, p.Spec)
+}
+
+// Remove deletes all instances of a container that has exited.
+func (p *Pod) Remove(index int) {
+	slot := p.slot(index)
+	slot.Current, slot.Previous = nil, nil
+}
+
+// Deadline returns when Advance is next needed.
+func (p *Pod) Deadline() simtime.Time {
+	next := p.processes.Deadline()
+	for _, slot := range p.slots {
+		if c := slot.Current; c != nil && c.Exit == nil {
+			next = min(next, c.scripted.at)
+		}
+	}
+	return next
+}
+
+// Advance runs the pod's processes up to now.
+func (p *Pod) Advance(now simtime.Time) {
+	if p.processes.Deadline() <= now {
+		p.processes.Advance(now)
+	}
+	p.reap(now)
+}
+
+// reap must follow everything that lets a process run.
+func (p *Pod) reap(now simtime.Time) {
+	for _, slot := range p.slots {
+		if c := slot.Current; c != nil && c.Exit == nil {
+			c.reap(now)
+		}
+	}
+}
+
+// Version changes whenever the result of a probe may have.
+func (p *Pod) Version() uint32 { return p.processes.Version() }
+
+func (p *Pod) changed(at simtime.Time) { p.unobserved = min(p.unobserved, at) }
+
+// Unobserved returns when the oldest change that Observe has not seen can
+// first be seen, or simtime.Never.
+func (p *Pod) Unobserved() simtime.Time { return p.unobserved }
+
+// Observe is the PLEG's look at the pod. It reports whether anything was new.
+func (p *Pod) Observe(now simtime.Time) bool {
+	if p.unobserved > now {
+		return false
+	}
+	p.unobserved = simtime.Never
+	for _, slot := range p.slots {
+		for _, c := range [...]*Container{slot.Previous, slot.Current} {
+			if c == nil || c.Exit == nil || c.exitSeen {
+				continue
+			}
+			if c.exitSeen = c.ReportedAt() <= now; !c.exitSeen {
+				p.changed(c.ReportedAt())
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,40 @@
+// Package fakeruntime is a container runtime with nothing behind it:
+// sandboxes, containers, images, addresses and files, on the simulated clock.
+// It holds the truth about a node, and outlives the node's kubelet.
+package fakeruntime
+
+import (
+	"crypto/sha256"
+	"net/netip"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/weakcache"
+)
+
+// Shared is what the runtimes of one group have in common.
+type Shared struct {
+	Profile *profile.Profile
+	Seed    draw.Key
+	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
+	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
+}
+
+// Runtime is one node's.
+type Runtime struct {
+	*Shared
+	NodeName    string
+	NodeIP      netip.Addr
+	Allocatable []podspec.Amount
+	// Addresses is where pods' addresses come from. It may be shared with other nodes.
+	Addresses *ipam.Pool
+	Images    Images
+
+	// disk is nil until a process looks at a hostPath.
+	disk *disk
+	// ledger is nil until somebody reads the node's usage.
+	ledger *ledger
+}

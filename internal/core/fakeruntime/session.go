@@ -1,0 +1,66 @@
+package fakeruntime
+
+import (
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// What clients of the kubelet's API do to a container. The pod's Advance must follow each call that is given the time.
+
+// Open starts a client's command. It returns nil if the container does not run.
+func (c *Container) Open(now simtime.Time, program *shell.Program, o shell.SessionOptions) *shell.Session {
+	if c.pod.Advance(now); c.process == nil {
+		return nil
+	}
+	return c.process.Open(now, program, o)
+}
+
+// Live reports whether the container has processes. A restored one has none until Revive.
+func (c *Container) Live() bool { return c.process != nil }
+
+// Writable reports whether there is room for a Write.
+func (c *Container) Writable() bool { return c.process == nil || c.process.Writable() }
+
+// Write adds to the standard input of the container's command.
+func (c *Container) Write(now simtime.Time, data []byte) {
+	if c.process != nil {
+		c.process.Write(now, data)
+	}
+}
+
+// CloseStdin ends that input.
+func (c *Container) CloseStdin(now simtime.Time) {
+	if c.process != nil {
+		c.process.CloseStdin(now)
+	}
+}
+
+// Follow makes the log keep more for a client that reads along, until the result is called.
+func (c *Container) Follow(now simtime.Time) (leave func()) {
+	if c.process == nil {
+		return func() {}
+	}
+	return c.process.Follow(now)
+}
+
+// Logged returns how many bytes the container has printed.
+func (c *Container) Logged() int64 {
+	switch {
+	case c.process != nil:
+		return c.process.Output().Written()
+	case c.Exit != nil:
+		return c.Exit.Log.Written()
+	}
+	return 0
+}
+
+// LogAfter returns what the log still has of the bytes after the first offset.
+func (c *Container) LogAfter(offset int64) []shell.LogLine {
+	switch {
+	case c.process != nil:
+		return c.process.LogAfter(offset)
+	case c.Exit != nil:
+		return c.Exit.Log.After(offset)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package kubelet
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/timerq"
+)
+
+// eventSender sends a kubelet's events one after another.
+type eventSender struct {
+	queue timerq.FIFO[queuedEvent]
+	// node is the history of the Node's own events.
+	node    event.Log
+	tries   int
+	retryAt simtime.Time
+}
+
+type queuedEvent struct {
+	event.Record
+	// pod is nil for an event about the Node.
+	pod *podspec.Pod
+}
+
+const (
+	// maxNodeEvents is the kubelet's own limit. maxGroupEvents bounds the memory
+	// that thousands of full queues would take.
+	maxNodeEvents  = 1000
+	maxGroupEvents = 200_000
+
+	eventTries = 12
+	eventRetry = 10 * time.Second
+)
+
+func (s *eventSender) deadline(now simtime.Time) simtime.Time { return future(s.retryAt, now) }
+
+// Record implements podworker.Host.
+func (p *pod) Record(e event.Event) {
+	if !p.api.Disregarded {
+		p.node.record(&p.events, p.api, e)
+	}
+}
+
+func (n *Node) recordNode(e event.Event) { n.record(&n.kubelet.events.node, nil, e) }
+
+func (n *Node) record(log *event.Log, about *podspec.Pod, e event.Event) {
+	counts, queue := &n.group.Counts, &n.kubelet.events.queue
+	// Even a lean node says why it ignores what a user wrote.
+	if !n.group.Profile.Events && e.Reason != invalidAnnotation {
+		return
+	}
+	if queue.Len() >= maxNodeEvents || counts.QueuedEvents >= maxGroupEvents {
+		counts.DroppedEvents++
+		return
+	}
+	if record, send := log.Observe(n.now, e); send {
+		queue.Push(queuedEvent{record, about})
+		counts.QueuedEvents++
+	}
+}
+
+const invalidAnnotation = "InvalidAnnotation"
+
+func (n *Node) nextEvent() request.Request {
+	e, wall := n.kubelet.events.queue.Front(), &n.group.Wall
+	// A kubelet takes its Node's name for its UID.
+	about := v1.ObjectReference{Kind: "Node", APIVersion: "v1", Name: n.name, UID: types.UID(n.name)}
+	if p := e.pod; p != nil {
+		about = v1.ObjectReference{
+			Kind: "Pod", APIVersion: "v1", Namespace: p.Namespace, Name: p.Name, UID: p.UID,
+			ResourceVersion: strconv.FormatUint(p.ResourceVersion, 10), FieldPath: e.FieldPath,
+		}
+	}
+	out := &v1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: eventName(about.Name, e.First)},
+		InvolvedObject: about, Type: v1.EventTypeNormal, Reason: e.Reason, Message: strings.ToValidUTF8(e.Message, "\uFFFD"), Count: e.Count,
+		FirstTimestamp: metav1.NewTime(wall.Stamp(e.First)), LastTimestamp: metav1.NewTime(wall.Stamp(e.Last)),
+		Source: v1.EventSource{Component: "kubelet", Host: n.name}, ReportingController: "kubelet", ReportingInstance: n.name,
+	}
+	if e.Warning {
+		out.Type = v1.EventTypeWarning
+	}
+	return request.Event{Event: out}
+}
+
+func eventName(object string, first simtime.Time) string {
+	suffix := "." + strconv.FormatInt(int64(first), 16)
+	if room := validation.DNS1123SubdomainMaxLength - len(suffix); len(object) > room {
+		object = strings.TrimRight(object[:room], ".-")
+	}
+	return object + suffix
+}
+
+// eventDone tries again if the server could not be reached, but not if it said no.
+func (n *Node) eventDone(result request.Result) {
+	s := &n.kubelet.events
+	if result.Outcome == request.Unavailable {
+		if s.tries++; s.tries < eventTries {
+			wait := eventRetry
+			if s.tries == 1 {
+				wait = n.key.N(uint64(n.now)).Between(0, eventRetry)
+			}
+			s.retryAt = n.now.Add(max(wait, result.RetryAfter))
+			return
+		}
+		n.group.Counts.DroppedEvents++
+	}
+	s.tries = 0
+	s.queue.Pop()
+	n.group.Counts.QueuedEvents--
+}

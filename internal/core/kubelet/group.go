@@ -1,0 +1,46 @@
+// Package kubelet is one simulated node: its machine and runtime, and the
+// kubelet that runs on it, with admission, the status manager, eviction and
+// events. It does no I/O. Inputs are method calls, each followed by Step;
+// outputs are taken with NextWrite, and their results come back through Done.
+package kubelet
+
+import (
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// Group is what the nodes of one process share.
+type Group struct {
+	fakeruntime.Shared
+	Shape nodespec.Shape
+	Owner nodespec.Owner
+	Wall  simtime.Wall
+	Churn []Churn
+	// PodAddresses serves the nodes that have no podCIDR.
+	PodAddresses *ipam.Pool
+	// Warn is told what the user should know and no event can say.
+	Warn func(message string)
+
+	Counts Counts
+}
+
+// Churn is a fault that strikes at random.
+type Churn struct {
+	Kind        fault.Kind
+	PerNodeHour float64
+	For         time.Duration
+}
+
+// Counts are the group's running totals.
+type Counts struct {
+	Pods int
+	// QueuedStatuses and QueuedEvents wait for their lane.
+	QueuedStatuses, QueuedEvents int
+	DroppedEvents                uint64
+	Repairs                      uint64
+}

@@ -1,0 +1,309 @@
+package kubelet
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/timerq"
+	"github.com/kubeletsim/kubeletsim/nodestatus"
+)
+
+// Node is one simulated machine. It always knows what the API server has, even
+// while a fault keeps that from its kubelet.
+type Node struct {
+	group *Group
+	now   simtime.Time
+	// api is nil until the Node exists.
+	api *nodespec.Node
+	// claimed is true if the Node names this process.
+	claimed bool
+	// leaseOnly is true while a kubelet runs ahead of the claim. It does nothing but renew its Lease.
+	leaseOnly bool
+
+	// kubelet is nil while none runs.
+	kubelet *kubelet
+	starts  uint64
+	startAt simtime.Time
+	// resumable is true until the kubelet that an earlier simulator ran has been taken up or has stopped.
+	resumable bool
+	faults    faults
+	marks     marks
+
+	// pods is in the order of arrival.
+	pods   []*pod
+	byUID  map[types.UID]*pod
+	timers timerq.Queue[*pod]
+	// news holds the pods whose latest version the kubelet has not seen.
+	news    []*pod
+	listing listing
+
+	inFlight [request.Lanes]flight
+
+	// What a heartbeat does not read comes last: in a large group, each heartbeat fetches its node from memory.
+	runtime      fakeruntime.Runtime
+	name, bootID string
+	key          draw.Key
+}
+
+// kubelet is all that is lost when a kubelet stops.
+type kubelet struct {
+	loops   profile.Loops
+	resumed bool
+	// heard is the Node as the kubelet last saw it.
+	heard   *nodespec.Node
+	manager *nodestatus.Manager
+	// podsAt is when it first sees its pods.
+	podsAt        simtime.Time
+	imagesVersion uint32
+
+	admission admission
+	eviction  eviction
+	shutdown  *shutdown
+	statuses  statusManager
+	lookUps   timerq.FIFO[lookUp]
+	events    eventSender
+}
+
+// Options describe a node that the group begins to run.
+type Options struct {
+	Name string
+	// Existing is nil for a Node that is to be registered.
+	Existing *nodespec.Node
+	IP       netip.Addr
+	// StartAt is when its kubelet starts.
+	StartAt simtime.Time
+}
+
+// NewNode returns a node that knows of no pods yet; see PodsListed.
+func NewNode(now simtime.Time, g *Group, o Options) *Node {
+	n := &Node{
+		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt,
+		runtime: fakeruntime.Runtime{Shared: &g.Shared, NodeName: o.Name, NodeIP: o.IP, Addresses: g.PodAddresses},
+		byUID:   map[types.UID]*pod{},
+		bootID:  nodespec.UUID(draw.Key(now).Of(o.Name).Of(g.Owner.ID)),
+	}
+	if o.Existing != nil {
+		n.bootID = cmp.Or(o.Existing.BootID, n.bootID)
+		n.resumable = o.Existing.BootID != "" && o.Existing.Owner.Group != ""
+		for _, name := range o.Existing.Images {
+			n.runtime.Images.Add(new(podspec.ParseImage(name)))
+		}
+	}
+	n.initFaults(o.Existing)
+	if o.Existing != nil {
+		n.SetNode(now, o.Existing)
+	}
+	return n
+}
+
+// API returns the Node as the API server has it, or nil before it exists.
+func (n *Node) API() *nodespec.Node { return n.api }
+
+// IP returns the node's address.
+func (n *Node) IP() netip.Addr { return n.runtime.NodeIP }
+
+// Runtime returns the truth about a pod, or nil if the node does not know it.
+func (n *Node) Runtime(uid types.UID) *fakeruntime.Pod {
+	if p := n.byUID[uid]; p != nil {
+		return &p.runtime
+	}
+	return nil
+}
+
+// Serving reports whether the Node is ours and Ready, and its pods are being run.
+func (n *Node) Serving() bool {
+	return n.claimed && n.api.IsReady() && n.listing.done && n.kubelet != nil
+}
+
+// SetNode takes a new version of the Node.
+func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
+	if n.api != nil && node.ResourceVersion <= n.api.ResourceVersion {
+		return
+	}
+	n.now, n.api, n.claimed = now, node, node.Owner == n.group.Owner
+	n.marks.retryAt, n.leaseOnly = 0, n.leaseOnly && !n.claimed
+	if cidr := node.PodCIDR.Masked(); cidr.IsValid() && cidr != n.runtime.Addresses.Prefix() {
+		n.runtime.Addresses = ipam.NewPool(cidr)
+	}
+	n.runtime.Allocatable = n.allocatable(node)
+	n.readFaults()
+	n.readChaos()
+	n.hearNode()
+}
+
+// allocatable is what the Node offers, or will once our first report has filled in what it lacks.
+func (n *Node) allocatable(node *nodespec.Node) []podspec.Amount {
+	amounts := slices.Clip(node.Allocatable)
+	for _, list := range []v1.ResourceList{node.Capacity, n.group.Shape.Capacity} {
+		for _, a := range podspec.Amounts(list) {
+			if _, listed := podspec.Find(amounts, a.Name); !listed && !nodespec.IsExtended(a.Name) {
+				amounts = append(amounts, a)
+			}
+		}
+	}
+	return amounts
+}
+
+func (n *Node) hearNode() {
+	k := n.kubelet
+	if k == nil || n.faults.partitioned || k.heard == n.api {
+		return
+	}
+	old := k.heard
+	k.heard = n.api
+	k.manager.Changed(n.now)
+	if old != nil && (!slices.Equal(old.InUse, k.heard.InUse) || !slices.Equal(old.Attached, k.heard.Attached)) {
+		n.wakePods()
+	}
+}
+
+// Deadline returns when Step is next needed.
+func (n *Node) Deadline() simtime.Time {
+	next := min(n.timers.Deadline(), n.faults.deadline(), n.marks.deadline(n.now), n.listing.deadline(n.now))
+	if n.startAt > n.now {
+		next = min(next, n.startAt)
+	}
+	k := n.kubelet
+	if k == nil {
+		return next
+	}
+	next = min(next, k.manager.Deadline(), k.statuses.deadline(n.now), k.events.deadline(n.now), k.shutdown.deadline())
+	if k.podsAt > n.now {
+		return min(next, k.podsAt)
+	}
+	if n.syncing() {
+		next = min(next, k.admission.deadline(), k.eviction.deadline())
+	}
+	return next
+}
+
+// Step does all that is due at now.
+func (n *Node) Step(now simtime.Time) {
+	n.now = now
+	for again := true; again; {
+		n.applyFaults()
+		if n.syncing() {
+			n.hearPods()
+			n.admit()
+			n.evict()
+		}
+		again = n.stepPods()
+		again = n.stepKubelet() || again
+	}
+}
+
+// stepKubelet reports whether it left the others something to do.
+func (n *Node) stepKubelet() bool {
+	k := n.kubelet
+	if k == nil {
+		return false
+	}
+	if version := n.runtime.Images.Version; version != k.imagesVersion {
+		k.imagesVersion = version
+		k.manager.ImagesChanged(n.now)
+	}
+	k.manager.Step(n.now)
+	n.reconcileStatuses()
+	return n.failLookUps() || n.stepShutdown()
+}
+
+// syncing reports whether the kubelet's sync loop runs. Pods can be bound before there is a Node, but admission needs one.
+func (n *Node) syncing() bool {
+	k := n.kubelet
+	return k != nil && k.heard != nil && !n.leaseOnly && n.listing.done && k.podsAt <= n.now && !n.faults.runtimeDown
+}
+
+// phaseGrid makes the loops of different nodes tick together, so that the process wakes less often.
+const phaseGrid = 50 * time.Millisecond
+
+// ticker returns one of the kubelet's loops, in a phase of its own.
+func (n *Node) ticker(name string, period time.Duration) simtime.Ticker {
+	phase := n.key.Of(name).N(n.starts).Between(0, period).Truncate(phaseGrid)
+	return simtime.Ticker{Phase: simtime.Time(phase), Period: period}
+}
+
+func (n *Node) startKubelet() {
+	g := n.group
+	n.starts++
+	latency := &g.Profile.Latency
+	k := &kubelet{
+		loops:   profile.Loops{Started: n.now, Relist: n.ticker("relist", latency.Relist), Queue: n.ticker("queue", latency.Relist)},
+		resumed: n.resumable, heard: n.api, podsAt: n.now.Add(latency.FirstPodList), imagesVersion: n.runtime.Images.Version,
+	}
+	if k.resumed {
+		k.loops.Started, k.podsAt = 0, n.now
+		if n.api.IsReady() {
+			// Pods' statuses may have lagged behind that heartbeat.
+			k.loops.LastAlive = g.Wall.Time(n.api.Heartbeat).Add(-10 * time.Second)
+		}
+	}
+	k.statuses.passAt = simtime.Never
+	k.admission.init()
+	k.eviction.init()
+	n.kubelet, n.resumable, n.leaseOnly = k, false, n.api != nil && !n.claimed
+	k.manager = nodestatus.New(n.now, nodestatus.Config{
+		Host: (*nodeHost)(n), Name: n.name, Shape: &g.Shape, Owner: g.Owner, Profile: g.Profile, Wall: &g.Wall,
+		Key: n.key.Of("status").N(n.starts), Resumed: k.resumed,
+	})
+	for _, p := range n.pods {
+		p.announce()
+	}
+}
+
+func (n *Node) stopKubelet() {
+	k := n.kubelet
+	n.resumable = false
+	if k == nil {
+		return
+	}
+	n.group.Counts.QueuedEvents -= k.events.queue.Len()
+	n.group.Counts.QueuedStatuses -= k.statuses.queue.Len()
+	n.runtime.Images.Abandon()
+	n.kubelet = nil
+	for _, p := range slices.Clone(n.pods) {
+		p.abandon()
+	}
+}
+
+// Close ends the node, and frees its pods' addresses. It reports whether it had pods.
+func (n *Node) Close(now simtime.Time) bool {
+	n.now = now
+	had := len(n.pods) > 0
+	n.stopKubelet()
+	for len(n.pods) > 0 {
+		n.pods[len(n.pods)-1].drop()
+	}
+	return had
+}
+
+// nodeHost is a Node as its nodestatus.Manager sees it.
+type nodeHost Node
+
+func (h *nodeHost) Node() *nodespec.Node        { return h.kubelet.heard }
+func (h *nodeHost) Images() []v1.ContainerImage { return h.runtime.Images.List() }
+func (h *nodeHost) Record(e event.Event)        { (*Node)(h).recordNode(e) }
+
+func (h *nodeHost) Facts() nodespec.Facts {
+	facts := nodespec.Facts{Pressure: h.faults.pressure, BootID: h.bootID, IP: h.runtime.NodeIP, InUse: (*Node)(h).volumesInUse()}
+	switch {
+	case h.kubelet.shutdown != nil:
+		facts.NotReady = shuttingDown
+	case h.faults.runtimeDown:
+		facts.NotReady = runtimeDown
+	}
+	return facts
+}

@@ -1,0 +1,325 @@
+package kubelet
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/event"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/timerq"
+	"github.com/kubeletsim/kubeletsim/podworker"
+)
+
+// pod is a node's record of one pod. It is the pod's podworker.Host.
+type pod struct {
+	timerq.Timer
+	node *Node
+	api  *podspec.Pod
+	// allocated is nil until the pod is admitted. Like the kubelet's checkpoint, it outlasts a restart.
+	allocated *podspec.Template
+	runtime   fakeruntime.Pod
+	// Exactly one of worker and seed is set. seed is the status that the next worker starts from.
+	worker *podworker.Worker
+	seed   *podstatus.Status
+	// apiReady is the Ready condition in the API, which the node controller changes behind a kubelet's back.
+	apiReady podstatus.Condition
+	delivery delivery
+	events   event.Log
+
+	// listing is the number of the last list that had the pod.
+	listing uint16
+	// isNews is true while the pod is in Node.news.
+	isNews bool
+	// waiting is true while it is queued for admission.
+	waiting bool
+	// gone means that the API no longer has the pod, and removed that the kubelet knows.
+	gone, removed bool
+	dropped       bool
+}
+
+func (p *pod) codec() podstatus.Codec {
+	return podstatus.Codec{Pod: p.api, HostIP: p.node.runtime.NodeIP, Wall: &p.node.group.Wall}
+}
+
+// SetPod takes a new pod, or a new version of one.
+func (n *Node) SetPod(now simtime.Time, in request.Pod) {
+	n.now = now
+	p := n.byUID[in.UID]
+	switch {
+	case p == nil && slices.Contains(n.listing.deleted, in.UID):
+		return
+	case p == nil:
+		p = n.addPod(in)
+	case in.ResourceVersion <= p.api.ResourceVersion:
+		p.listing = n.listing.number
+		return
+	}
+	p.api, p.listing = in.Pod, n.listing.number
+	for i := range in.Status.Conditions {
+		if c := &in.Status.Conditions[i]; c.Type == v1.PodReady {
+			p.apiReady = p.codec().ConditionOf(c)
+		}
+	}
+	p.delivery.observe(in.ResourceVersion, podstatus.DigestOf(in.Status))
+	p.announce()
+}
+
+func (n *Node) addPod(in request.Pod) *pod {
+	p := &pod{node: n, api: in.Pod}
+	n.pods, n.byUID[in.UID] = append(n.pods, p), p
+	n.group.Counts.Pods++
+	p.runtime.Init(&n.runtime, in.Pod)
+	p.seed = &podstatus.Status{Summary: podstatus.Summary{Template: in.Template}}
+	p.delivery.echo = podstatus.DigestOf(in.Status)
+	p.guard(func() {
+		images := n.runtime.Images.Version
+		*p.seed = p.codec().Restore(in.Status, &p.runtime)
+		if len(p.seed.Containers) == 0 {
+			return
+		}
+		// What was restored is no news, however another writer may have spelt it.
+		p.allocated, p.delivery.sent = p.seed.Template, podstatus.DigestOf(p.codec().Render(p.seed))
+		if n.kubelet != nil && n.kubelet.imagesVersion == images && len(n.api.Images) > 0 {
+			n.kubelet.imagesVersion = n.runtime.Images.Version
+		}
+		if !n.listing.done && (n.faults.off || slices.ContainsFunc(p.seed.Containers, func(c podstatus.Container) bool {
+			return c.Running() && c.Instance.StartedAt < n.faults.lostPowerAt
+		})) {
+			p.runtime.PowerOff(n.now)
+		}
+	})
+	return p
+}
+
+// RemovePod takes the news that a pod is gone from the API.
+func (n *Node) RemovePod(now simtime.Time, uid types.UID) {
+	n.now = now
+	if n.listing.wanted {
+		n.listing.deleted = append(n.listing.deleted, uid)
+	}
+	switch p := n.byUID[uid]; {
+	case p == nil:
+	case p.worker == nil:
+		p.drop()
+	default:
+		p.gone = true
+		p.announce()
+	}
+}
+
+func (p *pod) announce() {
+	if !p.isNews && p.node.kubelet != nil {
+		p.isNews, p.node.news = true, append(p.node.news, p)
+	}
+}
+
+// hearPods is the kubelet's pod watch. A partition holds it up, but cannot keep
+// a resumed kubelet from the pods that it had all along.
+func (n *Node) hearPods() {
+	news, k := n.news, n.kubelet
+	if len(news) == 0 {
+		return
+	}
+	n.news = nil
+	var added []*pod
+	for _, p := range news {
+		p.isNews = false
+		switch {
+		case p.dropped:
+		case p.worker == nil && k.resumed && p.allocated != nil:
+			p.startWorker(true)
+		case n.faults.partitioned:
+			p.announce()
+		case p.worker == nil:
+			added = append(added, p)
+		default:
+			p.update()
+		}
+	}
+	slices.SortStableFunc(added, func(a, b *pod) int { return cmp.Compare(a.api.Created, b.api.Created) })
+	for _, p := range added {
+		k.admission.add(p)
+	}
+}
+
+func (p *pod) startWorker(resumed bool) {
+	n, status := p.node, *p.seed
+	if len(status.Containers) > 0 {
+		status.Conditions[podstatus.Ready] = p.apiReady
+	}
+	p.allocate()
+	p.worker, p.seed = podworker.New(n.now, podworker.Config{
+		Host: p, Runtime: &p.runtime, Pod: p.api, Allocated: p.allocated, Status: status, Resumed: resumed,
+	}), nil
+	if !resumed {
+		p.reportProblems(nil)
+	}
+	n.checkDelivery(p)
+	n.timers.Set(p, n.now)
+}
+
+// allocate follows the pod's spec in everything but its resources, which need admission.
+func (p *pod) allocate() {
+	switch want := p.api.Template; {
+	case p.allocated == nil, want.SameResources(p.allocated):
+		p.allocated = want
+	default:
+		p.allocated = want.WithResourcesOf(p.allocated)
+		p.node.kubelet.admission.resizeAt = p.node.now
+	}
+}
+
+func (p *pod) update() {
+	n, old := p.node, p.worker.Pod()
+	if p.api.Template != old.Template {
+		if p.allocate(); p.allocated == p.api.Template {
+			p.worker.DeferResize(n.now, "", "")
+		}
+	}
+	p.reportProblems(old)
+	p.worker.Update(p.api, p.allocated)
+	if p.gone {
+		p.removed = true
+		p.worker.Remove()
+		n.roomFreed()
+	}
+	n.checkDelivery(p)
+	n.timers.Set(p, n.now)
+}
+
+// reportProblems names the annotations that cannot be used, each once.
+func (p *pod) reportProblems(old *podspec.Pod) {
+	for _, problem := range p.api.Rare().Problems {
+		if old == nil || !slices.Contains(old.Rare().Problems, problem) {
+			p.Record(event.Event{
+				Warning: true, Reason: invalidAnnotation,
+				Message: fmt.Sprintf("Ignoring annotation %q: %s", problem.Annotation, problem.Message),
+			})
+		}
+	}
+}
+
+// active reports whether the pod holds its share of the node.
+func (p *pod) active() bool { return p.worker != nil && !p.removed && !p.worker.Stopped() }
+
+// stepPods reports whether any pod was due.
+func (n *Node) stepPods() (stepped bool) {
+	for {
+		p, due := n.timers.Due(n.now)
+		if !due {
+			return stepped
+		}
+		stepped = true
+		p.guard(p.step)
+	}
+}
+
+func (p *pod) step() {
+	n, w := p.node, p.worker
+	if w == nil || n.faults.runtimeDown {
+		// Containers go on without a kubelet.
+		p.runtime.Advance(n.now)
+		p.runtime.FailDemands(n.now)
+		p.rest(p.runtime.Deadline())
+		return
+	}
+	stopped, finished := w.Stopped(), w.Finished()
+	w.Step(n.now)
+	p.rest(w.Deadline())
+	if !stopped && w.Stopped() {
+		n.roomFreed()
+	}
+	if !finished && w.Finished() {
+		n.volumesChanged(p)
+	}
+	if w.Finished() && p.removed {
+		p.drop()
+	} else if !w.Stopped() {
+		p.watchStorage()
+	}
+}
+
+// rest sets the pod's timer after a step. A script that has fallen behind catches up in slices, between other work.
+func (p *pod) rest(until simtime.Time) {
+	if now := p.node.now; until <= now {
+		until = now.Add(time.Millisecond)
+	}
+	p.node.timers.Set(p, until)
+}
+
+// guard keeps a fault of ours that one pod brings out from stopping the process. That pod fails.
+func (p *pod) guard(f func()) {
+	defer func() {
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		n := p.node
+		n.group.Warn(fmt.Sprintf("Failing pod %s, which kubeletsim could not handle; please report this: %v\n%s", p.api, cause, debug.Stack()))
+		p.runtime.Discard()
+		p.seed, p.worker, p.allocated = &podstatus.Status{Summary: podstatus.Summary{Template: p.api.Template}}, nil, nil
+		n.timers.Set(p, simtime.Never)
+		if n.kubelet != nil {
+			p.reject("SimulatorError", fmt.Sprint(cause))
+		}
+	}()
+	f()
+}
+
+func (p *pod) reject(reason, message string) {
+	p.startWorker(false)
+	p.worker.Reject(reason, message)
+}
+
+func (n *Node) wakePods() {
+	for _, p := range n.pods {
+		n.timers.Set(p, n.now)
+	}
+}
+
+// abandon keeps of a pod what outlasts its kubelet.
+func (p *pod) abandon() {
+	if p.worker != nil {
+		p.worker.Abandon(p.node.now)
+		p.seed, p.worker = new(p.worker.Status().Clone()), nil
+		// A terminal phase that was withheld is forgotten.
+		if shown := p.shownPhase(); !podspec.Terminal(shown) {
+			p.seed.Phase, p.seed.Verdict, p.seed.Disruption = shown, nil, nil
+		}
+	}
+	p.events, p.delivery.queued, p.waiting = event.Log{}, false, false
+	p.runtime.FailDemands(p.node.now)
+	p.node.timers.Set(p, p.runtime.Deadline())
+	if p.gone {
+		p.drop()
+	}
+}
+
+// drop forgets a pod.
+func (p *pod) drop() {
+	n := p.node
+	p.runtime.StopSandbox(n.now)
+	p.dropped, p.gone = true, true
+	n.timers.Set(p, simtime.Never)
+	n.volumesChanged(p)
+	delete(n.byUID, p.api.UID)
+	n.pods = slices.DeleteFunc(n.pods, func(other *pod) bool { return other == p })
+	n.group.Counts.Pods--
+	if p.isNews {
+		n.news = slices.DeleteFunc(n.news, func(other *pod) bool { return other == p })
+	}
+}
+
+// Loops implements podworker.Host.
+func (p *pod) Loops() *profile.Loops { return &p.node.kubelet.loops }

@@ -1,0 +1,195 @@
+package kubelet
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/node/util/sysctl"
+	corev1 "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+)
+
+// refusal is why a pod is not admitted. The zero refusal admits it.
+type refusal struct{ reason, message string }
+
+const nodeAffinity = "NodeAffinity"
+
+// check runs the kubelet's admission checks in its order. If resources are all
+// that stand in the way, it also returns what is short.
+func (n *Node) check(p *pod, t *podspec.Template) (refusal, []shortage) {
+	if r := cmp.Or(n.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t)); r.reason != "" {
+		return r, nil
+	}
+	short := n.shortages(p, t)
+	misfit := cmp.Or(n.checkAffinity(t), n.checkPorts(p, t), n.checkTaints(t))
+	switch {
+	case len(short) > 0 && misfit.reason == "":
+		return short[0].refusal(), short
+	case len(short) > 0 && !t.Critical():
+		return short[0].refusal(), nil
+	case misfit.reason == "" && n.kubelet.shutdown != nil:
+		return refusal{"NodeShutdown", "Pod was rejected as the node is shutting down."}, nil
+	default:
+		return misfit, nil
+	}
+}
+
+func (n *Node) checkPressure(t *podspec.Template) refusal {
+	var conditions []v1.NodeConditionType
+	for i, under := range n.faults.pressure {
+		if under {
+			conditions = append(conditions, nodespec.ConditionTypes[i])
+		}
+	}
+	if conditions == nil || t.Critical() {
+		return refusal{}
+	}
+	if len(conditions) == 1 && conditions[0] == v1.NodeMemoryPressure &&
+		(t.QOS != v1.PodQOSBestEffort || tolerates(t, &v1.Taint{Key: v1.TaintNodeMemoryPressure, Effect: v1.TaintEffectNoSchedule})) {
+		return refusal{}
+	}
+	return refusal{evicted, fmt.Sprintf("The node had condition: %v. ", conditions)}
+}
+
+func tolerates(t *podspec.Template, taint *v1.Taint) bool {
+	return corev1.TolerationsTolerateTaint(logr.Discard(), t.Spec.Tolerations, taint, true)
+}
+
+// safeSysctls is the kubelet's default allowlist.
+var safeSysctls = []string{
+	"kernel.shm_rmid_forced", "net.ipv4.ip_local_port_range", "net.ipv4.ip_local_reserved_ports",
+	"net.ipv4.ip_unprivileged_port_start", "net.ipv4.ping_group_range", "net.ipv4.tcp_fin_timeout",
+	"net.ipv4.tcp_keepalive_intvl", "net.ipv4.tcp_keepalive_probes", "net.ipv4.tcp_keepalive_time",
+	"net.ipv4.tcp_notsent_lowat", "net.ipv4.tcp_rmem", "net.ipv4.tcp_slow_start_after_idle",
+	"net.ipv4.tcp_syncookies", "net.ipv4.tcp_wmem",
+}
+
+func checkSysctls(spec *v1.PodSpec) refusal {
+	if spec.SecurityContext == nil {
+		return refusal{}
+	}
+	for _, s := range spec.SecurityContext.Sysctls {
+		name := sysctl.NormalizeName(s.Name)
+		switch namespace, _, _ := sysctl.GetNamespace(name); {
+		case !slices.Contains(safeSysctls, name):
+			return refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowlisted", name)}
+		case namespace == sysctl.NetNamespace && spec.HostNetwork, namespace == sysctl.IPCNamespace && spec.HostIPC:
+			return refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowed with host %s enabled", name, namespace)}
+		}
+	}
+	return refusal{}
+}
+
+func checkOS(pod *podspec.Pod, t *podspec.Template) refusal {
+	switch label := pod.Rare().OSLabel; {
+	case label != "" && label != nodespec.OS:
+		return refusal{"PodOSSelectorNodeLabelDoesNotMatch", "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"}
+	case t.Spec.OS != nil && t.Spec.OS.Name != nodespec.OS:
+		return refusal{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"}
+	default:
+		return refusal{}
+	}
+}
+
+// shortage is one resource of which the node has too little for a pod.
+type shortage struct {
+	name                      v1.ResourceName
+	requested, used, capacity int64
+}
+
+func (s shortage) refusal() refusal {
+	return refusal{"OutOf" + string(s.name), fmt.Sprintf(
+		"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", s.name, s.requested, s.used, s.capacity)}
+}
+
+// others yields what the node's other active pods were admitted with.
+func (n *Node) others(p *pod) iter.Seq[*podspec.Template] {
+	return func(yield func(*podspec.Template) bool) {
+		for _, other := range n.pods {
+			if other != p && other.active() && !yield(other.allocated) {
+				return
+			}
+		}
+	}
+}
+
+func (n *Node) shortages(p *pod, t *podspec.Template) (short []shortage) {
+	for _, want := range t.Demand {
+		capacity, listed := podspec.Find(n.runtime.Allocatable, want.Name)
+		// An extended resource that the node does not list is somebody else's to provide.
+		if want.Value == 0 || !listed && nodespec.IsExtended(want.Name) {
+			continue
+		}
+		var used int64
+		for other := range n.others(p) {
+			amount, _ := podspec.Find(other.Demand, want.Name)
+			used += amount
+		}
+		if want.Value > capacity-used {
+			short = append(short, shortage{want.Name, want.Value, used, capacity})
+		}
+	}
+	return short
+}
+
+func predicate(name, message string) refusal {
+	return refusal{name, "Predicate " + name + " failed: " + message}
+}
+
+func (n *Node) checkAffinity(t *podspec.Template) refusal {
+	if t.Spec.NodeSelector == nil && t.Spec.Affinity == nil {
+		return refusal{}
+	}
+	node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: podspec.ThisNode, Labels: n.kubelet.heard.Labels}}
+	// A term that cannot be parsed matches nothing, as in the kubelet.
+	if match, _ := nodeaffinity.NewRequiredNodeAffinity(t.Spec.NodeSelector, t.Spec.Affinity).Match(node); match {
+		return refusal{}
+	}
+	return predicate(nodeAffinity, "node(s) didn't match Pod's node affinity/selector")
+}
+
+func hostPorts(t *podspec.Template) (ports []v1.ContainerPort) {
+	for i := range t.Containers {
+		if c := &t.Containers[i]; c.Kind == podspec.Regular || c.Kind == podspec.Sidecar {
+			for _, port := range c.Ports {
+				if port.HostPort > 0 {
+					ports = append(ports, port)
+				}
+			}
+		}
+	}
+	return ports
+}
+
+func (n *Node) checkPorts(p *pod, t *podspec.Template) refusal {
+	anyAddress := func(ip string) bool { return strings.TrimPrefix(ip, "0.0.0.0") == "" }
+	for _, want := range hostPorts(t) {
+		for other := range n.others(p) {
+			if slices.ContainsFunc(hostPorts(other), func(has v1.ContainerPort) bool {
+				return has.HostPort == want.HostPort && has.Protocol == want.Protocol &&
+					(has.HostIP == want.HostIP || anyAddress(has.HostIP) || anyAddress(want.HostIP))
+			}) {
+				return predicate("NodePorts", "node(s) didn't have free ports for the requested pod ports")
+			}
+		}
+	}
+	return refusal{}
+}
+
+func (n *Node) checkTaints(t *podspec.Template) refusal {
+	for _, taint := range n.kubelet.heard.Taints {
+		if taint.Effect == v1.TaintEffectNoExecute && !tolerates(t, &taint) {
+			return predicate("TaintToleration", "node(s) had taints that the pod didn't tolerate")
+		}
+	}
+	return refusal{}
+}

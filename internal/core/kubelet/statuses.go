@@ -1,0 +1,198 @@
+package kubelet
+
+import (
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/timerq"
+)
+
+// statusManager sends the pods' statuses, one at a time and only the latest of
+// each. Every ten seconds it also sends those that failed, and those that
+// somebody else has changed: that is what makes pods Ready again after NodeNotReady.
+type statusManager struct {
+	queue timerq.FIFO[*pod]
+	// passAt is the next ten-second pass, if it has anything to do.
+	passAt simtime.Time
+	// pausedUntil obeys a Retry-After.
+	pausedUntil simtime.Time
+}
+
+const passPeriod = 10 * time.Second
+
+func (m *statusManager) deadline(now simtime.Time) simtime.Time {
+	return min(m.passAt, future(m.pausedUntil, now))
+}
+
+// delivery is how far the API's copy of one status is known to be ours.
+type delivery struct {
+	// api is what the watch shows, and sent what we last wrote. echo is what the
+	// server made of sent: an older one drops fields, and that is no drift.
+	api, sent, echo podstatus.Digest
+	// awaited is the version of our last write, until the watch shows it.
+	awaited uint64
+	// phase is the one that we last wrote.
+	phase  v1.PodPhase
+	queued bool
+	// failed is true if the last request did, perhaps after taking effect.
+	failed bool
+	// deleted is true after the final DELETE, or if the pod turned out to be gone.
+	deleted bool
+}
+
+func (d *delivery) observe(version uint64, digest podstatus.Digest) {
+	if d.api = digest; version == d.awaited {
+		d.echo = digest
+	}
+	if version >= d.awaited {
+		d.awaited = 0
+	}
+}
+
+func (d *delivery) drifted() bool { return d.awaited == 0 && d.api != d.sent && d.api != d.echo }
+
+// Published implements podworker.Host.
+func (p *pod) Published() {
+	if !p.delivery.queued && !p.removed {
+		p.delivery.queued = true
+		p.node.kubelet.statuses.queue.Push(p)
+		p.node.group.Counts.QueuedStatuses++
+	}
+}
+
+// deletable reports whether the pod waits only for its kubelet's final DELETE.
+// With no grace period left it waits for finalizers, not for us, unless it has none:
+// the server takes two steps over a DELETE, and one whose client died may have done only the first.
+func (p *pod) deletable() bool {
+	return p.api.Deleted && (p.api.DeletionGrace > 0 || !p.api.HasFinalizers) && p.worker.Finished() && !p.delivery.deleted
+}
+
+// checkDelivery follows any change in what the API has of a pod.
+func (n *Node) checkDelivery(p *pod) {
+	d, m := &p.delivery, &n.kubelet.statuses
+	switch {
+	case p.worker == nil || p.gone || d.queued || n.inFlight[request.Statuses].pod == p:
+	case d.failed || d.drifted():
+		m.passAt = min(m.passAt, n.ticker("statuses", passPeriod).After(n.now))
+	case p.deletable():
+		p.Published()
+	}
+}
+
+func (n *Node) reconcileStatuses() {
+	m := &n.kubelet.statuses
+	if m.passAt > n.now {
+		return
+	}
+	m.passAt = simtime.Never
+	for _, p := range n.pods {
+		// A version that the kubelet has not heard of shows it no drift.
+		if d := &p.delivery; p.worker != nil && (d.failed || d.drifted() && !p.isNews) {
+			p.Published()
+		}
+	}
+}
+
+func (p *pod) shownPhase() v1.PodPhase {
+	if p.delivery.phase == "" || podspec.Terminal(p.api.Phase) {
+		return p.api.Phase
+	}
+	return p.delivery.phase
+}
+
+// render returns the status to send. A terminal phase is withheld until the
+// containers have stopped, because the cluster takes it to mean that they have.
+func (p *pod) render() *v1.PodStatus {
+	status, codec := p.worker.Status(), p.codec()
+	out, shown := codec.Render(status), p.shownPhase()
+	switch {
+	case podspec.Terminal(shown):
+		out.Phase = shown
+	case !podspec.Terminal(status.Phase):
+	case !p.worker.Stopped():
+		out.Phase, out.Reason, out.Message = shown, p.api.Rare().Reason, p.api.Rare().Message
+	case status.Disruption != nil:
+		out.Conditions = append(out.Conditions, codec.DisruptionTarget(status, p.node.now))
+	}
+	return out
+}
+
+func (n *Node) nextStatus() (request.Request, *pod) {
+	for queue := &n.kubelet.statuses.queue; queue.Len() > 0; {
+		p := queue.Pop()
+		p.delivery.queued = false
+		n.group.Counts.QueuedStatuses--
+		var r request.Request
+		if p.worker != nil && !p.gone {
+			p.guard(func() { r = p.nextRequest() })
+		}
+		if r != nil {
+			return r, p
+		}
+	}
+	return nil, nil
+}
+
+func (p *pod) nextRequest() request.Request {
+	d, g := &p.delivery, p.node.group
+	if p.api.Disregarded {
+		// The status stays owed, for when the pod is ours to report on again.
+		if d.failed = true; p.deletable() {
+			return &request.DeletePod{Pod: p.api}
+		}
+		return nil
+	}
+	// Only a finalizer gives anyone the chance to read a deleted pod's last status.
+	unread := g.Profile.SettledOnly && p.deletable() && !p.api.HasFinalizers
+	if !unread && p.worker.Status().StartTime != 0 {
+		status := p.render()
+		digest := podstatus.DigestOf(status)
+		repair := digest == d.sent && d.drifted()
+		current := digest == d.sent && !repair || digest == d.api && d.awaited == 0
+		if d.sent = digest; !current || d.failed {
+			if repair {
+				g.Counts.Repairs++
+			}
+			d.echo = 0
+			return &request.PodStatus{Pod: p.api, Status: status}
+		}
+	}
+	if d.failed = false; p.deletable() {
+		return &request.DeletePod{Pod: p.api}
+	}
+	return nil
+}
+
+func (n *Node) statusDone(p *pod, r request.Request, result request.Result) {
+	d := &p.delivery
+	d.failed = result.Outcome != request.OK
+	written, isStatus := r.(*request.PodStatus)
+	switch {
+	case result.Outcome == request.Gone:
+		n.RemovePod(n.now, p.api.UID)
+	case d.failed:
+	case !isStatus:
+		d.deleted = true
+	default:
+		d.phase = written.Status.Phase
+		if d.awaited = result.Version; result.Version <= p.api.ResourceVersion {
+			d.observe(p.api.ResourceVersion, d.api)
+		}
+	}
+	if n.kubelet == nil {
+		return
+	}
+	if result.RetryAfter > 0 {
+		// The server has said when it wants the request again, so that need not wait for the pass.
+		n.kubelet.statuses.pausedUntil = n.now.Add(n.key.N(uint64(n.now)).Jitter(result.RetryAfter, 0.5))
+		if p.worker != nil {
+			p.Published()
+		}
+	}
+	n.checkDelivery(p)
+}

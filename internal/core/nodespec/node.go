@@ -1,0 +1,120 @@
+// Package nodespec is the compact form of a Node as the API server has it, the
+// marks that say whose it is, and the shape of the Nodes that a group makes.
+package nodespec
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+)
+
+// The indices of Node.Conditions, in the order in which a kubelet lists them.
+const (
+	MemoryPressure = iota
+	DiskPressure
+	PIDPressure
+	Ready
+	conditionTypes
+)
+
+// ConditionTypes names the conditions that a kubelet owns.
+var ConditionTypes = [conditionTypes]v1.NodeConditionType{v1.NodeMemoryPressure, v1.NodeDiskPressure, v1.NodePIDPressure, v1.NodeReady}
+
+// Condition is one of them; its Status is empty if the Node does not have it.
+type Condition struct {
+	Status          v1.ConditionStatus
+	Reason, Message string
+	Since           time.Time
+}
+
+// Node is one version of one Node. It is immutable.
+type Node struct {
+	Name            string
+	UID             types.UID
+	ResourceVersion uint64
+	Labels          map[string]string
+	Taints          []v1.Taint
+	PodCIDR         netip.Prefix
+	Unschedulable   bool
+
+	Conditions [conditionTypes]Condition
+	Heartbeat  time.Time
+	InternalIP netip.Addr
+	// Addresses holds them all, InternalIP too.
+	Addresses   []v1.NodeAddress
+	KubeletPort int32
+	Allocatable []podspec.Amount
+	// Capacity is kept only if Allocatable does not follow it.
+	Capacity        v1.ResourceList
+	BootID          string
+	Images          []string
+	InUse, Attached []v1.UniqueVolumeName
+
+	Marks
+	// Selected is true if the group's selectors ask to adopt it.
+	Selected bool
+	// Disregarded is true if somebody else writes the Node's status.
+	Disregarded      bool
+	Fault, FaultSeen string
+	Chaos            *kwok.Chaos
+}
+
+// Convert keeps parts of in; the caller must not change it afterwards.
+func Convert(in *v1.Node, selector *Selector) *Node {
+	n := &Node{
+		Name: in.Name, UID: in.UID, ResourceVersion: podspec.ParseVersion(in.ResourceVersion),
+		Labels: in.Labels, Taints: in.Spec.Taints, Unschedulable: in.Spec.Unschedulable,
+		Allocatable: podspec.Amounts(in.Status.Allocatable),
+		BootID:      in.Status.NodeInfo.BootID,
+		InUse:       in.Status.VolumesInUse,
+		Marks:       marksOf(in),
+		Selected:    selector.matches(in),
+		Disregarded: kwok.Disregard{}.Matches(&in.ObjectMeta),
+		Chaos:       kwok.ChaosOf(in),
+		Fault:       in.Annotations[fault.Annotation],
+		FaultSeen:   in.Annotations[fault.SeenAnnotation],
+	}
+	n.PodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDR)
+	if !slices.Equal(podspec.Amounts(in.Status.Capacity), n.Allocatable) {
+		n.Capacity = in.Status.Capacity
+	}
+	for _, c := range in.Status.Conditions {
+		if i := slices.Index(ConditionTypes[:], c.Type); i >= 0 {
+			n.Conditions[i] = Condition{Status: c.Status, Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.Time}
+		}
+		if c.Type == v1.NodeReady {
+			n.Heartbeat = c.LastHeartbeatTime.Time
+		}
+	}
+	for _, a := range slices.Backward(in.Status.Addresses) {
+		if ip, err := netip.ParseAddr(a.Address); err == nil && a.Type == v1.NodeInternalIP {
+			n.InternalIP = ip
+		}
+	}
+	n.Addresses, n.KubeletPort = in.Status.Addresses, in.Status.DaemonEndpoints.KubeletEndpoint.Port
+	for _, image := range in.Status.Images {
+		if len(image.Names) > 0 {
+			n.Images = append(n.Images, image.Names[len(image.Names)-1])
+		}
+	}
+	for _, volume := range in.Status.VolumesAttached {
+		n.Attached = append(n.Attached, volume.Name)
+	}
+	return n
+}
+
+// IsReady reports whether the Node's Ready condition is true.
+func (n *Node) IsReady() bool { return n.Conditions[Ready].Status == v1.ConditionTrue }
+
+// IsExtended reports whether a resource is one that Kubernetes itself does not define.
+func IsExtended(name v1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), v1.ResourceDefaultNamespacePrefix)
+}

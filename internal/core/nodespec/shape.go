@@ -1,0 +1,158 @@
+package nodespec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+)
+
+// KubeletVersion is the kubelet that is simulated.
+const KubeletVersion = "v1.37.2"
+
+// OS is the operating system of every simulated node.
+const OS = "linux"
+
+const architecture = "amd64"
+
+// Shape is what the Nodes of a group look like. Adopted Nodes get only what they lack of its Capacity.
+type Shape struct {
+	Group    string
+	Capacity v1.ResourceList
+	Labels   map[string]string
+	Taints   []v1.Taint
+	Zones    []string
+	// Advertise is also for adopted Nodes.
+	Advertise Advertise
+}
+
+// Advertise is where all nodes say that their kubelet is. By default each has an address of its own, its name and port 10250.
+type Advertise struct {
+	IP       netip.Addr
+	Hostname string
+	Port     uint16
+}
+
+// KubeletPort returns the port of the kubelet's API.
+func (s *Shape) KubeletPort() uint16 { return cmp.Or(s.Advertise.Port, 10250) }
+
+// AddressOf returns the address that an existing Node is to have, if that is decided. One that somebody else gave it stays.
+func (s *Shape) AddressOf(n *Node) netip.Addr {
+	if n.Made != "" || n.SharesAddress {
+		return cmp.Or(s.Advertise.IP, n.InternalIP)
+	}
+	return cmp.Or(n.InternalIP, s.Advertise.IP)
+}
+
+// Name returns the name of the group's Node with that index.
+func (s *Shape) Name(index int) string { return s.Group + "-" + strconv.Itoa(index) }
+
+// Index is the inverse of Name.
+func (s *Shape) Index(name string) (int, bool) {
+	index, err := strconv.Atoi(strings.TrimPrefix(name, s.Group+"-"))
+	return index, err == nil && index >= 0 && s.Name(index) == name
+}
+
+// KubeletLabels returns the labels that any kubelet gives its Node, and the group's.
+// The older labels for OS and architecture follow the newer ones in has.
+func (s *Shape) KubeletLabels(name string, has map[string]string) map[string]string {
+	labels := map[string]string{
+		v1.LabelOSStable: OS, "beta.kubernetes.io/os": cmp.Or(has[v1.LabelOSStable], OS),
+		v1.LabelArchStable: architecture, "beta.kubernetes.io/arch": cmp.Or(has[v1.LabelArchStable], architecture),
+		GroupLabel: s.Group,
+	}
+	// A Node's name may be longer than a label's value.
+	if len(name) <= 63 {
+		labels[v1.LabelHostname] = name
+	}
+	return labels
+}
+
+// Meta returns the labels and annotations of a Node that the group makes.
+func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
+	labels := s.KubeletLabels(name, s.Labels)
+	if index, _ := s.Index(name); len(s.Zones) > 0 {
+		labels[v1.LabelTopologyZone] = s.Zones[index%len(s.Zones)]
+	}
+	maps.Copy(labels, s.Labels)
+	// fmt prints a map in the order of its keys.
+	made := draw.Key(0).Of(fmt.Sprint(labels, s.Taints)).Uint64()
+	annotations := s.Annotations(name, owner)
+	annotations[AttachAnnotation], annotations[MadeAnnotation] = "true", strconv.FormatUint(made, 36)
+	if s.Advertise.IP.IsValid() {
+		annotations[SharedAddressAnnotation] = "true"
+	}
+	return metav1.ObjectMeta{Name: name, Labels: labels, Annotations: annotations}
+}
+
+// metricsPathAnnotation tells metrics-server what to ask a Node's kubelet for.
+const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
+
+// Annotations returns those that a process gives each Node that it runs.
+func (s *Shape) Annotations(name string, owner Owner) map[string]string {
+	annotations := map[string]string{OwnerAnnotation: owner.String()}
+	if s.Advertise.IP.IsValid() {
+		// The nodes share an address, so the path must name one. It is the path that KWOK's Nodes have already.
+		annotations[metricsPathAnnotation] = "/metrics/nodes/" + name + "/metrics/resource"
+	}
+	return annotations
+}
+
+// Facts are what a kubelet reports of its node.
+type Facts struct {
+	// NotReady is the message of the Ready condition, if that is false.
+	NotReady string
+	// Pressure is indexed like Node.Conditions.
+	Pressure [Ready]bool
+	BootID   string
+	IP       netip.Addr
+	InUse    []v1.UniqueVolumeName
+}
+
+// UUID returns a made-up one.
+func UUID(key draw.Key) string {
+	a, b := key.N(0).Uint64(), key.N(1).Uint64()
+	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>48&0xfff, b&(1<<48-1))
+}
+
+// Describe fills in the parts of a status that stay the same while a kubelet runs.
+func (s *Shape) Describe(status *v1.NodeStatus, name string, labels map[string]string, bootID string) {
+	machine := UUID(draw.Key(0).Of(name))
+	arch := architecture
+	if labelled := labels[v1.LabelArchStable]; labelled != "" {
+		arch = labelled
+	}
+	status.NodeInfo = v1.NodeSystemInfo{
+		MachineID: strings.ReplaceAll(machine, "-", ""), SystemUUID: machine, BootID: bootID,
+		KernelVersion: "6.1.0", OSImage: "Debian GNU/Linux 12 (bookworm)", ContainerRuntimeVersion: "containerd://2.4.2",
+		KubeletVersion: KubeletVersion, OperatingSystem: OS, Architecture: arch, RunningInUserNamespace: new(false),
+	}
+	status.DaemonEndpoints.KubeletEndpoint.Port = int32(s.KubeletPort())
+	status.Features = &v1.NodeFeatures{SupplementalGroupsPolicy: new(true)}
+	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(true), UserNamespaces: new(false)}
+	status.RuntimeHandlers = []v1.NodeRuntimeHandler{{Features: features}, {Name: "runc", Features: features}}
+	status.DeclaredFeatures = []string{
+		"ExtendWebSocketsToKubelet", "InPlacePodLevelResourcesVerticalScaling",
+		"InPlacePodVerticalScalingInitContainers", "RestartAllContainersOnContainerExits",
+	}
+}
+
+// DefaultCapacity returns the size of a node that is given none.
+func DefaultCapacity() v1.ResourceList {
+	return v1.ResourceList{
+		v1.ResourceCPU:              resource.MustParse("32"),
+		v1.ResourceMemory:           resource.MustParse("256Gi"),
+		v1.ResourceEphemeralStorage: resource.MustParse("1Ti"),
+		v1.ResourcePods:             resource.MustParse("110"),
+		"hugepages-1Gi":             resource.MustParse("0"),
+		"hugepages-2Mi":             resource.MustParse("0"),
+	}
+}

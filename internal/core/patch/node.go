@@ -1,0 +1,68 @@
+package patch
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+)
+
+type object = map[string]any
+
+// NodeStatus returns the patch for nodes/status.
+func NodeStatus(r *request.NodeStatus) ([]byte, error) {
+	in := &r.Status
+	status := object{"conditions": in.Conditions}
+	if in.NodeInfo.BootID != "" {
+		status["nodeInfo"], status["daemonEndpoints"], status["features"] = in.NodeInfo, in.DaemonEndpoints, in.Features
+		status["runtimeHandlers"], status["declaredFeatures"] = in.RuntimeHandlers, in.DeclaredFeatures
+	}
+	if len(in.Capacity) > 0 {
+		status["capacity"] = in.Capacity
+	}
+	allocatable := object{}
+	for _, name := range r.Withdrawn {
+		allocatable[string(name)] = nil
+	}
+	for name, q := range in.Allocatable {
+		allocatable[string(name)] = q
+	}
+	if len(allocatable) > 0 {
+		status["allocatable"] = allocatable
+	}
+	if in.Addresses != nil {
+		// They would be merged by type, which loses all but one of each.
+		addresses := []any{object{"$patch": "replace"}}
+		for _, a := range in.Addresses {
+			addresses = append(addresses, a)
+		}
+		status["addresses"] = addresses
+	}
+	if in.Images != nil {
+		status["images"] = in.Images
+	}
+	if len(in.VolumesInUse) > 0 || r.ClearInUse {
+		status["volumesInUse"] = in.VolumesInUse
+	}
+	return json.Marshal(object{"metadata": object{"uid": r.UID}, "status": status})
+}
+
+// MarkNode returns the patch for a Node's labels, annotations and taints.
+func MarkNode(r *request.MarkNode) ([]byte, error) {
+	annotations := object{}
+	for key, value := range r.Annotations {
+		annotations[key] = orNull(&value)
+	}
+	metadata := object{"uid": r.UID, "annotations": annotations}
+	if len(r.Labels) > 0 {
+		metadata["labels"] = r.Labels
+	}
+	if r.IfVersion != 0 {
+		metadata["resourceVersion"] = strconv.FormatUint(r.IfVersion, 10)
+	}
+	p := object{"metadata": metadata}
+	if r.Taints != nil {
+		p["spec"] = object{"taints": r.Taints}
+	}
+	return json.Marshal(p)
+}

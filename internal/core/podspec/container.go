@@ -1,0 +1,255 @@
+package podspec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/third_party/forked/golang/expansion"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+)
+
+// Kind is the part that a container plays in its pod.
+type Kind uint8
+
+// The kinds of container.
+const (
+	Init Kind = iota
+	Sidecar
+	Regular
+	Ephemeral
+)
+
+// Container is one container of a Template.
+type Container struct {
+	*v1.Container
+	Kind Kind
+	// Index is its place in Template.Containers.
+	Index int
+	// FieldPath is how events point at it.
+	FieldPath string
+	// Policy is its own restart policy, or else the pod's.
+	Policy v1.ContainerRestartPolicy
+	// Source is its image, parsed.
+	Source Image
+	// Program is nil if the command line refers to variables, and so differs from pod to pod.
+	Program *shell.Program
+	// Probes is indexed by behavior.ProbeKind; a probe that is not declared is nil.
+	Probes             [3]*Probe
+	PostStart, PreStop *Hook
+	// EnvRefs are the indices in Template.Refs of what its environment is read from.
+	EnvRefs  []int
+	User     User
+	Behavior *behavior.Container
+}
+
+// Probe is a probe, with its command compiled if it has one.
+type Probe struct {
+	*v1.Probe
+	Program *shell.Program
+}
+
+// Hook is a lifecycle hook, with its command compiled if it has one.
+type Hook struct {
+	*v1.LifecycleHandler
+	Program *shell.Program
+}
+
+// User is who a container runs as.
+type User struct {
+	v1.LinuxContainerUser
+	// Refusal is why runAsNonRoot forbids it to run, if it does.
+	Refusal string
+}
+
+func (t *Template) compileContainer(in *v1.Container, index int) Container {
+	c := Container{
+		Container: in,
+		Index:     index,
+		Policy:    v1.ContainerRestartPolicy(t.Spec.RestartPolicy),
+		Source:    ParseImage(in.Image),
+		Behavior:  t.behaviors.For(in.Name),
+	}
+	if in.RestartPolicy != nil {
+		c.Policy = *in.RestartPolicy
+	}
+	list := "initContainers"
+	switch {
+	case index >= t.Inits+t.Regulars:
+		c.Kind, list = Ephemeral, "ephemeralContainers"
+	case index >= t.Inits:
+		c.Kind, list = Regular, "containers"
+	case in.RestartPolicy != nil && *in.RestartPolicy == v1.ContainerRestartPolicyAlways:
+		c.Kind = Sidecar
+	}
+	c.FieldPath = "spec." + list + "{" + in.Name + "}"
+	c.User = t.user(&c)
+	c.EnvRefs = t.compileEnv(in)
+
+	if !slices.ContainsFunc(slices.Concat(in.Command, in.Args), func(word string) bool { return mayExpand(word, in) }) {
+		c.Program = c.Compile(nil)
+	}
+	c.Probes[behavior.Startup] = t.compileProbe(in, in.StartupProbe)
+	c.Probes[behavior.Liveness] = t.compileProbe(in, in.LivenessProbe)
+	c.Probes[behavior.Readiness] = t.compileProbe(in, in.ReadinessProbe)
+	if in.Lifecycle != nil {
+		c.PostStart, c.PreStop = compileHook(in, in.Lifecycle.PostStart), compileHook(in, in.Lifecycle.PreStop)
+	}
+	for _, rule := range in.RestartPolicyRules {
+		t.CanRestartAll = t.CanRestartAll || rule.Action == v1.ContainerRestartRuleActionRestartAllContainers
+	}
+	return c
+}
+
+// ReadsEnvFile reports whether a variable comes from a file in a volume.
+func (c *Container) ReadsEnvFile() bool {
+	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.FileKeyRef != nil })
+}
+
+// HasSubPath reports whether it mounts only a part of some volume.
+func (c *Container) HasSubPath() bool {
+	return slices.ContainsFunc(c.VolumeMounts, func(m v1.VolumeMount) bool { return m.SubPath != "" || m.SubPathExpr != "" })
+}
+
+// HasSubPathExpr reports whether such a part is named by its variables.
+func (c *Container) HasSubPathExpr() bool {
+	return slices.ContainsFunc(c.VolumeMounts, func(m v1.VolumeMount) bool { return m.SubPathExpr != "" })
+}
+
+// ReadsResources reports whether a variable shows a request or a limit.
+func (c *Container) ReadsResources() bool {
+	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.ResourceFieldRef != nil })
+}
+
+// mayExpand tells "$(NAME)" from a shell's "$(command)", which stays as it is.
+func mayExpand(word string, c *v1.Container) bool {
+	if refersToService(word, nil) {
+		return true
+	}
+	if len(c.EnvFrom) > 0 {
+		return strings.Contains(word, "$(")
+	}
+	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return strings.Contains(word, "$("+e.Name+")") })
+}
+
+// Compile returns the container's program, with $(NAME) replaced from env.
+func (c *Container) Compile(env map[string]string) *shell.Program {
+	if c.Stdin && len(c.Command)+len(c.Args) == 0 && shell.IsBaseImage(c.Image) {
+		// Without stdin the real one would exit at once, but whoever names such an image wants a pod that runs.
+		return shell.Compile(c.Image, []string{"sh"}, nil)
+	}
+	return shell.Compile(c.Image, expandAll(c.Command, env), expandAll(c.Args, env))
+}
+
+// maxWord is the kernel's limit on one argument or variable. It stops
+// variables that each name the one before twice from filling the memory.
+const maxWord = 128 << 10
+
+// Expand replaces $(NAME) as the kubelet does.
+func Expand(word string, env map[string]string) string {
+	lookUp, room := expansion.MappingFuncFor(env), maxWord
+	return expansion.Expand(word, func(name string) string {
+		value := lookUp(name)
+		value = value[:min(len(value), room)]
+		room -= len(value)
+		return value
+	})
+}
+
+func expandAll(words []string, env map[string]string) (out []string) {
+	for _, word := range words {
+		out = append(out, Expand(word, env))
+	}
+	return out
+}
+
+func (t *Template) compileProbe(c *v1.Container, in *v1.Probe) *Probe {
+	if in == nil {
+		return nil
+	}
+	t.HasProbes = true
+	p := &Probe{Probe: in}
+	if in.Exec != nil {
+		// A probe's command sees only the literal values.
+		literal := map[string]string{}
+		for _, e := range c.Env {
+			literal[e.Name] = e.Value
+		}
+		p.Program = shell.Compile(c.Image, expandAll(in.Exec.Command, literal), nil)
+	}
+	return p
+}
+
+func compileHook(c *v1.Container, in *v1.LifecycleHandler) *Hook {
+	if in == nil {
+		return nil
+	}
+	h := &Hook{LifecycleHandler: in}
+	if in.Exec != nil {
+		h.Program = shell.Compile(c.Image, in.Exec.Command, nil)
+	}
+	return h
+}
+
+// The users of images that are asked not to run as root: an unknown one's is as
+// in distroless images, and pause's as in its Dockerfile.
+const nonRoot, pauseUser = 65532, 65535
+
+func (t *Template) user(c *Container) User {
+	pod := cmp.Or(t.Spec.SecurityContext, &v1.PodSecurityContext{})
+	own := cmp.Or(c.SecurityContext, &v1.SecurityContext{})
+	uid, gid := cmp.Or(own.RunAsUser, pod.RunAsUser), cmp.Or(own.RunAsGroup, pod.RunAsGroup)
+	mustNotBeRoot := *cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot, new(false))
+
+	var u User
+	switch {
+	case uid != nil:
+		if u.UID = *uid; mustNotBeRoot && u.UID == 0 {
+			u.Refusal = "container's runAsUser breaks non-root policy"
+		}
+	case mustNotBeRoot && c.Source.base() == "pause":
+		u.UID, u.GID = pauseUser, pauseUser
+	case mustNotBeRoot && (c.Source.base() == "busybox" || c.Source.base() == "agnhost"):
+		u.Refusal = "container has runAsNonRoot and image will run as root"
+	case mustNotBeRoot:
+		u.UID, u.GID = nonRoot, nonRoot
+	}
+	if gid != nil {
+		u.GID = *gid
+	}
+	groups := slices.Clone(pod.SupplementalGroups)
+	if pod.FSGroup != nil {
+		groups = append(groups, *pod.FSGroup)
+	}
+	slices.Sort(groups)
+	if groups = slices.Compact(groups); !slices.Contains(groups, u.GID) {
+		groups = slices.Insert(groups, 0, u.GID)
+	}
+	u.SupplementalGroups = groups
+	return u
+}
+
+// Rule returns the action of the first restart rule that matches an exit code, or "".
+func (c *Container) Rule(code int32) v1.ContainerRestartRuleAction {
+	for _, rule := range c.RestartPolicyRules {
+		if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == v1.ContainerRestartRuleOnExitCodesOpIn) {
+			return rule.Action
+		}
+	}
+	return ""
+}
+
+// RestartsAfter reports whether rules and policy ask for a restart after an exit code.
+func (c *Container) RestartsAfter(code int32) bool {
+	switch {
+	case c.Rule(code) != "":
+		return true
+	case c.Policy == v1.ContainerRestartPolicyOnFailure:
+		return code != 0
+	default:
+		return c.Policy != v1.ContainerRestartPolicyNever
+	}
+}

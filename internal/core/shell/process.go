@@ -1,0 +1,230 @@
+package shell
+
+import (
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
+
+// proc is a process.
+type proc struct {
+	m      *machine
+	job    *job
+	parent *proc
+	pid    int
+	argv   []string
+
+	// next is called at wake, or as soon as until holds.
+	next  func()
+	wake  simtime.Time
+	until func() bool
+
+	fds   fdTable
+	saved []fdTable // to restore after redirections
+	full  *pipe     // one that it has overfilled
+	vars  variables
+	dir   string // empty for the container's working directory
+	sh    *shell // nil unless it is a shell
+	idle  *idleLoop
+	// onSignal is the handler of a program that is no shell. It reports whether it took the signal.
+	onSignal func(Signal) bool
+
+	held             int // memory
+	status           int
+	ignored, pending signalSet
+	umask            fs.FileMode
+	killedBy         Signal
+	// unsure is set if status rests on something that we cannot know.
+	unsure bool
+	// serves is set if an unknown program here would be the container's real work.
+	serves bool
+	// unknown is set while it is an unknown program that keeps running.
+	unknown      bool
+	dead, parked bool
+}
+
+// then continues with k in a new step.
+func (p *proc) then(k func()) { p.next, p.parked = k, false }
+
+// block continues with k at wake, or when until holds. until may be nil, and has no effects.
+func (p *proc) block(wake simtime.Time, until func() bool, k func()) {
+	p.then(k)
+	if until == nil || !until() {
+		p.wake, p.until = wake, until
+	}
+}
+
+func (p *proc) await(until func() bool, k func()) { p.block(simtime.Never, until, k) }
+
+func (p *proc) pause(d time.Duration, k func()) { p.block(p.m.now.Add(d), nil, k) }
+
+// hang blocks until a signal ends the process.
+func (p *proc) hang() { p.block(simtime.Never, nil, nil) }
+
+// hold charges memory to the process, or gives it back.
+func (p *proc) hold(n int) {
+	if !p.dead {
+		p.held += n
+		p.m.allocate(n)
+	}
+}
+
+// holding charges memory until k is called.
+func (p *proc) holding(n int, k func()) func() {
+	p.hold(n)
+	return func() {
+		p.hold(-n)
+		k()
+	}
+}
+
+// fork returns a child that the caller must give a continuation. At the limit
+// it ends p, as ash does, and returns nil.
+func (p *proc) fork() *proc {
+	if len(p.m.procs) >= maxProcesses {
+		p.complain("can't fork: Resource temporarily unavailable")
+		p.die(2)
+	}
+	if p.dead {
+		return nil
+	}
+	p.m.charge(forkWork)
+	c := p.m.spawn(p.job)
+	p.vars.shared = true
+	c.parent, c.argv, c.vars, c.dir, c.umask, c.ignored = p, p.argv, p.vars, p.dir, p.umask, p.ignored
+	c.status, c.unsure = p.status, p.unsure
+	c.idle, p.idle = p.idle, nil
+	c.fds = p.fds.clone()
+	return c
+}
+
+// join waits for a child in the foreground, and takes its status.
+func (p *proc) join(c *proc, k func()) {
+	p.await(func() bool { return c.dead }, func() {
+		p.status, p.unsure = c.status, c.unsure
+		if text := obituaries[c.killedBy]; text != "" && p.sh != nil {
+			p.write(2, text)
+		}
+		k()
+	})
+}
+
+var obituaries = map[Signal]string{SIGKILL: "Killed\n", SIGTERM: "Terminated\n", sigHUP: "Hangup\n"}
+
+// die ends the process at once.
+func (p *proc) die(code int) {
+	if p.dead {
+		return
+	}
+	m := p.m
+	p.hold(-p.held)
+	p.dead, p.status = true, code&0xff
+	p.dropSaved()
+	p.fds.close()
+	p.next, p.until, p.onSignal, p.sh, p.parent, p.vars, p.argv = nil, nil, nil, nil, nil, variables{}, nil
+	m.procs = slices.DeleteFunc(m.procs, func(q *proc) bool { return q == p })
+	p.disturbIdleLoop()
+	for _, q := range m.procs {
+		if q.parent == p {
+			q.parent = nil
+		}
+	}
+	m.unlisten(p)
+	if p.unknown {
+		m.changed(p.job)
+	}
+	if j := p.job; p == j.leader && j.exec != nil {
+		j.exec.finish(j.result())
+	} else if p == m.init {
+		if p.unsure {
+			p.status = 0
+		}
+		m.end(p.status)
+	}
+}
+
+func (j *job) result() ExecResult {
+	p := j.leader
+	r := ExecResult{Code: int32(p.status), Stdout: string(j.stdout), Stderr: string(j.stderr), StartError: j.startError, Steady: j.steady}
+	if p.killedBy == 0 && (p.unsure || j.guessed) {
+		r.Code = 0 // a probe that we cannot judge passes
+	}
+	return r
+}
+
+func (p *proc) kill(sig Signal) {
+	if !p.dead {
+		p.killedBy, p.unsure = sig, false
+		p.die(128 + int(sig))
+	}
+}
+
+const (
+	sigEXIT Signal = 0
+	sigHUP  Signal = 1
+	sigINT  Signal = 2
+	sigQUIT Signal = 3
+	sigSEGV Signal = 11
+	sigPIPE Signal = 13
+	// sigERR is the trap of that name, in the slot of a signal that nobody uses.
+	sigERR Signal = 16
+)
+
+var signalNames = strings.Fields(`EXIT HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM
+	ERR CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS`)
+
+type signalSet uint32
+
+// harmless holds CHLD to URG, and WINCH. No process is ever stopped.
+const harmless signalSet = 0x7f<<17 | 1<<28
+
+func (s signalSet) has(sig Signal) bool { return s&(1<<sig) != 0 }
+
+func parseSignal(s string) (Signal, bool) {
+	n, err := strconv.Atoi(s)
+	if err != nil {
+		n = slices.Index(signalNames, strings.TrimPrefix(strings.ToUpper(s), "SIG"))
+	}
+	return Signal(n), n >= 0 && n < len(signalNames)
+}
+
+// signal delivers sig. Process 1 gets only the signals that it handles.
+func (p *proc) signal(sig Signal) {
+	m := p.m
+	switch {
+	case p.dead || sig == 0:
+		return
+	case sig == SIGKILL:
+		if p != m.init {
+			p.kill(sig)
+		}
+	case p.ignored.has(sig):
+		return
+	case p.sh != nil && p.sh.traps[sig] != "":
+		p.pending |= 1 << sig
+		p.disturbIdleLoop()
+		if p.parked {
+			p.wake = m.now
+		}
+	case harmless.has(sig):
+		return
+	case p.onSignal != nil && p.onSignal(sig):
+	case p == m.init:
+		return
+	default:
+		p.kill(sig)
+	}
+	m.container.replayable = false
+}
+
+// name is what pidof and killall match.
+func (p *proc) name() string {
+	if len(p.argv) == 0 {
+		return ""
+	}
+	return p.argv[0][strings.LastIndexByte(p.argv[0], '/')+1:]
+}

@@ -1,7 +1,0 @@
-//go:build !unix
-
-package kubeapi
-
-import "net"
-
-func wakeAt(net.Conn, int) {}

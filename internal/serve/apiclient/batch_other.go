@@ -1,0 +1,7 @@
+//go:build !unix
+
+package apiclient
+
+import "net"
+
+func wakeAt(net.Conn, int) {}

@@ -1,0 +1,134 @@
+package apiclient
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+)
+
+// A server's wish to be left alone must not cost a node its Lease, or stall a pod for good.
+const maxHeartbeatRetryAfter, maxRetryAfter = 15 * time.Second, time.Minute
+
+func classify(err error, longestPause time.Duration) request.Result {
+	result := request.Result{Outcome: request.Unavailable, Err: err}
+	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
+		result.RetryAfter = min(time.Duration(seconds)*time.Second, longestPause)
+	}
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return result
+	}
+	switch code := status.Status().Code; {
+	case isGone(err):
+		result.Outcome = request.Gone
+	case code == http.StatusConflict:
+		result.Outcome = request.Conflict
+	case code == http.StatusBadRequest, code == http.StatusForbidden, code == http.StatusUnprocessableEntity, code == http.StatusRequestEntityTooLarge:
+		result.Outcome = request.Refused
+	}
+	return result
+}
+
+// isGone tells the API server's word that an object does not exist from the 404 of a proxy that has lost its way.
+func isGone(err error) bool {
+	var status apierrors.APIStatus
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		errors.As(err, &status) && status.Status().Details != nil && status.Status().Details.Name != ""
+}
+
+// failureLog keeps the log readable when thousands of requests fail: one line
+// for each kind of trouble every half minute, and one when the server is back.
+type failureLog struct {
+	mu    sync.Mutex
+	kinds map[string]*failures
+	down  atomic.Bool
+}
+
+type failures struct {
+	since    int
+	loggedAt time.Time
+}
+
+const logEvery = 30 * time.Second
+
+func (l *failureLog) note(log logr.Logger, r request.Request, result request.Result) {
+	switch result.Outcome {
+	case request.Unavailable:
+		l.unavailable(log, result.Err)
+	case request.Refused:
+		if !expected(r, result.Err) {
+			l.log(log, "The API server refuses a request in the lane of "+r.Lane().String(), result.Err)
+		}
+	default:
+		// A look-up may have been answered from memory.
+		if r.Lane() != request.LookUps && l.down.Load() && l.down.CompareAndSwap(true, false) {
+			log.Info("The API server answers again")
+		}
+	}
+}
+
+func (l *failureLog) unavailable(log logr.Logger, err error) {
+	switch {
+	case apierrors.IsTooManyRequests(err):
+		l.log(log, "The API server asks for fewer requests; slowing down", err)
+	case apierrors.IsUnauthorized(err), isCertificateError(err):
+		l.outage(log, "The credentials no longer work; reading them again until they do", err)
+	case apierrors.IsForbidden(err):
+		l.outage(log, "The API server refuses a list or a watch; trying again until it is allowed", err)
+	default:
+		l.outage(log, "The API server is not answering; trying again until it does", err)
+	}
+}
+
+func (l *failureLog) outage(log logr.Logger, message string, err error) {
+	if l.log(log, message, err) {
+		l.down.Store(true)
+	}
+}
+
+// expected is true of the refusals that a kubelet meets in the normal run of things.
+func expected(r request.Request, err error) bool {
+	switch r.(type) {
+	case request.Event:
+		return apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause)
+	case *request.RemoveLease:
+		return true // the garbage collector will do it
+	case *request.PodStatus:
+		var status apierrors.APIStatus
+		if errors.As(err, &status) && status.Status().Details != nil {
+			for _, cause := range status.Status().Details.Causes {
+				if cause.Field == "metadata.uid" {
+					return true // the pod was made again under its name
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (l *failureLog) log(log logr.Logger, message string, err error) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.kinds == nil {
+		l.kinds = map[string]*failures{}
+	}
+	kind := l.kinds[message]
+	if kind == nil {
+		kind = &failures{}
+		l.kinds[message] = kind
+	}
+	if kind.since++; time.Since(kind.loggedAt) < logEvery {
+		return false
+	}
+	log.Error(err, message, "failures", kind.since)
+	*kind = failures{loggedAt: time.Now()}
+	return true
+}

@@ -1,0 +1,98 @@
+package apiclient
+
+import (
+	authorizationv1 "k8s.io/api/authorization/v1"
+	v1 "k8s.io/api/core/v1"
+)
+
+// Grant is one thing that the API server must allow.
+type Grant = authorizationv1.ResourceAttributes
+
+// Needs are what decides a group's grants.
+type Needs struct{ MakesNodes, LookUps bool }
+
+type grantList []Grant
+
+func (l *grantList) add(g Grant, verbs ...string) {
+	for _, g.Verb = range verbs {
+		*l = append(*l, g)
+	}
+}
+
+var leases = Grant{Group: "coordination.k8s.io", Resource: "leases", Namespace: v1.NamespaceNodeLease}
+
+// Required returns what the group cannot run without.
+func (n Needs) Required() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "nodes"}, "list", "watch")
+	l.add(Grant{Resource: "nodes", Subresource: "status"}, "patch")
+	l.add(Grant{Resource: "pods"}, "list", "watch", "delete")
+	l.add(Grant{Resource: "pods", Subresource: "status"}, "patch")
+	l.add(leases, "get", "create", "update")
+	if n.MakesNodes {
+		l.add(Grant{Resource: "nodes"}, "create")
+	}
+	return l
+}
+
+// Useful returns what it makes use of if it may, but for the reading of Secrets and for Credentials.
+func (n Needs) Useful() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "nodes"}, "get")
+	l.add(Grant{Resource: "events"}, "create", "patch")
+	l.add(leases, "delete")
+	if n.MakesNodes {
+		l.add(Grant{Resource: "nodes"}, "patch", "delete")
+	}
+	if n.LookUps {
+		for _, g := range []Grant{
+			{Resource: "configmaps"}, {Resource: "persistentvolumeclaims"}, {Resource: "persistentvolumes"},
+			{Group: "storage.k8s.io", Resource: "csidrivers"}, {Group: "resource.k8s.io", Resource: "resourceclaims"},
+		} {
+			l.add(g, "get")
+		}
+		l.add(Grant{Resource: "services"}, "get", "list")
+		l.add(Grant{Group: "certificates.k8s.io", Resource: "clustertrustbundles"}, "get", "list")
+	}
+	return l
+}
+
+// Credentials returns what it takes to get tokens and certificates for pods, and so for any service account.
+func Credentials() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "serviceaccounts"}, "get")
+	l.add(Grant{Resource: "serviceaccounts", Subresource: "token"}, "create")
+	l.add(Grant{Group: "certificates.k8s.io", Resource: "podcertificaterequests"}, "get", "create")
+	return l
+}
+
+// Impersonation returns what the wire profile needs to act as those nodes. The name "" stands for any user at all.
+func Impersonation(nodes ...string) []Grant {
+	grants := []Grant{{Verb: "impersonate", Resource: "groups", Name: nodesGroup}}
+	for _, node := range nodes {
+		user := Grant{Verb: "impersonate", Resource: "users"}
+		if node != "" {
+			user.Name = nodeUserPrefix + node
+		}
+		grants = append(grants, user)
+	}
+	return grants
+}
+
+// Describe names a grant as a user would.
+func Describe(g Grant) string {
+	text := g.Verb + " " + g.Resource
+	if g.Subresource != "" {
+		text += "/" + g.Subresource
+	}
+	if g.Name != "" {
+		text += " " + g.Name
+	}
+	if g.Group != "" {
+		text += " (" + g.Group + ")"
+	}
+	if g.Namespace != "" {
+		text += " in namespace " + g.Namespace
+	}
+	return text
+}

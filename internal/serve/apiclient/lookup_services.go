@@ -1,0 +1,59 @@
+package apiclient
+
+import (
+	"context"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+)
+
+// mostServices bounds the Services of a namespace that a pod is told of.
+const mostServices = 1000
+
+type apiServiceKey struct{}
+
+// readServices reads those that a pod has variables for.
+func (c *Client) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.Object, error) {
+	var services []*v1.Service
+	if links := pod.Template.Spec.EnableServiceLinks; links == nil || *links {
+		list, err := c.writes.typed.CoreV1().Services(pod.Namespace).List(ctx, metav1.ListOptions{Limit: mostServices})
+		if err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			services = append(services, &list.Items[i])
+		}
+	}
+	if !slices.ContainsFunc(services, func(s *v1.Service) bool {
+		return s.Name == podspec.APIService && s.Spec.ClusterIP != "" && s.Spec.ClusterIP != v1.ClusterIPNone
+	}) {
+		api, err := c.apiService(ctx)
+		if err != nil {
+			return nil, err
+		}
+		services = append(services, api)
+	}
+	parts := make([]metav1.Object, len(services))
+	for i, s := range services {
+		parts[i] = s
+	}
+	return c.objects.combined(parts, func() *podspec.Object { return podspec.ServicesObject(services) }), nil
+}
+
+// apiService returns one with no address if there is none.
+func (c *Client) apiService(ctx context.Context) (*v1.Service, error) {
+	if known, ok := c.objects.recent.Get(apiServiceKey{}); ok {
+		return known.(*v1.Service), nil
+	}
+	api, err := c.writes.typed.CoreV1().Services(v1.NamespaceDefault).Get(ctx, podspec.APIService, metav1.GetOptions{})
+	switch {
+	case isGone(err):
+		return &v1.Service{}, nil
+	case err == nil:
+		c.objects.recent.Add(apiServiceKey{}, api, recentFor)
+	}
+	return api, err
+}

@@ -1,0 +1,151 @@
+package apiclient
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/patch"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+)
+
+const leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases"
+
+func nodePath(name string) string { return "/api/v1/nodes/" + name }
+
+func ownedBy(node string, uid types.UID) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: uid}}
+}
+
+func (c *Client) convertNode(in *v1.Node) *nodespec.Node {
+	node := nodespec.Convert(in, c.config.Selector)
+	node.Disregarded = node.Disregarded || c.config.Pods != nil && c.config.Pods.Disregard.Matches(&in.ObjectMeta)
+	return node
+}
+
+// renewLease is one PUT, once the Lease's version is known.
+func (c *Client) renewLease(ctx context.Context, r *request.RenewLease) (uint64, error) {
+	lease := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1.NamespaceNodeLease, Name: r.Node, OwnerReferences: ownedBy(r.Node, r.NodeUID)},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &r.Node, LeaseDurationSeconds: new(int32(r.Duration.Seconds())), RenewTime: &metav1.MicroTime{Time: r.Time}},
+	}
+	method, path, version := http.MethodPut, leasesPath+"/"+r.Node, r.Version
+	if version == 0 {
+		switch old, err := c.heartbeats.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{}); {
+		case isGone(err):
+			method, path = http.MethodPost, leasesPath
+			// A kubelet reads its Node, for the Lease's owner.
+			if err := c.readAsKubelet(ctx, c.heartbeats, nodePath(r.Node)); err != nil {
+				return 0, err
+			}
+		case err != nil:
+			return 0, err
+		default:
+			version = podspec.ParseVersion(old.ResourceVersion)
+		}
+	}
+	if version != 0 {
+		lease.ResourceVersion = strconv.FormatUint(version, 10)
+	}
+	return c.heartbeats.sendObject(ctx, method, path, "coordination.k8s.io/v1", "Lease", lease)
+}
+
+// doNode carries out the requests whose answer is a Node.
+func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node, error) {
+	nodes := c.heartbeats.typed.CoreV1().Nodes()
+	var node *v1.Node
+	var body []byte
+	var err error
+	switch r := r.(type) {
+	case *request.Register:
+		if node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{}); err == nil && c.config.Wire {
+			// A kubelet's first cycle follows at once, and writes though it has no news.
+			_, _ = c.doNode(asNode(ctx, node.Name), &request.NodeStatus{Name: node.Name, UID: node.UID, Status: v1.NodeStatus{Conditions: r.Node.Status.Conditions}})
+		}
+	case *request.GetNode:
+		node, err = c.writes.typed.CoreV1().Nodes().Get(ctx, r.Name, metav1.GetOptions{})
+	case *request.NodeStatus:
+		if body, err = patch.NodeStatus(r); err == nil {
+			node, err = nodes.PatchStatus(ctx, r.Name, body)
+		}
+	case *request.MarkNode:
+		// The status subresource takes labels and annotations too, and needs a smaller grant.
+		subresource := []string{"status"}
+		if r.Taints != nil {
+			subresource = nil
+		}
+		if body, err = patch.MarkNode(r); err == nil {
+			node, err = nodes.Patch(ctx, r.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, subresource...)
+		}
+	default:
+		err = fmt.Errorf("unknown request %T", r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.convertNode(node), nil
+}
+
+// RemoveNode deletes a simulated Node, and then its pods and its Lease. The
+// pods go without a grace period, because no kubelet is left to end it. The Node
+// goes first, so that the scheduler does not put their successors on it.
+func RemoveNode(ctx context.Context, client kubernetes.Interface, name string, uid types.UID) error {
+	err := client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
+	if err != nil && !isGone(err) {
+		return err
+	}
+	pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: onNode(name)})
+	if err != nil {
+		return err
+	}
+	for i := range pods.Items {
+		if err := FinishPod(ctx, client, &pods.Items[i]); err != nil {
+			return err
+		}
+	}
+	return removeLease(ctx, client, name, uid)
+}
+
+// FinishPod deletes a pod whose kubelet is gone. If a finalizer holds it, it
+// is failed first, since that is what the Job controller waits for.
+func FinishPod(ctx context.Context, client kubernetes.Interface, pod *v1.Pod) error {
+	pods := client.CoreV1().Pods(pod.Namespace)
+	var err error
+	if len(pod.Finalizers) > 0 && !podspec.Terminal(pod.Status.Phase) {
+		body := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"phase":%q}}`, pod.UID, v1.PodFailed)
+		_, err = pods.Patch(ctx, pod.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, "status")
+	}
+	if err == nil {
+		err = pods.Delete(ctx, pod.Name, *deleteNow(pod.UID))
+	}
+	if isGone(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+		return nil // it is gone, or is another pod by now
+	}
+	return err
+}
+
+func onNode(name string) string { return fields.OneTermEqualSelector("spec.nodeName", name).String() }
+
+func removeLease(ctx context.Context, client kubernetes.Interface, node string, uid types.UID) error {
+	leases := client.CoordinationV1().Leases(v1.NamespaceNodeLease)
+	lease, err := leases.Get(ctx, node, metav1.GetOptions{})
+	if err == nil && slices.ContainsFunc(lease.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == uid }) {
+		err = leases.Delete(ctx, node, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
+	}
+	if isGone(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}

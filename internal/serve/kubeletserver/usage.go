@@ -1,0 +1,111 @@
+package kubeletserver
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"runtime"
+	"slices"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/usage"
+)
+
+// routeUsage adds the paths that docs/usage.md describes.
+func (s *Server) routeUsage() {
+	turn := make(scrapeTurn, 1)
+	s.route("GET /stats/summary", turn.serve(renderSummary))
+	s.route("GET /metrics/resource", turn.serve(renderResourceMetrics))
+	s.mux.HandleFunc("GET "+usage.Path, s.usageOfMany)
+}
+
+// scrapeTurn lets scrapes be worked out one at a time. Thousands at once would all be ahead of the loop in the queue for a CPU.
+type scrapeTurn chan struct{}
+
+// A renderer returns the body of a reply, and its type.
+type renderer func(*http.Request, usage.Node, error) (body []byte, contentType string, _ error)
+
+func (t scrapeTurn) serve(render renderer) func(http.ResponseWriter, *http.Request, node) {
+	return func(w http.ResponseWriter, r *http.Request, n node) {
+		var body []byte
+		var contentType string
+		err := t.take(r.Context(), func() (err error) {
+			reading, failure := n.usage()
+			body, contentType, err = render(r, reading, failure)
+			return err
+		})
+		if err != nil {
+			http.Error(w, "Internal Error: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", contentType)
+		_, _ = w.Write(body)
+	}
+}
+
+func (t scrapeTurn) take(ctx context.Context, f func() error) error {
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return f()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (n node) usage() (reading usage.Node, err error) {
+	n.call(func(now simtime.Time) {
+		if err = errSilent; n.kubelet.Connected() {
+			reading, err = n.kubelet.Usage(now)
+		}
+	})
+	return reading, err
+}
+
+// usageOfMany spares the local cluster's metrics API a connection to each node. It leaves out those that cannot be read.
+func (s *Server) usageOfMany(w http.ResponseWriter, r *http.Request) {
+	caller, ok := s.guard.authenticate(w, r)
+	if !ok || !s.guard.authorize(w, r, caller, "", subresourcesOf(usage.Path)) {
+		return
+	}
+	// The API server would ask in its own name, for a client that may see only one node.
+	if r.Context().Value(dialledKey{}) == nil || nameIn(r) != "" {
+		http.NotFound(w, r)
+		return
+	}
+	query, out := usage.ParseQuery(r.URL.Query()), json.NewEncoder(w)
+	w.Header().Set("Content-Type", "application/jsonl")
+	for _, n := range s.allOrNamed(query.Nodes) {
+		reading, err := n.usage()
+		if err != nil {
+			continue
+		}
+		reading.Pods = slices.DeleteFunc(reading.Pods, func(p usage.Pod) bool {
+			return !query.Pods || query.Namespace != "" && p.Namespace != query.Namespace
+		})
+		if out.Encode(reading) != nil {
+			return
+		}
+		runtime.Gosched() // The process may have one thread, and heartbeats come first.
+	}
+}
+
+func (s *Server) allOrNamed(names []string) (nodes []node) {
+	for _, name := range names {
+		if n := s.named(name); n.loop != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	if len(names) > 0 {
+		return nodes
+	}
+	for _, loop := range s.groups.Loops() {
+		loop.Call(func(e *engine.Engine, _ simtime.Time) {
+			for name, k := range e.Nodes() {
+				nodes = append(nodes, node{name: name, loop: loop, kubelet: k})
+			}
+		})
+	}
+	return nodes
+}

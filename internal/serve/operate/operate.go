@@ -1,0 +1,98 @@
+// Package operate works on simulated nodes from outside their simulator, with
+// nothing but the API server: it asks for faults, reports on groups, and
+// removes them.
+package operate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+)
+
+// Cluster is where the operations take place.
+type Cluster struct{ *apiclient.Client }
+
+const (
+	// parallel is the number of writes in flight.
+	parallel       = 32
+	pageSize       = 1000
+	requestTimeout = time.Minute
+)
+
+// Each visits a list page by page, and returns its version.
+func Each[T runtime.Object, L interface {
+	runtime.Object
+	metav1.ListInterface
+}](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), options metav1.ListOptions, visit func(T)) (string, error) {
+	versions := make(chan string, 1)
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		page, err := list(ctx, options)
+		if err == nil && options.Continue == "" {
+			versions <- page.GetResourceVersion()
+		}
+		return page, err
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 1
+	err := pages.EachListItem(ctx, options, func(object runtime.Object) error {
+		visit(object.(T))
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return <-versions, nil
+}
+
+func (c Cluster) eachBoundPod(ctx context.Context, visit func(*v1.Pod)) error {
+	if _, err := Each(ctx, c.Typed().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "spec.nodeName!="}, visit); err != nil {
+		return fmt.Errorf("listing the pods: %w", err)
+	}
+	return nil
+}
+
+// inParallel begins no more work after a failure or the end of ctx. What has
+// begun is finished, so that no item is left half done.
+func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	workers, going := errgroup.WithContext(ctx)
+	workers.SetLimit(parallel)
+	for _, item := range items {
+		if going.Err() != nil {
+			break
+		}
+		workers.Go(func() error {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+			defer cancel()
+			return do(ctx, item)
+		})
+	}
+	return errors.Join(workers.Wait(), context.Cause(ctx))
+}
+
+// Some names the first few of many.
+func Some(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// Count returns "1 node" or "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,147 @@
+package testcluster
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/child/guardian"
+)
+
+// Command prepares a run of SimulatorBinary or ClusterBinary, with an
+// environment that leads to no cluster of the developer's.
+func Command(t TB, binary func() (string, error), args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := binary()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBERNETES_MASTER=", "KUBERNETES_SERVICE_HOST=", "KUBERNETES_SERVICE_PORT=")
+	return cmd
+}
+
+// Kubeletsim starts "kubeletsim ARGS".
+func Kubeletsim(t TB, args ...string) *Process {
+	t.Helper()
+	return Run(t, Command(t, SimulatorBinary, args...))
+}
+
+// Process is a running program whose output is captured. It is killed at the
+// end of the test, or when the test binary dies.
+type Process struct {
+	t    TB
+	cmd  *exec.Cmd
+	done chan struct{}
+
+	mu             sync.Mutex
+	output, stdout bytes.Buffer
+}
+
+// Run starts cmd, in a process group of its own. If the test fails, the end of
+// the output is logged.
+func Run(t TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr = capture{p, true}, capture{p, false}
+	cmd.WaitDelay = time.Second // A child of its own may hold the pipes open.
+	group, err := guardian.Start(cmd)
+	if err != nil {
+		t.Fatalf("starting %s: %v", cmd, err)
+	}
+	go func() {
+		_ = cmd.Wait() // Wait reports the exit code.
+		close(p.done)
+	}()
+	t.Cleanup(func() {
+		group.Release()
+		<-p.done
+		if t.Failed() {
+			output := p.Output()
+			t.Logf("output of %s:\n%s", cmd, output[max(0, len(output)-16<<10):])
+		}
+	})
+	return p
+}
+
+type capture struct {
+	p      *Process
+	stdout bool
+}
+
+func (c capture) Write(data []byte) (int, error) {
+	c.p.mu.Lock()
+	defer c.p.mu.Unlock()
+	if c.stdout {
+		c.p.stdout.Write(data)
+	}
+	return c.p.output.Write(data)
+}
+
+// PID returns the process's ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Done is closed when the process has ended and its output is complete.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Output returns standard output and standard error so far, interleaved.
+func (p *Process) Output() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.String()
+}
+
+// Stdout returns standard output so far.
+func (p *Process) Stdout() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stdout.String()
+}
+
+// Signal sends a signal, and fails the test if the process has ended.
+func (p *Process) Signal(signal syscall.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		p.t.Fatalf("sending %v to %s: %v", signal, p.cmd, err)
+	}
+}
+
+// Kill ends the process with SIGKILL, and waits until it is gone.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // It may be gone already.
+	<-p.done
+}
+
+// Wait returns the exit code, or -1 after death by a signal. It fails the test
+// if the process is still running after timeout.
+func (p *Process) Wait(timeout time.Duration) int {
+	p.t.Helper()
+	select {
+	case <-p.done:
+	case <-time.After(timeout):
+		p.t.Fatalf("%s is still running after %s", p.cmd, timeout)
+	}
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// WaitForOutput fails the test unless the output holds text within timeout.
+func (p *Process) WaitForOutput(text string, timeout time.Duration) {
+	p.t.Helper()
+	deadline := time.After(timeout)
+	for ended := false; !strings.Contains(p.Output(), text); {
+		if ended {
+			p.t.Fatalf("%s ended (%s) without printing %q", p.cmd, p.cmd.ProcessState, text)
+		}
+		select {
+		case <-p.done:
+			ended = true
+		case <-deadline:
+			p.t.Fatalf("%s did not print %q within %s", p.cmd, text, timeout)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}

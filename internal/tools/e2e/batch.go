@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/tools/peers"
+)
+
+// The content of a batch's folder.
+const (
+	suiteLog   = "suite.log"
+	reportFile = "report.json"
+	clusterLog = "cluster.log"
+	clusterDir = "cluster" // kept only after a failure
+)
+
+// kubectlScript is the kubectl that the suite calls.
+const kubectlScript = "#!/bin/sh\nexec \"$KUBELETSIM_CLUSTER\" kubectl \"$@\"\n"
+
+// runBatch starts a cluster as a user would, and returns the results of the specs that Ginkgo knows of.
+func (o options) runBatch(ctx context.Context, b batch) ([]result, error) {
+	dir := filepath.Join(o.out, b.name)
+	kubectl, kubeconfig := filepath.Join(dir, "kubectl"), localcluster.KubeconfigIn(filepath.Join(dir, clusterDir))
+	if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(kubectl, []byte(kubectlScript), 0o755)); err != nil {
+		return nil, err
+	}
+	cluster, err := start(exec.Command(o.cluster, "up", "--dir", filepath.Join(dir, clusterDir), "--config", configFile,
+		// One spec waits for two compactions, which by default take ten minutes.
+		"--apiserver-arg=--etcd-compaction-interval=1m",
+	), filepath.Join(dir, clusterLog))
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Kill()
+	if err := awaitReady(ctx, cluster, filepath.Join(dir, clusterLog)); err != nil {
+		return nil, err
+	}
+
+	suite := peers.Suite(o.suite)
+	cmd := exec.Command(suite.Ginkgo(), "run", "--no-color", "-v", "--silence-skips", "--procs", strconv.Itoa(b.procs), "--focus", b.focus(),
+		"--timeout", o.timeout.String(), "--output-dir", dir, "--json-report", reportFile, suite.Tests(), "--",
+		"--kubeconfig", kubeconfig, "--kubectl-path", kubectl, "--provider=skeleton", "--disable-log-dump",
+		// After a failure the suite would wait two minutes for a kubelet's own /metrics, which is not served.
+		"--dump-logs-on-failure=false")
+	cmd.Env = append(os.Environ(), "HOME="+dir, "KUBECONFIG="+kubeconfig, "KUBELETSIM_CLUSTER="+o.cluster)
+	ginkgo, err := start(cmd, filepath.Join(dir, suiteLog))
+	if err != nil {
+		return nil, err
+	}
+	defer ginkgo.Kill()
+	select {
+	case <-ctx.Done():
+		return nil, errors.New("interrupted")
+	case <-cluster.Ended():
+		return nil, fmt.Errorf("the cluster: %w; see %s", cluster.Err(), filepath.Join(dir, clusterLog))
+	case <-ginkgo.Ended():
+	}
+	report, err := os.ReadFile(filepath.Join(dir, reportFile))
+	if err != nil {
+		return nil, fmt.Errorf("the suite left no report: %w; see %s", err, filepath.Join(dir, suiteLog))
+	}
+	results, err := readReport(report, b.specs)
+	if err == nil && passes(results) == len(b.specs) {
+		cluster.Kill()
+		_ = os.RemoveAll(filepath.Join(dir, clusterDir)) // It only takes room.
+	}
+	return results, err
+}
+
+func start(cmd *exec.Cmd, logPath string) (*child.Process, error) {
+	log, err := os.Create(logPath)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // The child has its own copy.
+	return child.Start(cmd, log)
+}
+
+// awaitReady needs no timeout, because "up" has its own.
+func awaitReady(ctx context.Context, cluster *child.Process, logPath string) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return errors.New("interrupted")
+		case <-time.After(100 * time.Millisecond):
+		}
+		ended := cluster.Err()
+		switch output, err := os.ReadFile(logPath); {
+		case err != nil:
+			return err
+		case ended != nil:
+			return fmt.Errorf("the cluster: %w:\n%s", ended, output)
+		case bytes.Contains(output, []byte("The cluster is ready")):
+			return nil
+		}
+	}
+}

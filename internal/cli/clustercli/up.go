@@ -19,6 +19,7 @@ import (
 type up struct {
 	dir          string
 	metricsAPI   bool
+	salvage      bool
 	controlPlane controlPlaneFlags
 	simulator    *cli.SimulatorFlags
 	// simulatorSet holds just the simulator's flags.
@@ -51,6 +52,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	}
 	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster)")
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
+	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
 	u.controlPlane.addTo(command.Flags())
 	u.simulator.AddTo(u.simulatorSet)
 	command.Flags().AddFlagSet(u.simulatorSet)
@@ -72,6 +74,7 @@ func (u *up) run(ctx context.Context) (err error) {
 		return err
 	}
 	config.Simulate, config.MetricsAPI = !plan.Idle, u.metricsAPI
+	config.Salvage = u.salvage
 	config.Warn = func(message string) { u.progress("%s", message) }
 	config.Overrides[localcluster.Simulator] = localcluster.Override{Args: plan.Args}
 	u.follow(&config)

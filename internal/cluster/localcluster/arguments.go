@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,8 +135,8 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--root-ca-file="+cert(clusterCA),
 			"--cluster-signing-cert-file="+cert(clusterCA),
 			"--cluster-signing-key-file="+key(clusterCA),
-			// It makes this folder, by default under /usr.
-			"--flex-volume-plugin-dir="+c.folder.path(runDir),
+			// It would make a folder under /usr, and try without end to run whatever appears in any folder.
+			"--flex-volume-plugin-dir="+os.DevNull,
 		)
 	case Scheduler:
 		return controller()

@@ -50,6 +50,8 @@ type Config struct {
 	Simulate bool
 	// MetricsAPI adds metrics.k8s.io to the cluster, unless somebody else serves that.
 	MetricsAPI bool
+	// Salvage lets the cluster go on from etcd's database, if that is sound and its write-ahead log is not.
+	Salvage bool
 	// FeatureGates goes to the API server, controller manager and scheduler.
 	FeatureGates string
 	// Env adds NAME=value pairs to the environment of every component.
@@ -86,6 +88,8 @@ type Cluster struct {
 	etcd     *http.Client
 	deaths   chan error
 	stopOnce sync.Once
+	// stopWatching ends watchDisk.
+	stopWatching context.CancelFunc
 
 	mu        sync.Mutex
 	processes map[Component]*process // the latest of each, alive or not
@@ -105,7 +109,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	for attempt := 1; ; attempt++ {
 		folder, err := openFolder(ctx, config.Dir)
 		if err != nil {
-			return nil, err
+			return nil, blameDisk(config.Dir, err)
 		}
 		c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
 		if err = c.start(ctx); err == nil {
@@ -114,7 +118,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		c.Stop()
 		var death *DeathError
 		if attempt == attempts || !errors.As(err, &death) || !c.ports.lost(death.Component) {
-			return nil, err
+			return nil, blameDisk(folder.dir, err)
 		}
 	}
 }
@@ -140,6 +144,9 @@ func (config *Config) resolveBinaries() error {
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
+	if err := c.prepareFolder(); err != nil {
+		return err
+	}
 	if c.ports, err = choosePorts(c.folder.state.APIServerPort, c.config.Overrides); err != nil {
 		return err
 	}
@@ -178,6 +185,22 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	return c.awaitMetrics(ctx)
 }
 
+// prepareFolder refuses a folder in which the cluster cannot run, before the last run's logs are moved.
+func (c *Cluster) prepareFolder() error {
+	err := checkDisk(c.folder.dir, c.folder.spaceToStart())
+	if err != nil {
+		return err
+	}
+	err = c.admitData()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	c.stopWatching = cancel
+	go c.watchDisk(ctx)
+	return c.folder.retireLogs()
+}
+
 func (c *Cluster) leftOut(component Component) bool {
 	switch component {
 	case ControllerManager, Scheduler:
@@ -197,7 +220,7 @@ func (c *Cluster) publish() error {
 	if err != nil {
 		return err
 	}
-	return writeKubeconfig(c.Kubeconfig(), c.admin, c.egress.link)
+	return c.writeAdminKubeconfig()
 }
 
 func (c *Cluster) launch(component Component) error {
@@ -215,18 +238,21 @@ func (c *Cluster) launch(component Component) error {
 		env:       append(childEnvironment(os.Environ()), c.config.Env...),
 		logFile:   c.LogFile(component),
 		lock:      c.folder.lock,
-		onDeath: func(err error) {
-			select {
-			case c.deaths <- err:
-			default: // The first death is the cause of the others.
-			}
-		},
+		onDeath:   func(err error) { c.report(blameDisk(c.folder.dir, err)) },
 	})
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", component, err)
 	}
 	c.processes[component] = p
 	return nil
+}
+
+// report hands the reason why the cluster cannot go on to Died.
+func (c *Cluster) report(err error) {
+	select {
+	case c.deaths <- err:
+	default: // The first is the cause of the others.
+	}
 }
 
 func (c *Cluster) process(component Component) *process {
@@ -237,7 +263,9 @@ func (c *Cluster) process(component Component) *process {
 
 // Stop ends every component, clients before their servers, and frees the
 // folder for a later Start. Calling it again does nothing.
-func (c *Cluster) Stop() {
+func (c *Cluster) Stop() { c.stop(true) }
+
+func (c *Cluster) stop(keepData bool) {
 	c.stopOnce.Do(func() {
 		c.mu.Lock()
 		c.stopped = true
@@ -254,6 +282,12 @@ func (c *Cluster) Stop() {
 				wg.Go(func() { c.StopComponent(component) })
 			}
 			wg.Wait()
+		}
+		if c.stopWatching != nil {
+			c.stopWatching()
+		}
+		if keepData && c.process(Etcd) != nil {
+			c.secureData()
 		}
 		if c.metrics != nil {
 			_ = c.metrics.server.Close()
@@ -272,10 +306,11 @@ func (c *Cluster) Discard() {
 			c.KillComponent(component)
 		}
 	}
-	c.Stop()
+	c.stop(false)
 }
 
-// Died delivers a *DeathError when a component ends without being asked to.
+// Died delivers a *DeathError when a component ends without being asked to, and
+// a *DiskFullError when the cluster must stop for want of space.
 func (c *Cluster) Died() <-chan error { return c.deaths }
 
 // StartComponent starts a component that is not running, on the port that it
@@ -347,7 +382,7 @@ func (c *Cluster) Kubeconfig() string { return KubeconfigIn(c.folder.dir) }
 
 // LogFile returns the path of a component's log.
 func (c *Cluster) LogFile(component Component) string {
-	return c.folder.path(logsDir, string(component)+".log")
+	return c.folder.path(logsDir, logName(component))
 }
 
 // Remember stores the simulator's flags in the folder, for Remembered.

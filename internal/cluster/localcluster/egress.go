@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
@@ -137,7 +138,7 @@ func (e *egress) serve(ctx context.Context, client net.Conn) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = client.Close() })
 	answer := func(code int, reason string) {
-		_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\n\r\n", code, strings.Map(printable, reason))
+		_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\n\r\n", code, usertext.Printable(reason))
 	}
 
 	reader := bufio.NewReader(client)

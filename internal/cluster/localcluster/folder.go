@@ -13,6 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/etcddata"
 )
 
 // The layout of a cluster's folder. A change that an older build would misread
@@ -27,19 +32,24 @@ const (
 	etcdDir         = "etcd"
 	logsDir         = "logs"
 	previousLogsDir = "logs.previous"
-	runDir          = "run" // made anew by each start
+	runDir          = "run"
 
 	partialSuffix = ".partial"
+
+	// leastState is all that stateFile has to hold.
+	leastState = `{"formatVersion": 1}`
 )
 
 // state is the content of stateFile, whose presence marks a folder as ours.
 type state struct {
 	FormatVersion int `json:"formatVersion"`
-	// Initialized is set once the API server has been ready. Until then etcd's
-	// folder holds nothing of the user's, and may be half made.
+	// Initialized is set once the API server has been ready. From then on etcd
+	// must find its data. Its absence proves nothing, since people edit this file.
 	Initialized    bool     `json:"initialized,omitempty"`
 	APIServerPort  int      `json:"apiServerPort,omitempty"`
 	SimulatorFlags []string `json:"simulatorFlags,omitempty"`
+	// Seal is that of etcd's database at the last clean stop.
+	Seal etcddata.Seal `json:"seal,omitzero"`
 }
 
 // DefaultDir returns the folder of the cluster that needs no naming.
@@ -98,29 +108,33 @@ func (f *folder) prepare() (err error) {
 	if f.state, err = readState(f.dir); err != nil {
 		return err
 	}
+	// Only a start that has finished writes the kubeconfig.
+	_, err = os.Lstat(f.path(kubeconfigFile))
+	if err == nil {
+		f.state.Initialized = true
+	}
 	// Mark the folder first, so that whatever a crash leaves is known as ours.
 	if err := f.update(func(s *state) { s.FormatVersion = formatVersion }); err != nil {
 		return err
 	}
-	removeSocket(f.path(runDir, egressSocket))
-	stale := []string{runDir, previousLogsDir}
-	if !f.state.Initialized {
-		stale = append(stale, etcdDir)
-	}
-	for _, name := range stale {
-		if err := os.RemoveAll(f.path(name)); err != nil {
-			return err
-		}
-	}
-	if err := os.Rename(f.path(logsDir), f.path(previousLogsDir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, name := range []string{pkiDir, logsDir, runDir} {
+	for _, name := range []string{pkiDir, logsDir, previousLogsDir, runDir} {
 		if err := os.MkdirAll(f.path(name), 0o700); err != nil {
 			return err
 		}
 	}
+	removeSocket(f.path(runDir, egressSocket))
 	return nil
+}
+
+// setAside renames a file or folder to a name that is free, and returns the new path.
+func (f *folder) setAside(name, why string) (string, error) {
+	for n := 1; ; n++ {
+		aside := f.path(fmt.Sprintf("%s.%s-%d", name, why, n))
+		_, err := os.Lstat(aside)
+		if err != nil {
+			return aside, os.Rename(f.path(name), aside)
+		}
+	}
 }
 
 func (f *folder) path(elements ...string) string {
@@ -148,6 +162,10 @@ func readState(dir string) (state, error) {
 		return state{}, fmt.Errorf("cannot use the cluster's folder: %w; choose another folder", err)
 	}
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == stateFile }) {
+		_, err = os.Stat(etcddata.In(filepath.Join(dir, etcdDir)).Database())
+		if err == nil {
+			return state{}, fmt.Errorf("%q holds etcd's data but has no %s; if it is a kubeletsim cluster, write %s into that file, and else choose a new or empty folder", dir, stateFile, leastState)
+		}
 		for _, entry := range entries {
 			switch entry.Name() {
 			case lockFile, stateFile + partialSuffix, "lost+found", ".DS_Store":
@@ -163,6 +181,11 @@ func readState(dir string) (state, error) {
 	if err != nil {
 		return state{}, err
 	}
+	// An editor may have saved the file with a byte order mark, or as UTF-16.
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return state{}, err
+	}
 	// The version counts even if a later format gave another field a new type:
 	// Unmarshal fills in what it can.
 	var s state
@@ -175,7 +198,7 @@ func readState(dir string) (state, error) {
 		err = errors.New("it has no format version")
 	}
 	if err != nil {
-		return state{}, fmt.Errorf("%q is damaged or is not a cluster's: %w; mend it or choose another folder", path, err)
+		return state{}, fmt.Errorf("%q is damaged or is not a cluster's: %w; mend it or choose another folder. A file that holds just %s keeps the cluster's data, and forgets only its port and the simulator's flags", path, err, leastState)
 	}
 	return s, nil
 }
@@ -235,6 +258,7 @@ func writeFile(path string, data []byte) error {
 	}
 	_, err = file.Write(data)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name()) // The first error is the one that matters.
 		return err
 	}
 	return os.Rename(file.Name(), path)

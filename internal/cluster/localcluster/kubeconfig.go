@@ -3,7 +3,10 @@ package localcluster
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"io/fs"
 	"net/http"
+	"os"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -31,7 +34,7 @@ func (c *Cluster) prepareCredentials() error {
 		}
 	}
 	for _, component := range []Component{ControllerManager, Scheduler} {
-		if err := writeKubeconfig(c.componentKubeconfig(component), configFor(clientCredential(component)), ""); err != nil {
+		if err := writeKubeconfig(c.componentKubeconfig(component), clientcmdapi.NewConfig(), configFor(clientCredential(component)), ""); err != nil {
 			return err
 		}
 	}
@@ -45,9 +48,29 @@ func (c *Cluster) componentKubeconfig(component Component) string {
 	return c.folder.path(runDir, string(component)+".kubeconfig")
 }
 
-// writeKubeconfig embeds the credentials, so the file can be copied anywhere.
-// With an egress socket, a simulator that uses it can serve the kubelet's API.
-func writeKubeconfig(path string, config *rest.Config, egressSocket string) error {
+// writeAdminKubeconfig keeps what else the file holds. While $KUBECONFIG names
+// it, other tools store the credentials of their clusters there.
+func (c *Cluster) writeAdminKubeconfig() error {
+	data, err := os.ReadFile(c.Kubeconfig())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := clientcmd.Load(data)
+	if err != nil {
+		aside, err := c.folder.setAside(kubeconfigFile, "damaged")
+		if err != nil {
+			return err
+		}
+		c.warn("the kubeconfig was unreadable and is written anew; the earlier one is now " + aside)
+		file = clientcmdapi.NewConfig()
+	}
+	return writeKubeconfig(c.Kubeconfig(), file, c.admin, c.egress.link)
+}
+
+// writeKubeconfig makes config the current context of file, and writes that to
+// path. It embeds the credentials, so the file can be copied anywhere. With an
+// egress socket, a simulator that uses it can serve the kubelet's API.
+func writeKubeconfig(path string, file *clientcmdapi.Config, config *rest.Config, egressSocket string) error {
 	const name = "kubeletsim"
 	cluster := &clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData}
 	if egressSocket != "" {
@@ -55,12 +78,11 @@ func writeKubeconfig(path string, config *rest.Config, egressSocket string) erro
 			return err
 		}
 	}
-	data, err := clientcmd.Write(clientcmdapi.Config{
-		CurrentContext: name,
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
-	})
+	file.CurrentContext = name
+	file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+	file.Clusters[name] = cluster
+	file.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}
+	data, err := clientcmd.Write(*file)
 	if err != nil {
 		return err
 	}

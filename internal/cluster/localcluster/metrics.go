@@ -98,10 +98,8 @@ func (c *Cluster) withdrawMetrics() error {
 }
 
 func (c *Cluster) warnOfMetrics(err error) {
-	if c.config.Warn != nil {
-		c.config.Warn("there is no metrics API, so kubectl top and autoscalers will not work: " + err.Error() +
-			"; check the API server's arguments and admission webhooks, or give --metrics-api=false")
-	}
+	c.warn("there is no metrics API, so kubectl top and autoscalers will not work: " + err.Error() +
+		"; check the API server's arguments and admission webhooks, or give --metrics-api=false")
 }
 
 // pipeListener accepts the connections that its dial makes.

@@ -1,13 +1,10 @@
 package localcluster
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -127,46 +124,4 @@ func (p *process) ask(signal syscall.Signal) {
 	}
 }
 
-// logTail returns the last lines that this run wrote.
-func (p *process) logTail() string {
-	const maxLines, maxBytes, maxLineBytes = 15, 32 << 10, 500
-	file, err := os.Open(p.spec.logFile)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return ""
-	}
-	from := min(size, max(p.logOffset, size-maxBytes))
-	data := make([]byte, size-from)
-	n, err := file.ReadAt(data, from)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return ""
-	}
-	lines := strings.Split(string(bytes.TrimSpace(data[:n])), "\n")
-	lines = lines[max(0, len(lines)-maxLines):]
-	for i, line := range lines {
-		if len(line) > maxLineBytes {
-			line = line[:maxLineBytes] + "..."
-		}
-		lines[i] = strings.Map(printable, line)
-	}
-	return strings.Join(lines, "\n")
-}
-
-// printable keeps a log's control characters from driving the user's terminal.
-func printable(r rune) rune {
-	if r != '\t' && (r < ' ' || r >= 0x7f && r < 0xa0) {
-		return '?'
-	}
-	return r
-}
-
-func describeLog(file, tail string) string {
-	if tail == "" {
-		return "It wrote nothing to " + file
-	}
-	return "The end of " + file + ":\n    " + strings.ReplaceAll(tail, "\n", "\n    ")
-}
+func (p *process) logTail() string { return logTail(p.spec.logFile, p.logOffset) }

@@ -24,6 +24,13 @@ type Config struct {
 	Shape nodespec.Shape
 	// Nodes is how many Nodes the group makes. If it is 0, those that it made before are left alone.
 	Nodes int
+	// The surplus is the Nodes that the group made before, and that lie beyond Nodes. It is removed,
+	// but if any of it holds pods other than DaemonSets', the engine ends before its first write.
+	// RemoveNodesWithPods removes it all the same. KeepSurplus runs it, and removes nothing.
+	RemoveNodesWithPods, KeepSurplus bool
+	// KeepTaint is true if the user has not said whether the Nodes are to have the taint
+	// nodespec.TaintKey. Shape.Taints then decides that only for a group that has no Nodes yet.
+	KeepTaint bool
 	// If Shards is above one, so many processes split the group's nodes, and this one is number Shard.
 	Shard, Shards int
 	// ProcessID tells this process from others of the group.

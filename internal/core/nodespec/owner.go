@@ -17,6 +17,9 @@ const (
 	GroupLabel = "kubeletsim.dev/group"
 	// OwnerAnnotation holds an Owner, or Released.
 	OwnerAnnotation = "kubeletsim.dev/owner"
+	// NameAnnotation holds the name of the Node that our marks were written on. On a Node
+	// of another name they are a copy, and say nothing.
+	NameAnnotation = "kubeletsim.dev/node"
 	// Released marks a Node that a group once ran, and that any group may adopt.
 	Released = "released"
 	// Deleter is the ID of the Owner that takes a group over in order to delete it.

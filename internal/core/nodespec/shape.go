@@ -98,7 +98,7 @@ const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
 
 // Annotations returns those that a process gives each Node that it runs.
 func (s *Shape) Annotations(name string, owner Owner) map[string]string {
-	annotations := map[string]string{OwnerAnnotation: owner.String()}
+	annotations := map[string]string{OwnerAnnotation: owner.String(), NameAnnotation: name}
 	if s.Advertise.IP.IsValid() {
 		// The nodes share an address, so the path must name one. It is the path that KWOK's Nodes have already.
 		annotations[metricsPathAnnotation] = "/metrics/nodes/" + name + "/metrics/resource"

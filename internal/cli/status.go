@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -100,7 +99,7 @@ func statusTable(s *operate.Status, now time.Time) []byte {
 
 // cell keeps what somebody wrote in an annotation from breaking the table or the terminal.
 func cell(text string) string {
-	if len(text) > 63 || strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
+	if len(text) > 63 || strings.Contains(text, " ") || usertext.Printable(text) != text {
 		return usertext.Quote(text)
 	}
 	return text

@@ -117,10 +117,6 @@ func (a *alike) report(e *exam, problem bool, noun string) {
 
 // gist is a message from the cluster, on one line and of bounded length.
 func gist(message string) string {
-	const most = 400
-	message = strings.TrimRight(strings.Join(strings.Fields(message), " "), ".")
-	if len(message) > most {
-		message = strings.ToValidUTF8(message[:most], "") + "..."
-	}
-	return message
+	oneLine := strings.Join(strings.Fields(message), " ")
+	return usertext.Excerpt(strings.TrimRight(oneLine, "."), 400)
 }

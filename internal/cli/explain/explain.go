@@ -17,6 +17,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/inmemory/simcluster"
 )
 
@@ -84,12 +85,5 @@ func growToFit(shape *nodespec.Shape, pod *v1.Pod) {
 	}
 }
 
-// printable keeps a user's text on one line, and out of the terminal's control.
-func printable(text string) string {
-	const most = 300
-	quoted := []rune(strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(fmt.Sprintf("%q", strings.TrimSpace(text))))
-	if quoted = quoted[1 : len(quoted)-1]; len(quoted) > most {
-		return string(quoted[:most]) + "…"
-	}
-	return string(quoted)
-}
+// printable bounds a user's text to what a line of the report has room for.
+func printable(text string) string { return usertext.Excerpt(text, 300) }

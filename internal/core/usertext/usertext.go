@@ -1,4 +1,4 @@
-// Package usertext helps error messages to speak of what a user wrote.
+// Package usertext reads the quantities that users write, and makes their text safe to show in messages.
 package usertext
 
 import (
@@ -20,14 +20,27 @@ func Quote(s string) string {
 	return strconv.Quote(s)
 }
 
-// Printable keeps text on one line, and its control characters from driving a terminal.
+// Printable keeps text on one line, and its control characters from driving a
+// terminal. It writes them as Go does, such as \n and \x1b, and a tab as a space.
 func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return '?'
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\t", " ") {
+		if strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
-		return r
-	}, text)
+	}
+	return out.String()
+}
+
+// Excerpt is Printable for text of any length. It drops the space around the text, and what comes after so many bytes.
+func Excerpt(text string, most int) string {
+	text = strings.TrimSpace(text)
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return Printable(text)
 }
 
 // Suggest returns the cure for a word that is not among names: the name that

@@ -39,3 +39,17 @@ func TestQuantityRefusesHugeExponents(t *testing.T) {
 		}
 	}
 }
+
+func TestExcerpt(t *testing.T) {
+	for text, want := range map[string]string{
+		" a\tb\n":               "a b",
+		"a\r\n\x1b[2J":          `a\r\n\x1b[2J`,
+		"\u009b\u202e\xff":      `\u009b\u202e` + "\uFFFD",
+		`"é" \ '`:               `"é" \ '`,
+		strings.Repeat("é", 99): "ééééé...",
+	} {
+		if got := Excerpt(text, 11); got != want {
+			t.Errorf("Excerpt(%q) = %s, want %s", text, got, want)
+		}
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/onsi/ginkgo/v2/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
 // result is what became of one spec. One that was skipped has not passed.
@@ -54,7 +56,7 @@ func readReport(data []byte, specs []spec) (results []result, trouble error) {
 func firstLine(text string) string {
 	const most = 300
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return strings.ToValidUTF8(strings.ReplaceAll(line[:min(len(line), most)], "\t", " "), "")
+	return usertext.Excerpt(line, most)
 }
 
 // complete returns one result for each spec, in their order.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,17 +77,14 @@ func (f *SimulatorFlags) explainOptions(follow time.Duration) (explain.Options, 
 }
 
 func explainFile(cmd *cobra.Command, path string, options explain.Options) error {
-	file, err := manifest.Read(path)
-	if err != nil {
-		return err
-	}
+	file, unread := manifest.Read(path)
 	for _, note := range file.Notes {
 		cmd.PrintErrln(note)
 	}
-	if len(file.Workloads) == 0 {
+	if len(file.Workloads) == 0 && unread == nil {
 		return fmt.Errorf("%s has no pod; give a file with a Pod, or with a workload such as a Deployment or a Job", path)
 	}
-	var refused []string
+	refused := []error{unread}
 	for _, w := range file.Workloads {
 		if err := cmd.Context().Err(); err != nil {
 			return err
@@ -96,15 +92,12 @@ func explainFile(cmd *cobra.Command, path string, options explain.Options) error
 		title := fmt.Sprintf("%s %s (line %d)", w.Kind, usertext.Quote(w.Name), w.Line)
 		report, err := explain.Workload(file, w, options)
 		if err != nil {
-			refused = append(refused, fmt.Sprintf("%s: %s: %v", path, title, err))
+			refused = append(refused, fmt.Errorf("%s: %s: %w", path, title, err))
 			continue
 		}
 		if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n", title, report); err != nil {
 			return err
 		}
 	}
-	if refused != nil {
-		return errors.New(strings.Join(refused, "\n"))
-	}
-	return nil
+	return errors.Join(refused...)
 }

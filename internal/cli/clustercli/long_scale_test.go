@@ -75,7 +75,7 @@ func TestScaleBlamesAControllerManagerThatDies(t *testing.T) {
 
 func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
-	write(t, filepath.Join(u.home, "pod.yaml"), "{kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
+	write(t, filepath.Join(u.home, "pod.yaml"), "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
 	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--precision=0", "--stall-timeout=10s")...)
 	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
 }

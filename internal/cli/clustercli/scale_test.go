@@ -45,6 +45,7 @@ func TestScaleStatefulSets(t *testing.T) {
 	t.Parallel()
 	g, u := newGomega(t), newTester(t)
 	write(t, filepath.Join(u.home, "pod.yaml"), `
+apiVersion: apps/v1
 kind: Deployment
 spec:
   template:
@@ -54,7 +55,7 @@ spec:
       containers: [{name: app, image: example.com/app:1, readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1}}]
       volumes: [{name: config, configMap: {name: app}}]
 ---
-{kind: ConfigMap, metadata: {name: app}, data: {key: value}}
+{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {key: value}}
 `)
 	output := u.run(t, 0, scaleArgs("statefulsets", "--start=3", "--max=6", "--require=6", "--namespaces=2", "--template=pod.yaml", "--seed=7")...)
 	g.Expect(output).To(ContainSubstring("holds at least 6 StatefulSets. Nothing gave way."))
@@ -106,8 +107,8 @@ func TestScaleInAnExistingCluster(t *testing.T) {
 func TestScaleRefusesBadInputAtOnce(t *testing.T) {
 	t.Parallel()
 	g, u := newGomega(t), newTester(t)
-	write(t, filepath.Join(u.home, "bound.yaml"), "{kind: Pod, spec: {nodeName: real, containers: [{name: a, image: b}]}}")
-	write(t, filepath.Join(u.home, "none.yaml"), "{kind: Service}")
+	write(t, filepath.Join(u.home, "bound.yaml"), "{apiVersion: v1, kind: Pod, spec: {nodeName: real, containers: [{name: a, image: b}]}}")
+	write(t, filepath.Join(u.home, "none.yaml"), "{apiVersion: v1, kind: Service}")
 	for want, args := range map[string][]string{
 		`did you mean "statefulsets"`:    {"statefulset"},
 		"name one test":                  {},

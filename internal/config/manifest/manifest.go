@@ -1,8 +1,9 @@
-// Package manifest finds the pods in Kubernetes manifests, without a cluster.
+// Package manifest reads Kubernetes manifests as kubectl and the API server do, without a cluster.
 package manifest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,13 +13,13 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubeletsim/kubeletsim/internal/config/userfile"
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// maxNotes bounds the notes of one file.
+// maxNotes bounds the notes of one file, and its refusals.
 const maxNotes = 200
 
 // File is what a manifest holds, in its order and without API defaults.
@@ -27,173 +28,144 @@ type File struct {
 	ConfigMaps []*v1.ConfigMap
 	// Secrets have their stringData merged into Data, as the API server stores them.
 	Secrets []*v1.Secret
-	// Notes say what was skipped or not understood, each as "file:line: text".
+	// Notes say what was skipped or will have no effect, each as "file:line: text".
 	Notes []string
 }
 
 // Workload is a pod, or an object with a pod template.
 type Workload struct {
 	Kind, Name string
-	// Line is where the object starts.
+	// Line is where the object's document starts.
 	Line int
 	// Pod is the pod, or one made from the template with the object's name and namespace.
 	Pod *v1.Pod
 }
 
-// Read reads a YAML or JSON file of any number of objects and lists. The path
-// "-" is standard input. An unknown field or kind is a note; a value of the
-// wrong type in an object that we read is an error. A file without pods is not an error.
+// Read finds the pods in a file that Each can read, with documents of up to 16 MiB.
+// A file without pods is not an error. Like kubectl, it goes on after an object that a
+// cluster would refuse: the File, which is never nil, has the others, and the error names those.
 func Read(path string) (*File, error) {
-	docs, err := userfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
 	var r reader
-	for _, doc := range docs {
-		if err := r.add(doc, metav1.TypeMeta{}); err != nil {
-			return nil, err
+	var refused []error
+	err := each(path, 16<<20, func(o Object) error {
+		err := r.add(o)
+		if err != nil && len(refused) < maxNotes {
+			refused = append(refused, err)
+			return nil
 		}
-	}
+		return err
+	})
 	if r.notes > maxNotes {
 		r.Notes = append(r.Notes, fmt.Sprintf("and %d more notes", r.notes-maxNotes))
 	}
-	return &r.File, nil
+	return &r.File, errors.Join(append(refused, err)...)
 }
 
-// known has the kinds that we read. Its functions return an empty object.
-var known = map[string]struct {
-	apiVersion string
-	empty      func() metav1.Object
-}{
-	"Pod":                   {"v1", func() metav1.Object { return &v1.Pod{} }},
-	"PodTemplate":           {"v1", func() metav1.Object { return &v1.PodTemplate{} }},
-	"ReplicationController": {"v1", func() metav1.Object { return &v1.ReplicationController{} }},
-	"ConfigMap":             {"v1", func() metav1.Object { return &v1.ConfigMap{} }},
-	"Secret":                {"v1", func() metav1.Object { return &v1.Secret{} }},
-	"Deployment":            {"apps/v1", func() metav1.Object { return &appsv1.Deployment{} }},
-	"StatefulSet":           {"apps/v1", func() metav1.Object { return &appsv1.StatefulSet{} }},
-	"DaemonSet":             {"apps/v1", func() metav1.Object { return &appsv1.DaemonSet{} }},
-	"ReplicaSet":            {"apps/v1", func() metav1.Object { return &appsv1.ReplicaSet{} }},
-	"Job":                   {"batch/v1", func() metav1.Object { return &batchv1.Job{} }},
-	"CronJob":               {"batch/v1", func() metav1.Object { return &batchv1.CronJob{} }},
+// versions has the kinds that Read takes, each with the one version in which a cluster serves it.
+var versions = map[string]string{
+	"Pod": "v1", "PodTemplate": "v1", "ReplicationController": "v1", "ConfigMap": "v1", "Secret": "v1",
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ReplicaSet": "apps/v1",
+	"Job": "batch/v1", "CronJob": "batch/v1",
 }
+
+func exampleVersion(kind string) string { return cmp.Or(versions[kind], "v1") }
 
 type reader struct {
 	File
 	notes int
 }
 
-func (r *reader) note(e *userfile.Error) {
-	if r.notes++; r.notes <= maxNotes {
-		r.Notes = append(r.Notes, e.Error())
+func (r *reader) note(note error) {
+	r.notes++
+	if r.notes <= maxNotes {
+		r.Notes = append(r.Notes, note.Error())
 	}
 }
 
-// add reads one object or list. The API server leaves the kind out of the items
-// of a PodList and its like, so these inherit it.
-func (r *reader) add(n *userfile.Node, inherited metav1.TypeMeta) error {
-	kind := cmp.Or(n.Get("kind").Text(), inherited.Kind)
-	version := cmp.Or(n.Get("apiVersion").Text(), inherited.APIVersion)
-	items := n.Items()
-	if itemKind, isList := strings.CutSuffix(kind, "List"); isList && (itemKind == "" || n.Get("items") != nil) {
-		if n.Get("items").IsMap() || n.Get("items").Text() != "" {
-			return n.Errorf(userfile.Path{"items"}, `not a list; put "- " before each object`)
-		}
-		if items, inherited = n.Get("items").Items(), (metav1.TypeMeta{}); itemKind != "" {
-			inherited = metav1.TypeMeta{Kind: itemKind, APIVersion: version}
-		}
-		if len(items) == 0 {
-			r.note(n.Errorf(nil, "skipped a list with no items"))
-			return nil
-		}
+func (r *reader) add(o Object) error {
+	if err := checkKind(o); err != nil {
+		return err
 	}
-	for _, item := range items {
-		if err := r.add(item, inherited); err != nil {
-			return err
-		}
-	}
-	if len(items) > 0 {
+	if !o.BuiltIn() {
+		r.note(o.Errorf("skipped, since kubeletsim does not know this kind in %s", o.GetAPIVersion()))
 		return nil
 	}
-
-	k, ok := known[kind]
-	switch {
-	case kind == "":
-		r.note(n.Errorf(nil, "skipped a document with no kind; if it is a pod or a workload, add one, as in kind: Pod"))
-		return nil
-	// A group with a dot is a custom resource's, which may reuse a name such as Job.
-	case !ok || strings.Contains(version, "."):
-		r.note(n.Errorf(nil, "skipped %s, of kind %s%s", usertext.Quote(n.Get("metadata").Get("name").Text()), usertext.Quote(kind), r.hint(kind, version)))
-		return nil
-	case version != "" && version != k.apiVersion:
-		r.note(n.Errorf(userfile.Path{"apiVersion"}, "a cluster has no %s in %s; read as %s", kind, usertext.Quote(version), k.apiVersion))
-	}
-	object := k.empty()
-	unknown, err := n.Decode(object)
+	object, err := o.Typed()
 	if err != nil {
 		return err
 	}
-	for _, e := range unknown {
-		r.note(e)
+	if versions[o.GetKind()] == "" {
+		r.note(o.Errorf("skipped, since it has no pod"))
+		return nil
 	}
-	r.addObject(n, kind, object)
+	switch object := object.(type) {
+	case *v1.ConfigMap:
+		r.ConfigMaps = append(r.ConfigMaps, object)
+	case *v1.Secret:
+		r.Secrets = append(r.Secrets, stored(object))
+	case *v1.Pod:
+		return r.addWorkload(o, object)
+	default:
+		return r.addWorkload(o, r.podOf(o, template(object)))
+	}
 	return nil
 }
 
-// hint explains why a kind that looks like one of ours was skipped.
-func (r *reader) hint(kind, version string) string {
-	if _, ok := known[kind]; ok {
-		return " in " + usertext.Quote(version)
+// checkKind refuses one of our kinds that is misspelt, or is in a version that no cluster serves.
+func checkKind(o Object) error {
+	kind, version := o.GetKind(), o.GetAPIVersion()
+	// A group with a dot is a custom resource's, which may reuse a name such as Job.
+	if strings.Contains(version, ".") {
+		return nil
 	}
-	// Node is the one built-in kind that resembles one of ours.
-	if r.notes < maxNotes && !strings.Contains(version, ".") && kind != "Node" {
-		if name, ok := usertext.Resembles(kind, slices.Sorted(maps.Keys(known))); ok {
-			return "; did you mean " + usertext.Quote(name) + "?"
-		}
+	if served := versions[kind]; served != "" && served != version {
+		return o.Errorf("a cluster has no %s in %s; write apiVersion: %s", kind, usertext.Quote(version), served)
 	}
-	return ""
+	if o.BuiltIn() {
+		return nil
+	}
+	if like, ok := usertext.Resembles(kind, slices.Sorted(maps.Keys(versions))); ok {
+		return o.Errorf("a cluster has no such kind; did you mean %q?", like)
+	}
+	return nil
 }
 
-func (r *reader) addObject(n *userfile.Node, kind string, object metav1.Object) {
-	name := cmp.Or(object.GetName(), object.GetGenerateName())
-	var pod *v1.Pod
-	switch o := object.(type) {
-	case *v1.ConfigMap:
-		r.ConfigMaps = append(r.ConfigMaps, o)
-		return
-	case *v1.Secret:
-		if o.Data == nil {
-			o.Data = map[string][]byte{}
-		}
-		for key, text := range o.StringData {
-			o.Data[key] = []byte(text)
-		}
-		o.StringData = nil
-		r.Secrets = append(r.Secrets, o)
-		return
-	case *v1.Pod:
-		pod = o
-	default:
-		t := template(object)
-		pod = &v1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
-		pod.Name, pod.Namespace = name, object.GetNamespace()
-		for _, key := range slices.Sorted(maps.Keys(object.GetAnnotations())) {
-			if _, inTemplate := pod.Annotations[key]; strings.HasPrefix(key, behavior.Prefix) && !inTemplate {
-				r.note(n.Errorf(userfile.Path{"metadata", "annotations", key}, "the pods of a %s do not get its annotations; move those under %s to the pod template's metadata", kind, behavior.Prefix))
-				break
-			}
+func stored(secret *v1.Secret) *v1.Secret {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, text := range secret.StringData {
+		secret.Data[key] = []byte(text)
+	}
+	secret.StringData = nil
+	return secret
+}
+
+// podOf makes a pod from a workload's template.
+func (r *reader) podOf(workload Object, t v1.PodTemplateSpec) *v1.Pod {
+	pod := &v1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
+	pod.Name = workload.name()
+	pod.Namespace = workload.GetNamespace()
+	for key := range workload.GetAnnotations() {
+		if _, inTemplate := pod.Annotations[key]; strings.HasPrefix(key, behavior.Prefix) && !inTemplate {
+			r.note(workload.Errorf("its pods do not get its annotations; move those under %s to the pod template's metadata", behavior.Prefix))
+			break
 		}
 	}
+	return pod
+}
+
+func (r *reader) addWorkload(o Object, pod *v1.Pod) error {
 	if len(pod.Spec.Containers) == 0 {
-		r.note(n.Errorf(nil, "skipped %s %s, which has no containers", kind, usertext.Quote(name)))
-		return
+		return o.Errorf("it has no containers; a cluster needs at least one")
 	}
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	r.Workloads = append(r.Workloads, Workload{Kind: kind, Name: name, Line: n.Line(), Pod: pod})
+	r.Workloads = append(r.Workloads, Workload{Kind: o.GetKind(), Name: o.name(), Line: o.Place.Line, Pod: pod})
+	return nil
 }
 
 // template returns the object's pod template, which is empty if it has none.
-func template(object metav1.Object) v1.PodTemplateSpec {
+func template(object runtime.Object) v1.PodTemplateSpec {
 	switch o := object.(type) {
 	case *v1.PodTemplate:
 		return o.Template

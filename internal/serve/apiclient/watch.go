@@ -17,7 +17,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
-	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 )
 
 const (

@@ -58,6 +58,13 @@ type Config struct {
 	Env []string
 	// Overrides changes how components are started.
 	Overrides map[Component]Override
+	// Fill, if set, writes the objects of a new cluster while only etcd runs.
+	// Start then refuses a folder that holds a cluster. If Start has to try
+	// again on other ports, Fill is called again, with an empty etcd.
+	Fill func(context.Context, *Filling) error
+	// BeforeControllers, if set, is called when the API server is ready and the
+	// simulator runs. The controller manager and the scheduler wait for it.
+	BeforeControllers func(context.Context, *Cluster) error
 	// Progress, if set, is called as each part of the control plane is ready.
 	Progress func(Component)
 	// Delayed, if set, is called now and then with what a slow part still lacks.
@@ -103,6 +110,11 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if err := config.resolveBinaries(); err != nil {
 		return nil, err
 	}
+	if config.Fill != nil {
+		if err := config.checkFillable(); err != nil {
+			return nil, err
+		}
+	}
 	// A port is free when chosen, but another process can take it before the
 	// component binds it.
 	const attempts = 3
@@ -114,6 +126,13 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
 		if err = c.start(ctx); err == nil {
 			return c, nil
+		}
+		if c.folder.state.Initialized {
+			config.Fill = nil
+		} else if c.folder.state.Filling {
+			// This gives the disk back at once. If it fails, the next start does it.
+			c.killAll()
+			_ = c.folder.dropFilling()
 		}
 		c.Stop()
 		var death *DeathError
@@ -144,6 +163,9 @@ func (config *Config) resolveBinaries() error {
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
+	if err := c.prepareFilling(); err != nil {
+		return err
+	}
 	if err := c.prepareFolder(); err != nil {
 		return err
 	}
@@ -160,27 +182,27 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	c.egress.metrics.Store(c.metrics.listener)
-	for _, stage := range stages {
-		stage = slices.DeleteFunc(slices.Clone(stage), c.leftOut)
-		for _, component := range stage {
-			if err := c.launch(component); err != nil {
-				return err
-			}
+	if err := c.startStage(ctx, Etcd); err != nil {
+		return err
+	}
+	if c.config.Fill != nil {
+		if err := c.fill(ctx); err != nil {
+			return err
 		}
-		for _, component := range stage {
-			if err := c.awaitReady(ctx, component, c.deaths); err != nil {
-				return err
-			}
-			if component == APIServer {
-				if err := c.publish(); err != nil {
-					return err
-				}
-				c.registerMetrics(ctx)
-			}
-			if c.config.Progress != nil && component != Simulator {
-				c.config.Progress(component)
-			}
+	}
+	if err := c.startStage(ctx, APIServer); err != nil {
+		return err
+	}
+	if c.config.BeforeControllers != nil {
+		if err := c.startStage(ctx, Simulator); err != nil {
+			return err
 		}
+		if err := c.config.BeforeControllers(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := c.startStage(ctx, ControllerManager, Scheduler, Simulator); err != nil {
+		return err
 	}
 	return c.awaitMetrics(ctx)
 }
@@ -201,6 +223,34 @@ func (c *Cluster) prepareFolder() error {
 	return c.folder.retireLogs()
 }
 
+// startStage starts those of the components that have not been started, and waits until all are ready.
+func (c *Cluster) startStage(ctx context.Context, stage ...Component) error {
+	stage = slices.DeleteFunc(stage, c.leftOut)
+	for _, component := range stage {
+		if c.process(component) != nil {
+			continue
+		}
+		if err := c.launch(component); err != nil {
+			return err
+		}
+	}
+	for _, component := range stage {
+		if err := c.awaitReady(ctx, component, c.deaths); err != nil {
+			return err
+		}
+		if component == APIServer {
+			if err := c.publish(); err != nil {
+				return err
+			}
+			c.registerMetrics(ctx)
+		}
+		if c.config.Progress != nil && component != Simulator {
+			c.config.Progress(component)
+		}
+	}
+	return nil
+}
+
 func (c *Cluster) leftOut(component Component) bool {
 	switch component {
 	case ControllerManager, Scheduler:
@@ -215,6 +265,7 @@ func (c *Cluster) leftOut(component Component) bool {
 func (c *Cluster) publish() error {
 	err := c.folder.update(func(s *state) {
 		s.Initialized = true
+		s.Filling = false
 		s.APIServerPort = c.ports.serving[APIServer].number
 	})
 	if err != nil {
@@ -301,12 +352,16 @@ func (c *Cluster) stop(keepData bool) {
 
 // Discard is Stop for a cluster whose data nobody wants, where an orderly stop would only cost time.
 func (c *Cluster) Discard() {
+	c.killAll()
+	c.stop(false)
+}
+
+func (c *Cluster) killAll() {
 	for _, stage := range slices.Backward(stages) {
 		for _, component := range stage {
 			c.KillComponent(component)
 		}
 	}
-	c.stop(false)
 }
 
 // Died delivers a *DeathError when a component ends without being asked to, and

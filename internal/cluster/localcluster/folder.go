@@ -45,7 +45,9 @@ type state struct {
 	FormatVersion int `json:"formatVersion"`
 	// Initialized is set once the API server has been ready. From then on etcd
 	// must find its data. Its absence proves nothing, since people edit this file.
-	Initialized    bool     `json:"initialized,omitempty"`
+	Initialized bool `json:"initialized,omitempty"`
+	// Filling is set while a new cluster is filled, and stays so if that is cut short.
+	Filling        bool     `json:"filling,omitempty"`
 	APIServerPort  int      `json:"apiServerPort,omitempty"`
 	SimulatorFlags []string `json:"simulatorFlags,omitempty"`
 	// Seal is that of etcd's database at the last clean stop.

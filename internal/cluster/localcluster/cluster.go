@@ -10,12 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"k8s.io/client-go/rest"
 )
@@ -283,14 +281,7 @@ func (c *Cluster) launch(component Component) error {
 	if c.processes[component].alive() {
 		return fmt.Errorf("%s is already running", component)
 	}
-	p, err := startProcess(processSpec{
-		component: component,
-		argv:      c.commandLine(component),
-		env:       append(childEnvironment(os.Environ()), c.config.Env...),
-		logFile:   c.LogFile(component),
-		lock:      c.folder.lock,
-		onDeath:   func(err error) { c.report(blameDisk(c.folder.dir, err)) },
-	})
+	p, err := c.startProcess(component)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", component, err)
 	}
@@ -380,12 +371,16 @@ func (c *Cluster) StartComponent(ctx context.Context, component Component) error
 // StopComponent ends a component with SIGTERM, or with SIGKILL if that takes
 // too long, and waits until it is gone.
 func (c *Cluster) StopComponent(component Component) {
-	c.process(component).end(syscall.SIGTERM)
+	if p := c.process(component); p != nil {
+		p.Stop(stopGrace)
+	}
 }
 
 // KillComponent ends a component with SIGKILL, and waits until it is gone.
 func (c *Cluster) KillComponent(component Component) {
-	c.process(component).end(syscall.SIGKILL)
+	if p := c.process(component); p != nil {
+		p.Kill()
+	}
 }
 
 // RestartComponent is StopComponent, then StartComponent.
@@ -402,7 +397,7 @@ func (c *Cluster) Argument(component Component, flag string) (value string, give
 // PID returns the process ID of a component, or 0 if it is not running.
 func (c *Cluster) PID(component Component) int {
 	if p := c.process(component); p.alive() {
-		return p.cmd.Process.Pid
+		return p.PID()
 	}
 	return 0
 }

@@ -5,11 +5,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync"
-	"syscall"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/child/guardian"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 )
 
 // stopGrace is how long a component has between SIGTERM and SIGKILL.
@@ -28,100 +26,51 @@ func (e *DeathError) Error() string {
 	return fmt.Sprintf("%s died (%s). %s", e.Component, e.How, describeLog(e.LogFile, e.LogTail))
 }
 
-type processSpec struct {
-	component Component
-	argv, env []string
-	logFile   string
-	lock      *os.File // held by the child for as long as it lives
-	onDeath   func(error)
-}
-
-// process is one run of a component. It has a process group of its own, so a
-// terminal's Ctrl-C reaches only the supervisor, which keeps the order.
+// process is one run of a component.
 type process struct {
-	spec      processSpec
-	cmd       *exec.Cmd
-	group     *guardian.Group
-	logOffset int64         // where this run's output begins
-	done      chan struct{} // closed when the whole group is gone
-	death     error         // set before done is closed; nil if it was asked to end
-
-	mu     sync.Mutex
-	asked  bool
-	exited bool // from now on the group's ID may be someone else's
+	*child.Process
+	component Component
+	logFile   string
+	logOffset int64 // where this run's output begins
 }
 
-func startProcess(spec processSpec) (*process, error) {
-	log, err := os.OpenFile(spec.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+func (c *Cluster) startProcess(component Component) (*process, error) {
+	p := &process{component: component, logFile: c.LogFile(component)}
+	log, err := os.OpenFile(p.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }() // The child has its own copy.
-	p := &process{spec: spec, done: make(chan struct{})}
-	if p.logOffset, err = log.Seek(0, io.SeekEnd); err != nil {
+	p.logOffset, err = log.Seek(0, io.SeekEnd)
+	if err != nil {
 		return nil, err
 	}
-	p.cmd = exec.Command(spec.argv[0], spec.argv[1:]...)
-	p.cmd.Env = spec.env
-	p.cmd.Stdout, p.cmd.Stderr = log, log
-	p.cmd.ExtraFiles = []*os.File{spec.lock}
-	if p.group, err = guardian.Start(p.cmd); err != nil {
+	argv := c.commandLine(component)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env = append(childEnvironment(os.Environ()), c.config.Env...)
+	cmd.ExtraFiles = []*os.File{c.folder.lock} // The folder stays locked for as long as the child lives.
+	p.Process, err = child.Start(cmd, log)
+	if err != nil {
 		return nil, err
 	}
-	go p.wait()
+	go func() {
+		if death := p.death(); death != nil {
+			c.report(blameDisk(c.folder.dir, death))
+		}
+	}()
 	return p, nil
 }
 
-func (p *process) wait() {
-	_ = p.cmd.Wait() // ProcessState says the same.
-	p.mu.Lock()
-	p.exited = true
-	asked := p.asked
-	p.mu.Unlock()
-	p.group.Release()
-	if !asked {
-		p.death = &DeathError{Component: p.spec.component, How: p.cmd.ProcessState.String(), LogFile: p.spec.logFile, LogTail: p.logTail()}
-		p.spec.onDeath(p.death)
-	}
-	close(p.done)
-}
-
 // alive may be called on a nil process, which was never started.
-func (p *process) alive() bool {
-	if p == nil {
-		return false
+func (p *process) alive() bool { return p != nil && p.Err() == nil }
+
+// death waits for the end of the process, and returns a *DeathError unless that was asked for.
+func (p *process) death() error {
+	how, unasked := p.Died()
+	if !unasked {
+		return nil
 	}
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
+	return &DeathError{Component: p.component, How: how, LogFile: p.logFile, LogTail: p.logTail()}
 }
 
-// end returns once the process and its descendants are gone.
-func (p *process) end(signal syscall.Signal) {
-	if !p.alive() {
-		return
-	}
-	p.ask(signal)
-	p.ask(syscall.SIGCONT) // A frozen process could not act on SIGTERM.
-	select {
-	case <-p.done:
-	case <-time.After(stopGrace):
-		p.ask(syscall.SIGKILL)
-		_ = p.cmd.Process.Kill() // It may have left the group.
-		<-p.done
-	}
-}
-
-func (p *process) ask(signal syscall.Signal) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.exited {
-		p.asked = true
-		p.group.Signal(signal)
-	}
-}
-
-func (p *process) logTail() string { return logTail(p.spec.logFile, p.logOffset) }
+func (p *process) logTail() string { return logTail(p.logFile, p.logOffset) }

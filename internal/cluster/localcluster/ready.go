@@ -79,9 +79,9 @@ func (c *Cluster) poll(ctx context.Context, component Component, deaths <-chan e
 			return nil, fmt.Errorf("waiting for %s: %w", component, ctx.Err())
 		case death := <-deaths:
 			return nil, death
-		case <-p.done:
-			if p.death != nil {
-				return nil, p.death
+		case <-p.Ended():
+			if death := p.death(); death != nil {
+				return nil, death
 			}
 			return nil, fmt.Errorf("%s was stopped before it was ready", component)
 		}

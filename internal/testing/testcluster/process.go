@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/child/guardian"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 )
 
 // Command prepares a run of SimulatorBinary or ClusterBinary, with an
@@ -34,9 +34,9 @@ func Kubeletsim(t TB, args ...string) *Process {
 // Process is a running program whose output is captured. It is killed at the
 // end of the test, or when the test binary dies.
 type Process struct {
-	t    TB
-	cmd  *exec.Cmd
-	done chan struct{}
+	*child.Process
+	t   TB
+	cmd *exec.Cmd
 
 	mu             sync.Mutex
 	output, stdout bytes.Buffer
@@ -46,20 +46,15 @@ type Process struct {
 // the output is logged.
 func Run(t TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: cmd, done: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = capture{p, true}, capture{p, false}
-	cmd.WaitDelay = time.Second // A child of its own may hold the pipes open.
-	group, err := guardian.Start(cmd)
+	p := &Process{t: t, cmd: cmd}
+	cmd.Stdout = capture{p, true}
+	var err error
+	p.Process, err = child.Start(cmd, capture{p, false})
 	if err != nil {
 		t.Fatalf("starting %s: %v", cmd, err)
 	}
-	go func() {
-		_ = cmd.Wait() // Wait reports the exit code.
-		close(p.done)
-	}()
 	t.Cleanup(func() {
-		group.Release()
-		<-p.done
+		p.Kill()
 		if t.Failed() {
 			output := p.Output()
 			t.Logf("output of %s:\n%s", cmd, output[max(0, len(output)-16<<10):])
@@ -82,11 +77,8 @@ func (c capture) Write(data []byte) (int, error) {
 	return c.p.output.Write(data)
 }
 
-// PID returns the process's ID.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
 // Done is closed when the process has ended and its output is complete.
-func (p *Process) Done() <-chan struct{} { return p.done }
+func (p *Process) Done() <-chan struct{} { return p.Ended() }
 
 // Output returns standard output and standard error so far, interleaved.
 func (p *Process) Output() string {
@@ -110,18 +102,12 @@ func (p *Process) Signal(signal syscall.Signal) {
 	}
 }
 
-// Kill ends the process with SIGKILL, and waits until it is gone.
-func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // It may be gone already.
-	<-p.done
-}
-
 // Wait returns the exit code, or -1 after death by a signal. It fails the test
 // if the process is still running after timeout.
 func (p *Process) Wait(timeout time.Duration) int {
 	p.t.Helper()
 	select {
-	case <-p.done:
+	case <-p.Ended():
 	case <-time.After(timeout):
 		p.t.Fatalf("%s is still running after %s", p.cmd, timeout)
 	}
@@ -137,7 +123,7 @@ func (p *Process) WaitForOutput(text string, timeout time.Duration) {
 			p.t.Fatalf("%s ended (%s) without printing %q", p.cmd, p.cmd.ProcessState, text)
 		}
 		select {
-		case <-p.done:
+		case <-p.Ended():
 			ended = true
 		case <-deadline:
 			p.t.Fatalf("%s did not print %q within %s", p.cmd, text, timeout)

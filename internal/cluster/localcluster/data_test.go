@@ -164,6 +164,16 @@ func TestDataIsNeverLost(t *testing.T) {
 		f.Expect(f.path("logs.previous/etcd.log")).To(BeARegularFile())
 	})
 
+	t.Run("format version 1 stays readable", func(t *testing.T) {
+		f := original.copyFor(t)
+		saved, err := os.ReadFile("testdata/v1/kubeletsim.json")
+		f.Expect(err).NotTo(HaveOccurred())
+		f.write("kubeletsim.json", saved)
+		f.remove("logs.previous")
+		f.resume(false)
+		f.Expect(localcluster.Remembered(f.dir)).To(HaveExactElements("--nodes=3", "--profile=lean", "--local-cluster-defaults"))
+	})
+
 	t.Run("a cut log is salvaged", func(t *testing.T) {
 		f := original.copyFor(t)
 		f.cutInHalf(walFile)

@@ -121,7 +121,9 @@ func (p *proc) peek(f *file) []byte {
 	case pipeReader:
 		data = f.pipe.data
 	case regularFile:
-		if gap := f.node.skipped - f.offset; gap > 0 {
+		if f.atLostContent() {
+			data = []byte(unknownText)
+		} else if gap := f.node.skipped - f.offset; gap > 0 {
 			data = zeros[:min(gap, chunkSize)]
 		} else if -gap < int64(len(f.node.data)) {
 			data = f.node.data[-gap:]
@@ -130,7 +132,16 @@ func (p *proc) peek(f *file) []byte {
 	return data[:min(len(data), chunkSize)]
 }
 
+// atLostContent reports whether the next bytes are ones that the file has lost. One unknownText stands for them all.
+func (f *file) atLostContent() bool {
+	return f.kind == regularFile && f.node.lost && f.offset < f.node.skipped
+}
+
 func (f *file) skip(n int) {
+	if n > 0 && f.atLostContent() {
+		f.offset = f.node.skipped
+		return
+	}
 	f.offset += int64(n)
 	switch f.kind {
 	case openStdin:

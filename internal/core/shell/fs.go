@@ -143,7 +143,7 @@ func (p *proc) stat(name string, follow bool) place {
 		}
 		switch n := pl.node; {
 		case n == nil && m.mayExist(pl) && !m.isOwned(pl):
-			pl.node = &node{assumed: true, mode: 0o777, data: []byte(unknownText)}
+			pl.node = assumedNode()
 		case n == nil || n.removed:
 			pl = m.at(abs)
 			pl.node, pl.err = nil, errNoEntry
@@ -278,7 +278,7 @@ func (p *proc) modified(n *node) {
 	p.m.changed(p.job)
 	if v := n.volume; v != nil {
 		if limit := p.m.environment().MemoryLimit; v.bytes > maxVolumeBytes || v.memory && limit > 0 && n.size() > limit {
-			n.resize(0) // or the next container would die of it too
+			n.setContent(0, []byte(unknownText)) // or the next container would die of it too
 			panic(outOfMemory{})
 		}
 	}

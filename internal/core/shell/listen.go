@@ -104,7 +104,10 @@ func (p *proc) serveFile(root string, u *url.URL, listings bool) Reply {
 	if n == nil {
 		return answer(404, "404 page not found\n")
 	}
-	return answer(200, string(n.data[:min(len(n.data), chunkSize)]))
+	if n.skipped > 0 || len(n.data) > chunkSize {
+		return answer(200, unknownText)
+	}
+	return answer(200, string(n.data))
 }
 
 func runHttpd(c *call) {

@@ -139,7 +139,7 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 	p.m.charge(20 * len(argv))
 	var bad string
 	if c.options, c.args, bad = t.parse(argv[1:]); bad != "" {
-		c.guess()
+		c.guessWrites(argv[1:])
 		return
 	}
 	t.run(c)

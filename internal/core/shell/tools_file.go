@@ -223,6 +223,7 @@ func (c *call) copyEntry(from place, name string) error {
 	}
 	c.m.charge(len(source.data))
 	n := f.node
+	n.lost = source.lost
 	n.setContent(source.skipped, slices.Clone(source.data))
 	if n.assumed = source.assumed; to.node == nil || to.assumed() || c.command == "mv" {
 		n.mode = source.mode &^ (fs.ModeDevice | fs.ModeCharDevice)
@@ -403,15 +404,16 @@ func runMktemp(c *call) {
 }
 
 func runTruncate(c *call) {
-	size, ok := parseSize(c.value('s', c.value('l', "")))
-	if !ok {
-		c.guess()
+	text := c.value('s', c.value('l', ""))
+	size, ok := parseSize(text)
+	if !ok || strings.HasPrefix(text, "+") {
+		c.guessWrites(c.args)
 		return
 	}
 	c.each(c.args, func(name string) {
 		if f, err := c.open(name, forAppending); err != nil {
 			c.warn("can't open '%s': %v", name, err)
-		} else if f != nil && f.kind == regularFile {
+		} else if f != nil && f.kind == regularFile && (c.command == "truncate" || size > f.node.size()) {
 			c.m.charge(len(f.node.data))
 			f.node.resize(size)
 			c.modified(f.node)

@@ -143,6 +143,10 @@ func (c *call) statField(letter byte, name string, n *node) string {
 	case 'n', 'N':
 		return name
 	case 's':
+		c.m.charge(len(n.data) / 8)
+		if n.holdsUnknown() {
+			return unknownText
+		}
 		return strconv.FormatInt(n.size(), 10)
 	case 'a':
 		bits := int64(n.mode.Perm())

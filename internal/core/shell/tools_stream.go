@@ -60,14 +60,15 @@ func parseSize(s string) (int64, bool) {
 	return min(n, 1<<50), err == nil && n >= 0
 }
 
-// writeZeros writes n zero bytes at no cost, if f is a regular file or /dev/null.
-func (p *proc) writeZeros(f *file, n int64) bool {
+// writeBulk writes n bytes at no cost, if f is a regular file or /dev/null. They are zeros, or else lost at once.
+func (p *proc) writeBulk(f *file, n int64, zeros bool) bool {
 	if f == nil || f.kind != nullFile && (f.kind != regularFile || !f.writable || n < chunkSize) {
 		return false
 	}
 	if f.kind == regularFile {
 		f.offset = min(f.node.size()+n, 1<<50)
-		f.node.resize(f.offset)
+		f.node.lost = f.node.lost || !zeros
+		f.node.skipTo(f.offset)
 		p.modified(f.node)
 	}
 	return true
@@ -76,7 +77,7 @@ func (p *proc) writeZeros(f *file, n int64) bool {
 // copyBytes copies at most n bytes.
 func (c *call) copyBytes(from, to *file, n int64, k func()) {
 	endless := from != nil && (from.kind == zeroFile || from.kind == randomFile)
-	if n == 0 || endless && c.writeZeros(to, n) {
+	if n == 0 || endless && c.writeBulk(to, n, from.kind == zeroFile) {
 		c.then(k)
 		return
 	}
@@ -136,8 +137,9 @@ func runTail(c *call) {
 		followed[name] = f
 		var kept []string
 		seen := int64(0)
-		if f != nil && f.kind == regularFile && !fromStart {
-			f.offset = max(f.offset, f.node.skipped)
+		if f != nil && f.kind == regularFile && !fromStart && !f.node.lost {
+			// Zeros hold no line, so they matter only if they are among the last bytes.
+			f.offset = max(f.offset, min(f.node.skipped, f.node.size()-count))
 		}
 		if c.has("c") {
 			c.slurp(f, func(all string) {
@@ -145,7 +147,7 @@ func runTail(c *call) {
 				if fromStart {
 					from = count - 1
 				}
-				if isUnknown(all) {
+				if last := strings.LastIndex(all, unknownText); last >= 0 && (fromStart || from < int64(last+len(unknownText))) {
 					from = 0
 				}
 				c.print(all[min(max(from, 0), int64(len(all))):])
@@ -212,6 +214,7 @@ func (c *call) follow(files map[string]*file) {
 
 func runWc(c *call) {
 	var total [3]int64
+	totalUnknown := false
 	report := func(counts [3]int64, name string) {
 		var shown []int64
 		for i, letters := range []string{"l", "w", "cm"} {
@@ -231,6 +234,10 @@ func runWc(c *call) {
 	c.inputs(c.args, func(name string, f *file, next func()) {
 		var counts [3]int64
 		inWord, unknown := false, false
+		if f != nil && f.kind == regularFile && c.has("c") && !c.has("lw") {
+			counts[2] = max(0, f.node.skipped-f.offset)
+			f.offset += counts[2]
+		}
 		c.chunks(f, func(data []byte) bool {
 			c.m.charge(2 * len(data))
 			unknown = unknown || bytes.Contains(data, []byte(unknownText))
@@ -246,6 +253,7 @@ func runWc(c *call) {
 				total[i] += n
 			}
 			if unknown {
+				totalUnknown = true
 				c.print(unknownText)
 			} else {
 				report(counts, name)
@@ -253,7 +261,7 @@ func runWc(c *call) {
 			next()
 		})
 	}, func() {
-		if len(c.args) > 1 {
+		if len(c.args) > 1 && !totalUnknown {
 			report(total, "total")
 		}
 		c.finish()
@@ -336,7 +344,16 @@ func runDd(c *call) {
 	c.withFiles(inputs, true, c.dd)
 }
 
+// isPartialCopy reports whether an operand of dd leaves a part of a file as it is.
+func isPartialCopy(arg string) bool {
+	return strings.HasPrefix(arg, "seek=") || strings.HasPrefix(arg, "skip=") || strings.Contains(arg, "notrunc")
+}
+
 func (c *call) dd() {
+	if slices.ContainsFunc(c.args, isPartialCopy) {
+		c.guessWrites(c.args)
+		return
+	}
 	from, to := c.fds[0], c.fds[1]
 	block, count := int64(512), int64(-1)
 	for _, arg := range c.args {
@@ -352,9 +369,6 @@ func (c *call) dd() {
 			block, ok = parseSize(value)
 		case "count":
 			count, ok = parseSize(value)
-		case "seek", "skip":
-			c.guess()
-			return
 		}
 		if err != nil {
 			c.fail(1, "can't open '%s': %v", value, err)

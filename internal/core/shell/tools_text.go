@@ -139,8 +139,8 @@ func understandsSed(opts options, args []string) bool {
 func runSed(c *call) {
 	source, names, ok := programOf(c.options, c.args)
 	sed, err := text.ParseSed(source, sedDialect(c.options), c.has("n"), c.m.charge)
-	if !ok || err != nil {
-		c.guess()
+	if !ok || err != nil || isUnknown(source) {
+		c.guessWrites(c.argv[1:])
 		return
 	}
 	// Each line waits for the next, since "$" has to know which is the last.

@@ -22,13 +22,15 @@ type Volume struct {
 type node struct {
 	path   string  // within the volume, from "/"
 	volume *Volume // nil if it is unlinked, or part of the image
-	// The content is skipped zero bytes and then data, so that a large file is cheap.
+	// The content is skipped bytes and then data, so that a large file is cheap.
 	skipped  int64
 	data     []byte
 	uid, gid int64
 	modTime  simtime.Time
 	mode     fs.FileMode
 	removed  bool
+	// lost is set if the skipped bytes are unknown. Otherwise they are zeros.
+	lost bool
 	// borrowed is set while data belongs to the caller of Project.
 	borrowed bool
 	// assumed is set if we only suppose that it exists. It passes for a file and for a directory.
@@ -170,7 +172,7 @@ func (v *Volume) release(n *node) {
 	v.bytes -= n.memory()
 	n.volume = nil
 	if !n.borrowed && len(n.data) > chunkSize {
-		n.data = nil
+		n.lose()
 	}
 }
 
@@ -203,55 +205,5 @@ func (v *Volume) top() *node {
 	return n
 }
 
-func (n *node) size() int64     { return n.skipped + int64(len(n.data)) }
-func (n *node) isDir() bool     { return n.mode.IsDir() }
-func (n *node) isLink() bool    { return n.mode&fs.ModeSymlink != 0 }
-func (n *node) content() string { return string(n.data) }
-
-func (n *node) memory() int {
-	if n.borrowed {
-		return len(n.path)
-	}
-	return len(n.path) + len(n.data)
-}
-
-func (n *node) setContent(skipped int64, data []byte) {
-	before := n.memory()
-	n.skipped, n.data, n.borrowed = skipped, data, false
-	if n.volume != nil {
-		n.volume.bytes += n.memory() - before
-	}
-}
-
-// writeAt keeps only the end of a large file, so that a log can grow for ever.
-func (n *node) writeAt(offset int64, text string) {
-	if n.volume == nil {
-		return
-	}
-	skipped, data := n.skipped, n.data
-	if n.borrowed {
-		data = slices.Clone(data)
-	}
-	switch at := offset - skipped; {
-	case at < 0:
-		return
-	case at > int64(len(data)):
-		skipped, data = offset, []byte(text)
-	default:
-		data = append(data, text[copy(data[at:], text):]...)
-	}
-	if len(data) > 2*maxFileKept {
-		drop := len(data) - maxFileKept
-		skipped, data = skipped+int64(drop), slices.Clone(data[drop:])
-	}
-	n.setContent(skipped, data)
-}
-
-// resize cuts the file short, or makes it all zeros of a greater length.
-func (n *node) resize(size int64) {
-	if keep := size - n.skipped; keep >= 0 && keep <= int64(len(n.data)) {
-		n.setContent(n.skipped, slices.Clone(n.data[:keep]))
-	} else {
-		n.setContent(size, nil)
-	}
-}
+func (n *node) isDir() bool  { return n.mode.IsDir() }
+func (n *node) isLink() bool { return n.mode&fs.ModeSymlink != 0 }

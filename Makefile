@@ -1,8 +1,8 @@
 # "make help" lists the targets.
 
 GO ?= go
-# ARGS goes to "kubeletsim-cluster up" in "make run".
-ARGS ?= --nodes 100
+# ARGS goes to "kubeletsim-cluster up" in "make run". A cluster that has had its nodes is resumed as it is.
+ARGS ?= $(shell grep -qs simulatorFlags "$$HOME/.kubeletsim/cluster/kubeletsim.json" || echo --nodes 100)
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -29,7 +29,7 @@ build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
 	@test -x bin/kubeletsim-cluster || echo "A first build compiles Kubernetes, which takes about 8 minutes on 2 cores."
 	$(BUILD) -o bin/ ./cmd/kubeletsim ./cmd/kubeletsim-cluster
 
-run: build ## Run a local cluster of 100 nodes until Ctrl-C
+run: build ## Run a local cluster of 100 nodes, or resume it, until Ctrl-C
 	bin/kubeletsim-cluster up $(ARGS)
 
 test: build ## Run the tests that need only Go
@@ -47,7 +47,8 @@ test-tools: ## Install busybox and ip for test-long, as root on Debian; without 
 test-race: ## Run the core's and the driver's tests with the race detector; needs a C compiler
 	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)
 
-docs: ## Rewrite docs/cli.md from the commands' help
+docs: ## Rewrite docs/cli.md from the commands' help, and docs/config.schema.json from the configuration's type
+	$(TEST) -run TestTheSchemaIsFresh ./internal/config/configfile -update
 	$(TEST) -run TestTheCommandReferenceIsFresh ./internal/cli/clustercli -update
 
 vet: ## Run go vet

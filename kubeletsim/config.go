@@ -1,6 +1,7 @@
 package kubeletsim
 
 import (
+	"math"
 	"net/netip"
 	"time"
 
@@ -16,6 +17,8 @@ type Config struct {
 	// Nodes is how many Nodes the group makes. The default is 1, or none if Adopt
 	// is set. Those that the group made before, and that are now too many, are removed.
 	Nodes int
+	// RemoveNodesWithPods lets those go even if they hold pods other than DaemonSets'. Otherwise Run then refuses to start.
+	RemoveNodesWithPods bool
 	// Adopt, if set, also runs Nodes that others make.
 	Adopt *Adoption
 	// Shards, if above 1, splits the group among so many simulators, whose Configs differ
@@ -28,6 +31,7 @@ type Config struct {
 	Labels map[string]string
 	Taints []v1.Taint
 	// Untainted leaves out the NoSchedule taint kubeletsim.dev/simulated, which keeps strangers' pods off.
+	// Without it a new group is tainted, and one that has Nodes stays as it is.
 	Untainted bool
 	// Zones are given to those Nodes in turn, as topology.kubernetes.io/zone.
 	Zones []string
@@ -38,6 +42,9 @@ type Config struct {
 	PodCIDROverflows bool
 	// Advertise is where the nodes say that their kubelet is.
 	Advertise Advertise
+	// ServerAddress, if set, is the [host]:port on which the kubelet's API is served, for logs and exec.
+	// The API server must get there by the address and port in Advertise.
+	ServerAddress string
 
 	// Profile is Faithful by default.
 	Profile Profile
@@ -51,12 +58,12 @@ type Config struct {
 	Rules []Rule
 	// Churn makes faults strike at random.
 	Churn []Churn
-	// Storage also runs a simulated CSI driver, with a StorageClass that is the default unless there is one.
+	// Storage also runs a simulated CSI driver, with the StorageClass "kubeletsim", which claims must name.
 	Storage bool
 
 	// LeaseDuration is in whole seconds, and 40 of them by default. A Lease is renewed after a quarter of it.
 	LeaseDuration time.Duration
-	// RunTime is how long an unknown program runs in a pod that is not restartPolicy Always. The default is 10 s.
+	// RunTime is how long an unknown program works in a container that is meant to end. The default is 10 s, and it may be Forever.
 	RunTime time.Duration
 	// MaxCrashBackOff caps the delay between a container's restarts. The default is 5 minutes.
 	MaxCrashBackOff time.Duration
@@ -69,6 +76,9 @@ type Config struct {
 	ReloadCredentials func() (*rest.Config, error)
 }
 
+// Forever is a RunTime with no end.
+const Forever time.Duration = math.MaxInt64
+
 // Adoption selects the Nodes to adopt: those that match all fields that are
 // set, and so with none set, all. A Node that a real kubelet has reported on,
 // or that another group runs, is never adopted.
@@ -78,7 +88,7 @@ type Adoption struct {
 	LabelSelector, AnnotationSelector string
 }
 
-// Advertise gives all nodes the same address. The library serves nothing there.
+// Advertise gives all nodes the same address.
 type Advertise struct {
 	// IP is for all Nodes but adopted ones that came with an address, and Hostname for those that have none yet.
 	// By default each gets an address of its own, and its name.

@@ -74,27 +74,12 @@ func (s *Simulator) ask(ctx context.Context, action fault.Action, duration time.
 	if len(nodes) == 0 {
 		return errors.New("name at least one node")
 	}
-	if err := s.stopped(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-s.ended:
-			cancel()
-		case <-ctx.Done():
+	return s.whileRunning(ctx, func(ctx context.Context) error {
+		cluster := operate.Cluster{Client: s.group.Client}
+		asked, err := cluster.Ask(ctx, operate.Targets{Names: nodes, Group: s.group.Name}, action, duration)
+		if err != nil {
+			return err
 		}
-	}()
-	asked, err := operate.Cluster{Client: s.client}.Ask(ctx, operate.Targets{Names: nodes, Group: s.group}, action, duration)
-	if err == nil {
-		err = asked.Wait(ctx)
-	}
-	if why := s.stopped(); why != nil {
-		// A request may have opened a connection after Run had closed them.
-		if s.client.Close(); err != nil {
-			return why
-		}
-	}
-	return err
+		return asked.Wait(ctx)
+	})
 }

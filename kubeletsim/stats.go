@@ -41,7 +41,7 @@ type LaneStats struct {
 
 // Stats returns the present figures.
 func (s *Simulator) Stats() Stats {
-	in := s.loop.Stats()
+	in := s.group.Stats()
 	out := Stats{
 		Nodes: in.Nodes, ReadyNodes: in.Serving, FaultyNodes: in.Faulty, Pods: in.Pods,
 		QueuedStatuses: in.QueuedStatuses, QueuedEvents: in.QueuedEvents, DroppedEvents: in.DroppedEvents, Repairs: in.Repairs,
@@ -50,7 +50,7 @@ func (s *Simulator) Stats() Stats {
 	for lane := range request.Lanes {
 		l := in.Lanes[lane]
 		out.Lanes[lane.String()] = LaneStats{
-			Requests: l.Requests, Failures: l.Failures, InFlight: l.InFlight, Backlog: in.Backlog[lane], QueueTime: l.Queued, ServerTime: l.Server,
+			Requests: l.Requests, Failures: l.Failures, InFlight: l.InFlight, Backlog: l.Backlog, QueueTime: l.Queued, ServerTime: l.Server,
 		}
 	}
 	return out

@@ -33,9 +33,11 @@ func (w *world) runAs(pod *v1.Pod) *testcluster.Process {
 	w.Expect(err).NotTo(HaveOccurred())
 	shard := pod.Labels["apps.kubernetes.io/pod-index"]
 	podIP := "192.0.2.10" + shard
+	files := get(w, w.cluster.Client.CoreV1().ConfigMaps(pod.Namespace).Get, pod.Spec.Volumes[0].ConfigMap.Name)
+	config := w.file(files.Data["config.json"])
 	var args []string
 	for _, arg := range pod.Spec.Containers[0].Args {
-		args = append(args, strings.NewReplacer("$(SHARD)", shard, "$(POD_IP)", podIP, "0.0.0.0:8080", "127.0.0.1:0").Replace(arg))
+		args = append(args, strings.NewReplacer("$(SHARD)", shard, "$(POD_IP)", podIP, "0.0.0.0:8080", "127.0.0.1:0", "/etc/kubeletsim/config.json", config).Replace(arg))
 	}
 	p := w.cluster.Kubeletsim(w.t, append(args, "--server-address=127.0.0.1:0", w.kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
 		*user = clientcmdapi.AuthInfo{Token: token.Status.Token}
@@ -113,7 +115,7 @@ func TestManifestsCarryTheConfigAndGrowWithTheNodes(t *testing.T) {
 	w.Expect([]int64{memory(), memory("--nodes=5000"), memory("--nodes=5000", "--shards=5")}).
 		To(HaveExactElements(BeNumerically("<", 100), BeNumerically(">", 666), BeNumerically("~", 300, 150)))
 	w.Expect(w.do("manifests", "--config", w.file("groups: [{name: gpu, nodes: 3}]"))).
-		To(And(says("namespace: kubeletsim-gpu", "nodes: 3}]", "--config=/etc/kubeletsim/config-0.yaml"), Not(ContainSubstring("--nodes"))))
+		To(And(says("namespace: kubeletsim-gpu", `"nodes": 3`, "--config=/etc/kubeletsim/config.json"), Not(ContainSubstring("--nodes"))))
 	served := []string{"--node-ip=$(POD_IP)", "status.podIP", "containerPort: 10250", "tokenreviews", "subjectaccessreviews", "namespace: kube-system"}
 	w.Expect(w.do("manifests")).To(says(served...))
 	for _, arg := range []string{"--kubelet-api=false", "--node-cidr=10.7.0.0/16"} {

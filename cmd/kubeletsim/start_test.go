@@ -95,6 +95,7 @@ func TestFlagsShapeTheNodes(t *testing.T) {
 	w.Expect(node.Spec.Taints).To(And(ContainElement(HaveField("Key", "dedicated")), Not(ContainElement(HaveField("Key", "kubeletsim.dev/simulated")))))
 	w.Expect(w.runPod("app", "shape-0").Status.PodIP).To(HavePrefix("10.251.0."))
 	w.Eventually(func() any { return get(w, cluster.Client.StorageV1().StorageClasses().Get, "kubeletsim") }).ShouldNot(BeNil())
+	w.Expect(get(w, cluster.Client.StorageV1().StorageClasses().Get, "kubeletsim").Annotations).To(BeEmpty(), "the default class would take strangers' claims")
 
 	// A later run changes the same Nodes.
 	first.Kill()

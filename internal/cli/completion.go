@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/config"
 )
 
 var flagChoices = map[string][]string{
-	"profile":   {string(kubeletsim.Faithful), string(kubeletsim.Lean), string(kubeletsim.Wire)},
-	"pod-watch": {string(kubeletsim.Shared), string(kubeletsim.PerNode)},
+	"profile":   {string(config.Faithful), string(config.Lean), string(config.Wire)},
+	"pod-watch": {string(config.Shared), string(config.PerNode)},
 	"output":    {"table", "json"},
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -10,14 +9,11 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cli/explain"
 	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
-	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
-	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 func newExplain() *cobra.Command {
-	flags := NewSimulatorFlags(LocalCluster)
+	flags := NewSimulatorFlags(AnyCluster)
 	var follow time.Duration
 	cmd := &cobra.Command{
 		Use:   "explain FILE",
@@ -50,30 +46,20 @@ func newExplain() *cobra.Command {
 
 // explainOptions takes the settings of the group that --group names, or else of the first.
 func (f *SimulatorFlags) explainOptions(follow time.Duration) (explain.Options, error) {
-	o := explain.Options{Profile: profile.Faithful(), For: follow}
 	if follow <= 0 || follow > 24*time.Hour {
-		return o, fmt.Errorf("--for cannot be %v; give a duration of up to 24h", follow)
+		return explain.Options{}, fmt.Errorf("--for cannot be %v; give a duration of up to 24h", follow)
 	}
-	file, _, err := f.loadConfig()
+	plan, err := f.Plan()
 	if err != nil {
-		return o, err
+		return explain.Options{}, err
 	}
-	groups, err := f.chooseGroups(file)
+	// A group with no nodes would be left out.
+	plan.SetNodes(1)
+	resolved, err := plan.Resolve()
 	if err != nil {
-		return o, err
+		return explain.Options{}, err
 	}
-	config, err := f.configOf(file, groups[0])
-	if err = cmp.Or(err, config.Validate()); err != nil {
-		return o, err
-	}
-	if config.Profile == kubeletsim.Lean {
-		o.Profile = profile.Lean()
-	}
-	o.Seed = config.Seed
-	o.Profile.RunTime = cmp.Or(config.RunTime, o.Profile.RunTime)
-	o.Profile.MaxCrashBackOff = cmp.Or(config.MaxCrashBackOff, o.Profile.MaxCrashBackOff)
-	o.Rules, err = behavior.Compile(file.Rules)
-	return o, err
+	return explain.Options{Profile: resolved.Groups[0].Profile, Seed: plan.Config.Seed, Rules: resolved.Rules, For: follow}, nil
 }
 
 func explainFile(cmd *cobra.Command, path string, options explain.Options) error {

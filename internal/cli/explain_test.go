@@ -66,7 +66,7 @@ func TestExplainNamesBadInput(t *testing.T) {
 		"missing.yaml":      {"missing.yaml"},
 		"has no pod":        {manifestFile(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")},
 		"--for cannot be":   {"--for", "0", "testdata/workloads.yaml"},
-		"is no profile":     {"--profile", "quick", "testdata/workloads.yaml"},
+		"unknown profile":   {"--profile", "quick", "testdata/workloads.yaml"},
 	} {
 		NewWithT(t).Expect(explained(t, args...)).Error().To(MatchError(ContainSubstring(want)))
 	}

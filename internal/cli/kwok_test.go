@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 const kwokFile = `
@@ -29,17 +29,17 @@ func TestAKwokConfigurationGivesTheDefaultsOfFlags(t *testing.T) {
 	g := NewWithT(t)
 	plan, err := planOf(t, AnyCluster, kwokFile, "--node-name=", "--node-ip=10.1.2.3", "--enable-crds=Exec")
 	g.Expect(err).NotTo(HaveOccurred())
-	c := plan.configs[0]
-	g.Expect([]any{c.Seed, c.PodCIDR.String(), c.PodCIDROverflows, c.LeaseDuration, *c.Adopt, c.Advertise}).To(Equal([]any{
-		int64(5), "10.9.0.1/24", true, 200 * time.Second, kubeletsim.Adoption{LabelSelector: "a=b"}, kubeletsim.Advertise{IP: netip.MustParseAddr("10.1.2.3"), Port: 1234},
+	c := plan.Groups[0]
+	g.Expect([]any{int(c.Seed), c.PodRange.String(), c.PodRangeOverflows, c.Profile.LeaseDuration, c.Selector.Labels.String(), c.Shape.Advertise, plan.Server.Address}).To(Equal([]any{
+		5, "10.9.0.0/24", true, 200 * time.Second, "a=b", nodespec.Advertise{IP: netip.MustParseAddr("10.1.2.3"), Port: 1234}, ":1234",
 	}))
-	g.Expect(plan.notes).To(HaveExactElements(
+	g.Expect(plan.Notes).To(HaveExactElements(
 		ContainSubstring(":6: tracing: ignored"), ContainSubstring(`:5: options.nodeIPs: ignoring the unknown field "nodeIPs"; did you mean "nodeIP"?`),
-		ContainSubstring("ignoring nodeLeaseParallelism, enableCRDs,"), ContainSubstring(`:8: ignoring KWOK's "Metric"`), ContainSubstring("--enable-crds")))
+		ContainSubstring("ignoring enableCRDs, nodeLeaseParallelism,"), ContainSubstring(`:8: ignoring KWOK's "Metric"`), ContainSubstring("--enable-crds")))
 
 	plan, err = planOf(t, AnyCluster, kwokFile, "--pod-cidr=10.8.0.0/16")
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.configs[0]).To(And(HaveField("PodCIDR", netip.MustParsePrefix("10.8.0.0/16")), HaveField("PodCIDROverflows", false)))
+	g.Expect(plan.Groups[0]).To(And(HaveField("PodRange", netip.MustParsePrefix("10.8.0.0/16")), HaveField("PodRangeOverflows", false)))
 }
 
 func TestSeveralConfigs(t *testing.T) {
@@ -51,7 +51,7 @@ func TestSeveralConfigs(t *testing.T) {
 	} {
 		g.Expect(os.WriteFile(filepath.Join(home, name), []byte(text), 0o600)).To(Succeed())
 	}
-	load := func(configs string) (Plan, error) {
+	load := func(configs string) (planned, error) {
 		return planOf(t, AnyCluster, "", strings.Fields("--nodes=1 --config="+strings.ReplaceAll(configs, " ", " --config="))...)
 	}
 	for configs, want := range map[string][]any{
@@ -60,7 +60,7 @@ func TestSeveralConfigs(t *testing.T) {
 	} {
 		plan, err := load(configs)
 		g.Expect(err).NotTo(HaveOccurred(), configs)
-		g.Expect([]any{int(plan.configs[0].Seed), plan.configs[0].Advertise.Hostname}).To(Equal(want), configs)
+		g.Expect([]any{int(plan.Groups[0].Seed), plan.Groups[0].Shape.Advertise.Hostname}).To(Equal(want), configs)
 	}
 	for configs, want := range map[string]string{"~/missing ~/a": "missing", "~/stage ~/one": "Stages", "~/bad ~/a": "sede"} {
 		g.Expect(load(configs)).Error().To(MatchError(ContainSubstring(want)), configs)

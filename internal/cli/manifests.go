@@ -3,21 +3,20 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kubeletsim/kubeletsim/internal/cli/install"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 )
 
 // The manifests set these themselves, or have no use for them.
-var notInManifests = []string{"shard", "metrics-address", "server-address", "tls-cert-file", "tls-private-key-file", "node-port", "node-ip", "node-name", localFlag}
+var notInManifests = []string{"shard", "metrics-address", "server-address", "tls-cert-file", "tls-private-key-file", "node-port", "node-ip", "node-name"}
 
-const manifestsNodes = "10"
+const manifestsNodes = 10
 
 func newManifests() *cobra.Command {
 	flags := NewSimulatorFlags(AnyCluster)
@@ -26,14 +25,14 @@ func newManifests() *cobra.Command {
 		Use:   "manifests",
 		Short: "Print the YAML that runs the simulator inside a cluster",
 		Long: "Print the YAML that runs the simulator inside a cluster: a namespace, its grants, a FlowSchema for its heartbeats,\n" +
-			"and a Deployment, or with --shards a StatefulSet. It needs no cluster. The flags are passed on to 'run'.",
+			"and a Deployment, or with --shards a StatefulSet. It needs no cluster. Its ConfigMap passes the flags on to 'run'.",
 		Example: "  kubeletsim manifests --nodes 1000 --image registry.example/kubeletsim:1 | kubectl apply -f -",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := flags.planInstall(&options, cmd.PrintErrln); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(options.Groups, func(g kubeletsim.Config) bool { return g.NodeCIDR.IsValid() }) && options.KubeletAPI {
+			if slices.ContainsFunc(options.Groups, func(g config.ResolvedGroup) bool { return g.NodeRange.IsValid() }) && options.KubeletAPI {
 				if cmd.Flags().Changed("kubelet-api") {
 					return errors.New("--kubelet-api gives all nodes one address, and a node CIDR gives each its own; leave one out")
 				}
@@ -63,47 +62,35 @@ func newManifests() *cobra.Command {
 			cmd.Flags().AddFlag(flag)
 		}
 	})
-	cmd.Flags().Lookup("nodes").Usage = "how many nodes to make (default " + manifestsNodes + ", unless it adopts some or a config file says)"
+	cmd.Flags().Lookup("nodes").Usage = fmt.Sprintf("how many nodes to make (default %d, unless it adopts some or a config file says)", manifestsNodes)
 	return cmd
 }
 
 func (f *SimulatorFlags) planInstall(o *install.Options, note func(...any)) error {
-	// These stand in for what each pod is given, so that the rest can be checked.
-	if err := errors.Join(f.set.Set("shard", "0"), f.set.Set("metrics-address", ":0")); err != nil {
+	plan, err := f.Plan()
+	if err != nil {
 		return err
 	}
-	for _, path := range configPaths(f.configFiles) {
-		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() {
-			return errors.New("the config goes into a ConfigMap, so --config needs a plain file")
-		}
-	}
-	plan, err := f.Plan()
-	if errors.Is(err, errNoNodes) && !f.given("nodes") {
-		if err = f.set.Set("nodes", manifestsNodes); err == nil {
-			plan, err = f.Plan()
-		}
+	// These stand in for what each pod is given as arguments, so that the rest can be checked.
+	plan.Config.Shard = new(0)
+	plan.Config.Metrics.Address = ":0"
+	o.Resolved, err = plan.Resolve()
+	if err == nil && len(o.Groups) == 0 && !f.given("nodes") {
+		plan.SetNodes(manifestsNodes)
+		o.Resolved, err = plan.Resolve()
 	}
 	if err != nil {
 		return err
 	}
-	for _, text := range plan.notes {
+	if len(o.Groups) == 0 {
+		return errNoNodes
+	}
+	for _, text := range plan.Notes {
 		note(text)
 	}
-	o.Groups = plan.configs
-	if profile := o.Groups[0].Profile; o.ReadSecrets && (profile == kubeletsim.Lean || profile == kubeletsim.Wire) {
+	if o.ReadSecrets && o.Profile != config.Faithful {
 		note("Warning: --read-secrets does nothing here. The profile lean reads none, and wire reads as each node does.")
 	}
-	for _, arg := range plan.Args {
-		switch name, path, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "="); {
-		case name == "config":
-			content, err := os.ReadFile(path)
-			if err != nil {
-				return fmt.Errorf("--config: %w", err)
-			}
-			o.ConfigFiles = append(o.ConfigFiles, content)
-		case !slices.Contains(notInManifests, name):
-			o.Args = append(o.Args, arg)
-		}
-	}
-	return nil
+	o.ConfigFile, err = configfile.Marshal(plan.Config)
+	return err
 }

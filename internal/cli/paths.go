@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,10 @@ func expandHome(path string) string {
 
 // configPaths takes KWOK's list with commas, unless a file has that very name.
 func configPaths(values []string) (paths []string) {
+	// An empty --config takes back those before it.
+	for slices.Contains(values, "") {
+		values = values[1:]
+	}
 	for _, value := range values {
 		list := []string{value}
 		if _, err := os.Stat(expandHome(value)); err != nil {

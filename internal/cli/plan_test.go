@@ -1,16 +1,21 @@
 package cli
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/gomega"
 
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 const twoGroups = `
@@ -22,27 +27,41 @@ groups:
 faults: [{action: stop, perNodeHour: 2, for: 5s, groups: [b]}]
 `
 
-func planOf(t *testing.T, defaults Defaults, file string, args ...string) (Plan, error) {
+// planned is a Plan with what it resolves to.
+type planned struct {
+	*Plan
+	*config.Resolved
+}
+
+func planOf(t *testing.T, target Target, file string, args ...string) (planned, error) {
 	t.Helper()
 	if file != "" {
 		path := filepath.Join(t.TempDir(), "sim.yaml")
 		NewWithT(t).Expect(os.WriteFile(path, []byte(file), 0o600)).To(Succeed())
 		args = append(args, "--config", path)
 	}
-	flags := NewSimulatorFlags(defaults)
+	flags := NewSimulatorFlags(target)
 	NewWithT(t).Expect(flags.set.Parse(args)).To(Succeed())
-	return flags.Plan()
+	plan, err := flags.Plan()
+	if err != nil {
+		return planned{}, err
+	}
+	resolved, err := plan.Resolve()
+	if err != nil {
+		return planned{}, err
+	}
+	return planned{plan, resolved}, nil
 }
 
 func TestFileOverridesDefaults(t *testing.T) {
 	g := NewWithT(t)
 	plan, err := planOf(t, LocalCluster, twoGroups)
-	g.Expect(plan, err).To(And(HaveField("Groups", []string{"a", "b"}), HaveField("Nodes", 5)))
-	a, b := plan.configs[0], plan.configs[1]
-	g.Expect([]any{a.Capacity.Cpu().String(), a.Untainted, a.Seed, a.Profile, a.RunTime, len(a.Churn), a.Storage}).
-		To(Equal([]any{"4", false, int64(7), kubeletsim.Lean, time.Minute, 0, true}))
-	g.Expect([]any{b.Capacity.Cpu().String(), b.Untainted, b.RunTime, b.Storage}).To(Equal([]any{"32", true, time.Duration(0), false}))
-	g.Expect(b.Churn).To(ConsistOf(kubeletsim.Churn{Fault: kubeletsim.Fault{Kind: kubeletsim.Stop, For: 5 * time.Second}, PerNodeHour: 2}))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect([]any{len(plan.Groups), plan.Nodes(), plan.Profile, plan.Storage}).To(Equal([]any{2, 5, config.Lean, true}))
+	a, b := plan.Groups[0], plan.Groups[1]
+	g.Expect([]any{a.Shape.Capacity.Cpu().String(), len(a.Shape.Taints), int(a.Seed), a.Profile.RunTime, len(a.Churn)}).To(Equal([]any{"4", 1, 7, time.Minute, 0}))
+	g.Expect([]any{b.Shape.Capacity.Cpu().String(), len(b.Shape.Taints), b.Profile.RunTime}).To(Equal([]any{"32", 0, 10 * time.Second}))
+	g.Expect(b.Churn).To(ConsistOf(kubelet.Churn{Kind: fault.Stop, For: 5 * time.Second, PerNodeHour: 2}))
 }
 
 // Each flag here is given its default value, or its zero.
@@ -50,59 +69,80 @@ func TestFlagsOverrideFile(t *testing.T) {
 	g := NewWithT(t)
 	plan, err := planOf(t, AnyCluster, twoGroups, "--group=a", "--nodes=9", "--cpu=32", "--seed=0", "--profile=faithful", "--taint=false",
 		"--zones=", "--run-time=0", "--node-labels=two=flag", "--extended-resources=e.com/b=2")
-	g.Expect(plan, err).To(HaveField("Groups", []string{"a"}))
-	a := plan.configs[0]
-	g.Expect([]any{a.Nodes, a.Capacity.Cpu().String(), a.Capacity.Memory().String(), a.Seed, a.Profile, a.Untainted, len(a.Zones), a.RunTime}).
-		To(Equal([]any{9, "32", "1Gi", int64(0), kubeletsim.Faithful, true, 0, time.Nanosecond}))
-	g.Expect(a.Labels).To(Equal(map[string]string{"one": "file", "two": "flag"}))
-	g.Expect(a.Capacity).To(And(HaveKey(BeEquivalentTo("e.com/a")), HaveKey(BeEquivalentTo("e.com/b"))))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plan.Groups).To(HaveLen(1))
+	a := plan.Groups[0]
+	g.Expect([]any{a.Nodes, a.Shape.Capacity.Cpu().String(), a.Shape.Capacity.Memory().String(), int(a.Seed), plan.Profile, len(a.Shape.Taints), len(a.Shape.Zones), a.Profile.RunTime}).
+		To(Equal([]any{9, "32", "1Gi", 0, config.Faithful, 0, 0, time.Duration(0)}))
+	g.Expect(a.Shape.Labels).To(Equal(map[string]string{"one": "file", "two": "flag"}))
+	g.Expect(a.Shape.Capacity).To(And(HaveKey(BeEquivalentTo("e.com/a")), HaveKey(BeEquivalentTo("e.com/b"))))
 }
 
-func TestArgsGiveRunTheSamePlan(t *testing.T) {
+func TestDefaultsThatDependOnWhatIsNotSaid(t *testing.T) {
 	g := NewWithT(t)
-	asJSON := func(configs []kubeletsim.Config) string {
-		type noFuncs struct {
-			kubeletsim.Config
-			ReloadCredentials bool
+	plan, err := planOf(t, AnyCluster, "faults: [{action: reboot, perNodeHour: 1, groups: [other]}]", "--nodes=1", "--run-time=forever", "--storage")
+	g.Expect(err).NotTo(HaveOccurred())
+	sim := plan.Groups[0]
+	g.Expect([]any{sim.KeepTaint, len(sim.Shape.Taints), sim.Profile.RunTime, plan.LocalCluster}).To(Equal([]any{true, 1, simtime.Forever, false}))
+	g.Expect(sim.Churn).To(HaveEach(HaveField("PerNodeHour", 0.0)))
+}
+
+// A flag names its field as text, so a slip there would fill nothing.
+func TestEveryFlagFillsAField(t *testing.T) {
+	values := map[string]string{"bool": "true", "stringToString": "a=b"}
+	unset, err := NewSimulatorFlags(AnyCluster).Plan()
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	for _, s := range NewSimulatorFlags(AnyCluster).settings {
+		flags := NewSimulatorFlags(AnyCluster)
+		value, special := values[flags.set.Lookup(s.flag).Value.Type()]
+		if !special {
+			value = "3"
 		}
-		var text []byte
-		for _, config := range configs {
-			one, err := json.Marshal(noFuncs{Config: config})
-			g.Expect(err).NotTo(HaveOccurred())
-			text = append(text, one...)
+		NewWithT(t).Expect(flags.set.Set(s.flag, value)).To(Succeed())
+		if plan, err := flags.Plan(); err != nil || cmp.Equal(plan.Config, unset.Config) {
+			t.Errorf("--%s fills nothing: %v", s.flag, err)
 		}
-		return string(text)
 	}
+}
+
+func TestTheFileThatIsHandedOverGivesTheSameConfig(t *testing.T) {
+	g := NewWithT(t)
 	for file, args := range map[string][]string{
 		twoGroups: {"--zones="},
+		kwokFile:  {"--shards=2", "--shard=0"},
 		"": {
-			"--nodes=2", "--memory=1.5Gi", "--zones=a,b", "--node-labels=a=1,b=", "--extended-resources=e.com/a=1,e.com/b=2",
-			"--register-with-taints=a=b:NoSchedule,c:NoExecute", "--manage-nodes-with-label-selector=a in (1,2),!b", "--run-time=90s",
+			"--nodes=2", "--memory=1.1Gi", "--zones=a,b", "--node-labels=a=1.10,b=,c=null", "--extended-resources=e.com/a=1,e.com/b=2",
+			"--register-with-taints=a=b:NoSchedule,c:NoExecute", "--manage-nodes-with-label-selector=a in (1,2),!b", "--run-time=0", "--storage=false",
 		},
 	} {
 		up, err := planOf(t, LocalCluster, file, args...)
 		g.Expect(err).NotTo(HaveOccurred())
-		run, err := planOf(t, AnyCluster, "", up.Args...)
+		handed, err := configfile.Marshal(up.Config)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(asJSON(run.configs)).To(Equal(asJSON(up.configs)))
+		run, err := planOf(t, AnyCluster, string(handed))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(run.Config).To(BeComparableTo(up.Config, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(config.Config{}, "APIVersion", "Kind")))
 	}
 }
 
 func TestPlanRefuses(t *testing.T) {
 	for _, test := range []struct{ file, args, want string }{
-		{"", "", "--nodes N"},
-		{"", "--nodes=-1", "cannot be -1"},
+		{"", "--nodes=-1", "--nodes: it cannot be -1"},
 		{"", "--nodes=100000000", "set a wider node CIDR"},
-		{"", "--nodes=1 --group=Sim", "group name"},
+		{"", "--nodes=1 --group=Sim", `--group: "Sim" cannot start`},
 		{"", "--nodes=1 --group=", "--group is empty"},
 		{"", "--nodes=1 --cpu=-1", "give an amount"},
+		{"", "--nodes=1 --cpu=1e-999999999", `--cpu: "1e-999999999" is not a quantity`},
+		{"", "--nodes=1 --extended-resources=a.b/c=1e-999999999", `--extended-resources "a.b/c": "1e-999999999" is not a quantity`},
+		{"", "--nodes=1 --memory=512m", "thousandths"},
+		{"groups: [{name: a, cpu: -1, memory: -1}]", "--cpu=1", "sim.yaml:1: groups[0].memory: it cannot"},
 		{"", "--nodes=1 --extended-resources=gpu=1", "has a domain"},
 		{"", "--nodes=1 --node-labels=kubeletsim.dev/group=x", "leave it out"},
 		{"", "--nodes=1 --register-with-taints=a:Never", "NoSchedule"},
 		{"", "--nodes=1 --pod-cidr=10.0.0.0", "write it like"},
 		{"", "--nodes=1 --pod-cidr=127.0.0.0/8", "does not take"},
 		{"", "--nodes=1 --pod-cidr=10.0.0.0/8 --node-cidr=10.1.0.0/16", "overlap"},
-		{"", "--nodes=1 --profile=fast", "faithful or lean"},
+		{"", "--nodes=1 --profile=fast", `--profile: unknown profile "fast"`},
 		{"", "--nodes=1 --pprof", "--metrics-address"},
 		{"", "--manage-all-nodes --manage-single-node=a", "conflict"},
 		{"", "--manage-nodes-with-label-selector=a=(", "label selector"},
@@ -120,7 +160,7 @@ func TestPlanRefuses(t *testing.T) {
 		{"kind: KwokConfiguration\noptions: {nodePort: 70000}", "--nodes=1", ":2: options.nodePort"},
 		{twoGroups, "--group=c", "it has a, b"},
 		{twoGroups, "--manage-all-nodes", "with --group"},
-		{twoGroups, "--pod-cidr=10.0.0.0/8", "group b: 10.0.0.0/8 overlaps"},
+		{twoGroups, "--pod-cidr=10.0.0.0/8", "--pod-cidr: 10.0.0.0/8, of group b, overlaps"},
 	} {
 		if _, err := planOf(t, AnyCluster, test.file, strings.Fields(test.args)...); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%q gives %v, want an error with %q", test.args, err, test.want)

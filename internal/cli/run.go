@@ -3,23 +3,19 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
+	"net/http"
+	"net/http/pprof"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	logsapi "k8s.io/component-base/logs/api/v1"
 	_ "k8s.io/component-base/logs/json/register" // for --logging-format=json
 	"k8s.io/klog/v2"
 
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
-	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
-	"github.com/kubeletsim/kubeletsim/internal/serve/kubeletserver"
-	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/serve/process"
 )
 
 func newRun() *cobra.Command {
@@ -59,98 +55,44 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	if err != nil {
 		return err
 	}
-	for _, note := range plan.notes {
+	resolved, err := plan.Resolve()
+	if err != nil {
+		return err
+	}
+	if len(resolved.Groups) == 0 {
+		return errNoNodes
+	}
+	for _, note := range plan.Notes {
 		klog.Background().Info(note)
 	}
 	restConfig, err := cluster.load()
 	if err != nil {
 		return err
 	}
-	simulators := map[string]*kubeletsim.Simulator{}
-	for _, config := range plan.configs {
-		config.ReloadCredentials = cluster.load
-		if simulators[config.Group], err = kubeletsim.New(restConfig, config); err != nil {
-			return err
-		}
-	}
-	// Callers of the kubelet's API are checked on a connection that no heartbeat shares.
-	client, err := apiclient.New(apiclient.Config{REST: restConfig, Reload: cluster.load})
+	simulator, err := process.New(process.Cluster{REST: restConfig, Reload: cluster.load, EgressSocket: cluster.egressSocket()}, resolved)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	groups := &loop.Directory{}
-	endpoints, err := flags.listen(simulators, kubeletserver.New(groups, client.Typed(), klog.Background()), cluster.egressSocket())
-	if err != nil {
-		return err
-	}
+	simulator.Profiles = profiles()
 	limitThreads()
 	limitGarbage()
-
-	ctx, finish := context.WithCancel(groups.Context(ctx))
-	defer finish()
-	var ended atomic.Int32
-	running, ctx := errgroup.WithContext(ctx)
-	for _, port := range endpoints.ports {
-		running.Go(func() error { return port.serve(ctx) })
-	}
-	for _, config := range plan.configs {
-		simulator, log := simulators[config.Group], klog.Background().WithValues("group", config.Group)
-		running.Go(func() error {
-			ctx := klog.NewContext(ctx, log)
-			// The end of the local cluster's simulator would be the cluster's.
-			switch err := simulator.Run(ctx); {
-			case err == nil:
-				return nil
-			case errors.Is(err, kubeletsim.ErrDeleted), errors.Is(err, kubeletsim.ErrSuperseded) && flags.local:
-				log.Info("No longer running this group", "reason", err)
-			default:
-				return fmt.Errorf("group %s: %w", config.Group, err)
-			}
-			if int(ended.Add(1)) == len(simulators) && !flags.local {
-				finish()
-			}
-			if config.Storage {
-				return serveStorage(ctx, cluster)
-			}
-			return nil
-		})
-		running.Go(func() error {
-			if err := simulator.WaitReady(ctx); errors.Is(err, kubeletsim.ErrDeleted) {
-				endpoints.markReady() // it must not hold up the other groups
-			} else if err == nil {
-				stats := simulator.Stats()
-				log.Info("Running", "server", restConfig.Host, "nodes", stats.Nodes, "ready", stats.ReadyNodes, "pods", stats.Pods)
-				endpoints.markReady()
-			}
-			return nil
-		})
-	}
-	running.Go(func() error {
-		<-ctx.Done()
+	err = simulator.Run(ctx)
+	if errors.Is(err, engine.ErrDeleted) {
 		return nil
-	})
-	return running.Wait()
+	}
+	return err
 }
 
-// serveStorage keeps the CSI driver going for other groups, after the end of the one that ran it.
-func serveStorage(ctx context.Context, flags *clusterFlags) error {
-	if ctx.Err() != nil {
-		return nil
-	}
-	config, err := flags.load()
-	if err != nil {
-		return err
-	}
-	client, err := apiclient.New(apiclient.Config{REST: config, Reload: flags.load})
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	if err := csi.Run(ctx, client.Typed()); ctx.Err() == nil {
-		return err
-	}
-	return nil
+var errNoNodes = errors.New("there are no nodes to run. Make some with --nodes N, or adopt existing ones with --manage-all-nodes " +
+	"or another --manage flag. To remove a group, use 'kubeletsim delete'")
+
+// profiles leaves out /debug/pprof/cmdline, since the command line may hold a password.
+func profiles() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
 }
 
 // limitThreads leaves most of the machine to the control plane under test. The

@@ -14,14 +14,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/kubeletsim/kubeletsim/internal/cli"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 // awaitNodes shows the nodes becoming Ready. Some may never be, since a fault
 // outlasts a restart, so it also returns when their number has stopped growing.
-func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan cli.Plan) error {
+func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan *nodePlan) error {
 	const patience, reportEvery = 30 * time.Second, 2 * time.Second
 
 	config := cluster.RESTConfig()
@@ -37,6 +36,11 @@ func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan
 	go nodes.RunWithContext(ctx)
 	go leases.RunWithContext(ctx)
 
+	wanted := plan.Nodes()
+	var groups []string
+	for _, group := range plan.Groups {
+		groups = append(groups, group.Shape.Group)
+	}
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for most, grew, reported := 0, time.Now(), time.Now(); ; {
@@ -47,20 +51,20 @@ func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan
 			return death
 		case <-ticker.C:
 		}
-		ready := countReady(nodes.GetStore(), leases.GetStore(), plan.Groups, u.began)
+		ready := countReady(nodes.GetStore(), leases.GetStore(), groups, u.began)
 		if ready > most {
 			most, grew = ready, time.Now()
 		}
 		switch {
-		case ready >= plan.Nodes:
-			u.progress("%d of %d nodes are Ready", plan.Nodes, plan.Nodes)
+		case ready >= wanted:
+			u.progress("%d of %d nodes are Ready", ready, ready)
 			return nil
 		case time.Since(grew) > patience:
 			u.progress("only %d of %d nodes are Ready; the command \"status\" shows faults in force, and the simulator's log is %s",
-				ready, plan.Nodes, quote(cluster.LogFile(localcluster.Simulator)))
+				ready, wanted, quote(cluster.LogFile(localcluster.Simulator)))
 			return nil
 		case time.Since(reported) > reportEvery && grew.After(reported):
-			u.progress("%d of %d nodes are Ready", ready, plan.Nodes)
+			u.progress("%d of %d nodes are Ready", ready, wanted)
 			reported = time.Now()
 		}
 	}

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeletsim/kubeletsim/internal/cli"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
@@ -28,8 +31,9 @@ var reportedAs = map[localcluster.Component]scalereport.Component{
 
 // inCluster provides a cluster with the test's nodes, and cleans up afterwards.
 func (s *scaleCommand) inCluster(ctx context.Context, work scaleWork) error {
+	tainted := slices.ContainsFunc(s.group.Shape.Taints, func(taint v1.Taint) bool { return taint.Key == nodespec.TaintKey })
 	cluster := &scale.Cluster{
-		ID: s.id, Group: s.group.Group, Nodes: s.group.Nodes, Confine: s.kubeconfig != "" || !s.group.Untainted, Storage: s.group.Storage,
+		ID: s.id, Group: s.group.Shape.Group, Nodes: s.group.Nodes, Confine: s.kubeconfig != "" || tainted, Storage: s.storage,
 		Endpoints: map[scalereport.Component]scrape.Endpoint{},
 		Timers:    scale.NodeTimers{Grace: 50 * time.Second, MonitorPeriod: 5 * time.Second, EvictionRate: 0.1},
 	}

@@ -1,11 +1,11 @@
 package clustercli
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,10 +13,10 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/cli"
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 // scaleFlags are those of "scale TEST", and what they come to.
@@ -31,10 +31,11 @@ type scaleFlags struct {
 	// set has all the flags, and localOnly those that describe a control plane.
 	set, localOnly *pflag.FlagSet
 
-	// id is unique to the run. group is its nodes, and simulatorArgs the arguments with which "run" makes them.
-	id            string
-	group         kubeletsim.Config
-	simulatorArgs []string
+	// id is unique to the run. group is its nodes, and plan the settings with which "run" makes them.
+	id      string
+	group   config.ResolvedGroup
+	storage bool
+	plan    *cli.Plan
 }
 
 const (
@@ -99,7 +100,7 @@ func (f *scaleFlags) resolve(skip, note func(format string, args ...any)) error 
 	if f.Test.PerNode && f.Replicas > f.group.Nodes {
 		return fmt.Errorf("a DaemonSet cannot have %d pods on %d nodes; give fewer --replicas or more --nodes", f.Replicas, f.group.Nodes)
 	}
-	slots := float64(f.group.Nodes) * float64(f.group.Capacity.Pods().Value())
+	slots := float64(f.group.Nodes) * float64(f.group.Shape.Capacity.Pods().Value())
 	switch room := int(min(slots/(float64(f.Replicas)+surge), math.MaxInt32)); {
 	case room < 1, f.Test.FailsNodes && room < f.group.Nodes:
 		return fmt.Errorf("the nodes have no room for the pods, with %d --replicas; give fewer, or more --nodes or --max-pods", f.Replicas)
@@ -186,50 +187,69 @@ func (f *scaleFlags) readTemplate(note func(format string, args ...any)) error {
 }
 
 func (f *scaleFlags) resolveNodes() error {
-	setUnlessGiven := func(name, value string) error {
-		if f.set.Changed(name) {
-			return nil
-		}
-		return f.set.Set(name, value)
-	}
 	if f.kubeconfig != "" {
-		err := errors.Join(setUnlessGiven("taint", "true"), setUnlessGiven("storage", "false"))
-		if !f.set.Changed("config") {
-			// The node controller slows its evictions for a whole zone when much of it fails.
-			err = errors.Join(err, setUnlessGiven("group", f.id), setUnlessGiven("zones", f.id))
-		}
-		if err != nil {
+		if err := f.keepApart(); err != nil {
 			return err
 		}
 	}
 	plan, err := f.simulator.Plan()
-	if err == nil && plan.Idle {
-		const podsPerNode = 110
-		nodes := math.Ceil(float64(f.Max) * (float64(f.Replicas) + surge) / podsPerNode)
-		if f.Test.PerNode {
-			nodes = max(nodes, float64(f.Replicas))
-		} else if f.Test.FailsNodes {
-			nodes = 0
-		}
-		if err = setUnlessGiven("nodes", strconv.Itoa(int(min(max(nodes, leastNodes), mostNodes)))); err == nil {
-			plan, err = f.simulator.Plan()
-		}
+	if err != nil {
+		return err
+	}
+	plan.Config.LocalCluster = f.kubeconfig == ""
+	// The address is chosen when the simulator starts, unless the user has given one.
+	plan.Config.Metrics.Address = cmp.Or(plan.Config.Metrics.Address, ":0")
+	resolved, err := plan.Resolve()
+	if err == nil && len(resolved.Groups) == 0 && !f.set.Changed("nodes") {
+		plan.SetNodes(f.nodesNeeded())
+		resolved, err = plan.Resolve()
 	}
 	switch {
 	case err != nil:
 		return err
-	case plan.Idle:
+	case len(resolved.Groups) == 0:
 		return errors.New("the test needs nodes; give --nodes 1 or more")
-	case len(plan.Groups) > 1:
+	case len(resolved.Groups) > 1:
 		return errors.New("the config file has several groups; name the one to test on with --group")
-	}
-	f.group, f.simulatorArgs = plan.Configs()[0], plan.Args
-	f.Seed = f.group.Seed
-	switch {
-	case f.group.Adopt != nil:
+	case resolved.Groups[0].Selector != nil:
 		return errors.New("the test makes its own nodes; leave out the --manage flags")
-	case (f.Test.Claims || f.Template.HasClaims()) && !f.group.Storage:
+	case (f.Test.Claims || f.Template.HasClaims()) && !resolved.Storage:
 		return errors.New("claims need the simulated CSI driver; give --storage. In an existing cluster that leaves a CSIDriver and a StorageClass behind")
 	}
+	f.plan = plan
+	f.group = resolved.Groups[0]
+	f.storage = resolved.Storage
+	f.Seed = plan.Config.Seed
 	return nil
+}
+
+// keepApart gives the flags the defaults that keep the test's nodes apart from those of an existing cluster.
+func (f *scaleFlags) keepApart() error {
+	defaults := map[string]string{"taint": "true"}
+	if !f.set.Changed("config") {
+		defaults["group"] = f.id
+		// The node controller slows its evictions for a whole zone when much of it fails.
+		defaults["zones"] = f.id
+	}
+	for name, value := range defaults {
+		if f.set.Changed(name) {
+			continue
+		}
+		if err := f.set.Set(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nodesNeeded is how many nodes the largest load takes.
+func (f *scaleFlags) nodesNeeded() int {
+	const podsPerNode = 110
+	nodes := math.Ceil(float64(f.Max) * (float64(f.Replicas) + surge) / podsPerNode)
+	if f.Test.PerNode {
+		nodes = max(nodes, float64(f.Replicas))
+	} else if f.Test.FailsNodes {
+		nodes = 0
+	}
+	return int(min(max(nodes, leastNodes), mostNodes))
 }

@@ -1,19 +1,22 @@
 package clustercli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
@@ -30,8 +33,12 @@ func (s *scaleCommand) withSimulator(ctx context.Context, cluster *scale.Cluster
 		return err
 	}
 	defer func() { _ = log.Close() }() // Only the child writes to it.
-	// The user's own address comes later, and wins.
-	cmd := exec.Command(self, slices.Concat([]string{"run", "--metrics-address=127.0.0.1:0"}, clusterArgs, s.simulatorArgs)...)
+	address, settings, err := s.simulatorConfig()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, slices.Concat([]string{"run", "--config=-"}, clusterArgs)...)
+	cmd.Stdin = bytes.NewReader(settings)
 	simulator, err := child.Start(cmd, log)
 	if err != nil {
 		return err
@@ -51,7 +58,7 @@ func (s *scaleCommand) withSimulator(ctx context.Context, cluster *scale.Cluster
 		case <-ctx.Done():
 		}
 	}()
-	if cluster.Endpoints[scalereport.Simulator], err = awaitSimulator(ctx, logFile); err != nil {
+	if cluster.Endpoints[scalereport.Simulator], err = awaitSimulator(ctx, address, logFile); err != nil {
 		return err
 	}
 	s.progress("%d nodes are Ready", cluster.Nodes)
@@ -68,21 +75,30 @@ func lastLine(file string) string {
 	return usertext.Printable(trimmed[strings.LastIndexByte(trimmed, '\n')+1:])
 }
 
-var servesMetrics = regexp.MustCompile(`"Serving metrics" url="(http://[^/"]+)/metrics"`)
+// simulatorConfig returns the simulator's config file, and where that has it serve its metrics.
+func (s *scaleCommand) simulatorConfig() (address string, file []byte, err error) {
+	settings := s.plan.Config
+	host, port, _ := net.SplitHostPort(settings.Metrics.Address) // Resolve has checked it.
+	if port == "0" {
+		settings.Metrics.Address, err = localcluster.FreeAddress()
+	} else if host == "" {
+		settings.Metrics.Address = net.JoinHostPort("127.0.0.1", port)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	file, err = configfile.Marshal(settings)
+	return settings.Metrics.Address, file, err
+}
 
-// awaitSimulator returns once all nodes are Ready. The simulator chooses its port, and logs it.
-func awaitSimulator(ctx context.Context, logFile string) (scrape.Endpoint, error) {
+// awaitSimulator returns once all nodes are Ready.
+func awaitSimulator(ctx context.Context, address, logFile string) (scrape.Endpoint, error) {
 	const patience = 10 * time.Minute
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the nodes are not all Ready after %v; the simulator's log is %s", patience, logFile))
 	defer cancel()
-	endpoint := scrape.Endpoint{Client: &http.Client{Transport: &http.Transport{}}}
+	endpoint := scrape.Endpoint{URL: "http://" + address, Client: &http.Client{Transport: &http.Transport{}}}
 	for {
-		if endpoint.URL == "" {
-			text, _ := os.ReadFile(logFile) // The next round reads it again.
-			if match := servesMetrics.FindSubmatch(text); match != nil {
-				endpoint.URL = string(match[1])
-			}
-		} else if _, err := endpoint.Get(ctx, "/readyz"); err == nil {
+		if _, err := endpoint.Get(ctx, "/readyz"); err == nil {
 			return endpoint, nil
 		}
 		select {

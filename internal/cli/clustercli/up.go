@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/kubeletsim/kubeletsim/internal/cli"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 )
 
 type up struct {
@@ -21,15 +19,13 @@ type up struct {
 	metricsAPI   bool
 	salvage      bool
 	controlPlane controlPlaneFlags
-	simulator    *cli.SimulatorFlags
-	// simulatorSet holds just the simulator's flags.
-	simulatorSet *pflag.FlagSet
+	simulator    *simulatorFlags
 
 	console
 }
 
 func newUp() *cobra.Command {
-	u := &up{simulator: cli.NewSimulatorFlags(cli.LocalCluster), simulatorSet: pflag.NewFlagSet("simulator", pflag.ContinueOnError)}
+	u := &up{simulator: newSimulatorFlags()}
 	command := &cobra.Command{
 		Use:   "up",
 		Short: "Start a local cluster, or resume one, and run it until Ctrl-C",
@@ -54,8 +50,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
 	u.controlPlane.addTo(command.Flags())
-	u.simulator.AddTo(u.simulatorSet)
-	command.Flags().AddFlagSet(u.simulatorSet)
+	command.Flags().AddFlagSet(u.simulator.set)
 	return command
 }
 
@@ -65,7 +60,7 @@ func (u *up) run(ctx context.Context) (err error) {
 			return fmt.Errorf("there is no default folder for the cluster: %w; name one with --dir", err)
 		}
 	}
-	plan, err := u.plan()
+	plan, err := u.simulator.plan(u.dir)
 	if err != nil {
 		return err
 	}
@@ -73,10 +68,15 @@ func (u *up) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	config.Simulate, config.MetricsAPI = !plan.Idle, u.metricsAPI
+	config.MetricsAPI = u.metricsAPI
 	config.Salvage = u.salvage
 	config.Warn = func(message string) { u.progress("%s", message) }
-	config.Overrides[localcluster.Simulator] = localcluster.Override{Args: plan.Args}
+	if len(plan.Groups) > 0 {
+		config.SimulatorConfig, err = configfile.Marshal(plan.Config)
+		if err != nil {
+			return err
+		}
+	}
 	u.follow(&config)
 
 	u.printf("Starting the cluster in %s\n", quote(u.dir))
@@ -94,11 +94,11 @@ func (u *up) run(ctx context.Context) (err error) {
 }
 
 // serve returns when ctx ends or a component dies.
-func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan cli.Plan) error {
-	if err := cluster.Remember(plan.Args); err != nil {
+func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nodePlan) error {
+	if err := cluster.Remember(plan.Flags); err != nil {
 		return err
 	}
-	if plan.Nodes > 0 {
+	if plan.Nodes() > 0 {
 		if err := u.awaitNodes(ctx, cluster, plan); err != nil {
 			return err
 		}
@@ -110,35 +110,6 @@ func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan cli.
 	case death := <-cluster.Died():
 		return death
 	}
-}
-
-// plan checks the simulator's flags. Unless they describe the nodes anew, the
-// last run's fill in those not given: fewer --nodes would delete the others.
-func (u *up) plan() (cli.Plan, error) {
-	remembered, err := localcluster.Remembered(u.dir)
-	if err != nil {
-		return cli.Plan{}, err
-	}
-	given := map[string]bool{}
-	u.simulatorSet.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed })
-	if given["nodes"] || given["config"] || len(remembered) == 0 {
-		return u.simulator.Plan()
-	}
-	err = u.simulatorSet.ParseAll(remembered, func(flag *pflag.Flag, value string) error {
-		if given[flag.Name] {
-			return nil
-		}
-		return u.simulatorSet.Set(flag.Name, value)
-	})
-	var plan cli.Plan
-	if err == nil {
-		plan, err = u.simulator.Plan()
-	}
-	if err != nil {
-		return cli.Plan{}, fmt.Errorf("%w\nThis includes the flags of the cluster's last run (%s); give --nodes or --config to replace them",
-			err, strings.Join(remembered, " "))
-	}
-	return plan, nil
 }
 
 func (u *up) printNextSteps(cluster *localcluster.Cluster) {

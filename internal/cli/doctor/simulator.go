@@ -131,7 +131,7 @@ func (e *exam) explainPending(pod *v1.Pod) {
 }
 
 func (e *exam) checkGrantsOf(ctx context.Context, pod *v1.Pod, account string) error {
-	makesNodes := slices.ContainsFunc(pod.Spec.Containers, func(c v1.Container) bool {
+	makesNodes := pod.Annotations[install.MakesNodesAnnotation] == "true" || slices.ContainsFunc(pod.Spec.Containers, func(c v1.Container) bool {
 		return slices.ContainsFunc(slices.Concat(c.Command, c.Args), func(arg string) bool {
 			return arg == "--nodes" || strings.HasPrefix(arg, "--nodes=") && arg != "--nodes=0"
 		})

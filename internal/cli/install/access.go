@@ -8,10 +8,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 // mostImpersonated keeps the ClusterRole, which names each, within what "kubectl apply" takes.
@@ -19,7 +18,7 @@ const mostImpersonated = 5000
 
 func (o *Options) grants() (grants []apiclient.Grant) {
 	for _, g := range o.Groups {
-		needs := apiclient.Needs{MakesNodes: g.Nodes > 0, LookUps: g.Profile != kubeletsim.Lean && g.Profile != kubeletsim.Wire}
+		needs := apiclient.Needs{MakesNodes: g.Nodes > 0, LookUps: o.Profile == config.Faithful}
 		grants = slices.Concat(grants, needs.Required(), needs.Useful())
 		if needs.LookUps && o.ReadSecrets {
 			grants = append(grants, apiclient.Grant{Verb: "get", Resource: "secrets"})
@@ -27,13 +26,13 @@ func (o *Options) grants() (grants []apiclient.Grant) {
 		if needs.LookUps && o.RequestCredentials {
 			grants = append(grants, apiclient.Credentials()...)
 		}
-		if g.Storage {
+		if o.Storage {
 			grants = append(grants, csi.Permissions()...)
 		}
-		if g.Profile == kubeletsim.Wire {
+		if o.Profile == config.Wire {
 			nodes := make([]string, g.Nodes)
 			for i := range nodes {
-				nodes[i] = (&nodespec.Shape{Group: g.Group}).Name(i)
+				nodes[i] = g.Shape.Name(i)
 			}
 			grants = append(grants, apiclient.Impersonation(nodes...)...)
 		}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/kubernetes/pkg/util/parsers"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 const (
@@ -24,16 +24,16 @@ const (
 	AppLabel = "app.kubernetes.io/name"
 	// App is its value.
 	App = "kubeletsim"
+	// MakesNodesAnnotation is "true" on a simulator's pod if its config has it make Nodes, which takes more grants.
+	MakesNodesAnnotation = "kubeletsim.dev/makes-nodes"
 )
 
 // Options describe one installation.
 type Options struct {
-	// Groups are those that Args and ConfigFiles come to. The first names the installation.
-	Groups []kubeletsim.Config
-	// Args are for "run", and ConfigFiles the content of its --config files.
-	Args        []string
-	ConfigFiles [][]byte
-	Image       string
+	// Resolved is what ConfigFile comes to. Its first group names the installation.
+	*config.Resolved
+	ConfigFile []byte
+	Image      string
 	// ReadSecrets and RequestCredentials add the two grants that would let a thief take over the cluster.
 	ReadSecrets, RequestCredentials bool
 	// KubeletAPI gives the nodes their pod's address, and serves them there.
@@ -41,12 +41,12 @@ type Options struct {
 }
 
 // name is that of the namespace, and of the objects that are in none. Each installation has its own, so that it can be deleted alone.
-func (o *Options) name() string { return App + "-" + o.Groups[0].Group }
+func (o *Options) name() string { return App + "-" + o.Groups[0].Shape.Group }
 
-func (o *Options) shards() int { return max(o.Groups[0].Shards, 1) }
+func (o *Options) shards() int { return o.Groups[0].Shards }
 
 func (o *Options) meta(namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{AppLabel: App, "app.kubernetes.io/instance": o.Groups[0].Group}}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{AppLabel: App, "app.kubernetes.io/instance": o.Groups[0].Shape.Group}}
 }
 
 func (o *Options) check() error {
@@ -58,11 +58,11 @@ func (o *Options) check() error {
 	}
 	// "kubectl apply" keeps a copy of each object in its annotations, which hold 256 KiB.
 	const mostConfig = 128 << 10
-	if size := len(bytes.Join(o.ConfigFiles, nil)); size > mostConfig {
+	if size := len(o.ConfigFile); size > mostConfig {
 		return fmt.Errorf("the config has %d bytes, and its ConfigMap takes %d; shorten it", size, mostConfig)
 	}
 	for _, g := range o.Groups {
-		if g.Profile == kubeletsim.Wire && (g.Adopt != nil || o.nodes() > mostImpersonated) {
+		if o.Profile == config.Wire && (g.Selector != nil || o.Nodes() > mostImpersonated) {
 			return fmt.Errorf("the profile wire impersonates each node, and the manifests grant that only for up to %d that it makes itself; "+
 				"give fewer --nodes and no --manage flag, or run it from outside with an administrator's kubeconfig", mostImpersonated)
 		}

@@ -3,8 +3,7 @@ package install
 import (
 	"crypto/sha256"
 	"fmt"
-	"strings"
-	"unicode/utf8"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
@@ -13,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
 const (
@@ -22,6 +21,7 @@ const (
 	// kubeletPort is the one that firewalls let a control plane reach.
 	kubeletPort = 10250
 	configDir   = "/etc/kubeletsim"
+	configName  = "config.json"
 )
 
 func (o *Options) workload() (objects []runtime.Object) {
@@ -30,9 +30,7 @@ func (o *Options) workload() (objects []runtime.Object) {
 	if o.KubeletAPI {
 		serveKubeletAPI(&pod.Spec.Containers[0])
 	}
-	if len(o.ConfigFiles) > 0 {
-		objects = append(objects, o.mountConfig(&pod))
-	}
+	objects = append(objects, o.mountConfig(&pod))
 	selector := &metav1.LabelSelector{MatchLabels: meta.Labels}
 	if o.shards() == 1 {
 		// Two processes of one group would take it from each other in turn.
@@ -62,10 +60,6 @@ func serveKubeletAPI(c *v1.Container) {
 }
 
 func (o *Options) podSpec() v1.PodSpec {
-	args := []string{"run", fmt.Sprint("--metrics-address=0.0.0.0:", metricsPort)}
-	for _, arg := range o.Args {
-		args = append(args, strings.ReplaceAll(arg, "$", "$$")) // the kubelet would expand $(NAME)
-	}
 	probe := func(path string, period, failures int32) *v1.Probe {
 		return &v1.Probe{
 			ProbeHandler:  v1.ProbeHandler{HTTPGet: &v1.HTTPGetAction{Path: path, Port: intstr.FromString("metrics")}},
@@ -89,7 +83,7 @@ func (o *Options) podSpec() v1.PodSpec {
 			RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
 		},
 		Containers: []v1.Container{{
-			Name: App, Image: o.Image, Args: args, Resources: o.resources(),
+			Name: App, Image: o.Image, Args: []string{"run", fmt.Sprint("--metrics-address=0.0.0.0:", metricsPort), "--config=" + configDir + "/" + configName}, Resources: o.resources(),
 			Ports:          []v1.ContainerPort{{Name: "metrics", ContainerPort: metricsPort}},
 			LivenessProbe:  probe("/healthz", 10, 6),
 			ReadinessProbe: probe("/readyz", 2, 3),
@@ -103,36 +97,19 @@ func (o *Options) podSpec() v1.PodSpec {
 }
 
 func (o *Options) mountConfig(pod *v1.PodTemplateSpec) *v1.ConfigMap {
-	files := &v1.ConfigMap{ObjectMeta: o.meta(o.name(), App), Data: map[string]string{}, BinaryData: map[string][]byte{}}
-	c, digest := &pod.Spec.Containers[0], sha256.New()
-	for i, content := range o.ConfigFiles {
-		name := fmt.Sprintf("config-%d.yaml", i)
-		if utf8.Valid(content) {
-			files.Data[name] = string(content)
-		} else {
-			files.BinaryData[name] = content
-		}
-		c.Args = append(c.Args, "--config="+configDir+"/"+name)
-		digest.Write(content)
-	}
+	c := &pod.Spec.Containers[0]
 	c.VolumeMounts = []v1.VolumeMount{{Name: "config", MountPath: configDir, ReadOnly: true}}
 	pod.Spec.Volumes = []v1.Volume{{Name: "config", VolumeSource: v1.VolumeSource{
 		ConfigMap: &v1.ConfigMapVolumeSource{LocalObjectReference: v1.LocalObjectReference{Name: App}},
 	}}}
 	// The simulator reads its config once, so another needs another pod.
-	pod.Annotations = map[string]string{"checksum/config": fmt.Sprintf("%.8x", digest.Sum(nil))}
-	return files
+	pod.Annotations = map[string]string{"checksum/config": fmt.Sprintf("%.8x", sha256.Sum256(o.ConfigFile))}
+	pod.Annotations[MakesNodesAnnotation] = strconv.FormatBool(o.Nodes() > 0)
+	return &v1.ConfigMap{ObjectMeta: o.meta(o.name(), App), Data: map[string]string{configName: string(o.ConfigFile)}}
 }
 
 // adopted is how many Nodes a group that adopts some is sized for.
 const adopted = 1000
-
-func (o *Options) nodes() (count int) {
-	for _, g := range o.Groups {
-		count += g.Nodes
-	}
-	return count
-}
 
 // resources follow the sizing in docs/performance.md. The request is for 30 pods on each node, and the limit for full nodes.
 // CPU has no limit: a throttled simulator is late with its heartbeats.
@@ -142,15 +119,15 @@ func (o *Options) resources() v1.ResourceRequirements {
 	var nodes, request, limit float64
 	for _, g := range o.Groups {
 		count, perNode := float64(g.Nodes), 16.0*KiB
-		if g.Adopt != nil {
+		if g.Selector != nil {
 			count += adopted
 		}
-		if g.Profile == kubeletsim.Wire {
+		if o.Profile == config.Wire {
 			perNode = 512 * KiB
-		} else if g.PodWatch == kubeletsim.PerNode || g.PodWatch == "" && o.shards() > 1 {
+		} else if o.OwnWatches {
 			perNode = 96 * KiB
 		}
-		most := min(g.Capacity.Pods().AsApproximateFloat64(), 1000)
+		most := min(g.Shape.Capacity.Pods().AsApproximateFloat64(), 1000)
 		count /= float64(o.shards())
 		nodes, request, limit = nodes+count, request+count*(perNode+min(usualPods, most)*perPod), limit+count*(perNode+most*perPod)
 	}

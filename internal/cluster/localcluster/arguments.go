@@ -141,7 +141,7 @@ func (c *Cluster) defaultArguments(component Component) []string {
 	case Scheduler:
 		return controller()
 	default:
-		return []string{"--kubeconfig=" + c.Kubeconfig()}
+		return []string{"--kubeconfig=" + c.Kubeconfig(), "--config=" + SimulatorConfigIn(c.folder.dir)}
 	}
 }
 

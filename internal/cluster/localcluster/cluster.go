@@ -43,9 +43,8 @@ type Config struct {
 	Binary string
 	// APIServerOnly leaves out the controller manager and the scheduler.
 	APIServerOnly bool
-	// Simulate also starts the simulator, as "run" with the cluster's
-	// kubeconfig and Overrides[Simulator].Args. Start does not wait for nodes.
-	Simulate bool
+	// SimulatorConfig, if set, is a config file with which the simulator is started too. Start does not wait for its nodes.
+	SimulatorConfig []byte
 	// MetricsAPI adds metrics.k8s.io to the cluster, unless somebody else serves that.
 	MetricsAPI bool
 	// Salvage lets the cluster go on from etcd's database, if that is sound and its write-ahead log is not.
@@ -173,6 +172,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.prepareCredentials(); err != nil {
 		return fmt.Errorf("preparing the credentials in %s: %w", c.folder.path(pkiDir), err)
 	}
+	if err := writeFile(SimulatorConfigIn(c.folder.dir), c.config.SimulatorConfig); err != nil {
+		return err
+	}
 	if c.egress, err = startEgress(c.folder); err != nil {
 		return err
 	}
@@ -254,7 +256,7 @@ func (c *Cluster) leftOut(component Component) bool {
 	case ControllerManager, Scheduler:
 		return c.config.APIServerOnly
 	case Simulator:
-		return !c.config.Simulate
+		return c.config.SimulatorConfig == nil
 	}
 	return false
 }

@@ -66,6 +66,9 @@ func DefaultDir() (string, error) {
 // KubeconfigIn returns where the cluster in dir has its kubeconfig.
 func KubeconfigIn(dir string) string { return filepath.Join(dir, kubeconfigFile) }
 
+// SimulatorConfigIn returns where the cluster in dir has the config file of its simulator's last start. It is empty if there was none.
+func SimulatorConfigIn(dir string) string { return filepath.Join(dir, runDir, "simulator.json") }
+
 // Remembered returns what Cluster.Remember last stored in dir, if anything. It
 // fails for a folder that Start would refuse for its content.
 func Remembered(dir string) (simulatorFlags []string, err error) {

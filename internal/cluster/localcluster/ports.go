@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -61,20 +62,10 @@ func choosePorts(earlierAPIServer int, overrides map[Component]Override) (ports,
 
 	var failure error
 	pick := func(preferred int) port {
-		var err error
-		for range 200 {
-			candidate := port{number: preferred}
-			preferred = firstPort + rand.IntN(portCount)
-			if candidate.number == 0 || taken[candidate.number] {
-				continue
-			}
-			if err = candidate.probe(); err == nil {
-				taken[candidate.number] = true
-				return candidate
-			}
-		}
-		failure = errors.Join(errors.New("found no free port on "+loopback+"; is the loopback interface up?"), err)
-		return port{}
+		free, err := freePort(preferred, taken)
+		failure = cmp.Or(failure, err)
+		taken[free.number] = true
+		return free
 	}
 	if _, ok := p.serving[APIServer]; !ok {
 		p.serving[APIServer] = pick(earlierAPIServer)
@@ -86,6 +77,27 @@ func choosePorts(earlierAPIServer int, overrides map[Component]Override) (ports,
 	}
 	p.etcdClient, p.etcdPeer = pick(0), pick(0)
 	return p, failure
+}
+
+func freePort(preferred int, taken map[int]bool) (port, error) {
+	var err error
+	for range 200 {
+		candidate := port{number: preferred}
+		preferred = firstPort + rand.IntN(portCount)
+		if candidate.number == 0 || taken[candidate.number] {
+			continue
+		}
+		if err = candidate.probe(); err == nil {
+			return candidate, nil
+		}
+	}
+	return port{}, errors.Join(errors.New("found no free port on "+loopback+"; is the loopback interface up?"), err)
+}
+
+// FreeAddress returns one on loopback for a child process to listen on.
+func FreeAddress() (string, error) {
+	free, err := freePort(0, nil)
+	return free.address(), err
 }
 
 // lost reports whether a stranger holds a port that was chosen for a component

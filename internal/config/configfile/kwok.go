@@ -1,12 +1,15 @@
 package configfile
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/kubeletsim/kubeletsim/internal/config/userfile"
+	"github.com/invopop/jsonschema"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
@@ -20,13 +23,8 @@ type KWOK struct {
 // Option is one of a KwokConfiguration's, which is the default of a flag.
 type Option struct {
 	Flag, Value string
-	document    *userfile.Node
-	name        string
-}
-
-// Errorf returns an error with the option's line.
-func (o Option) Errorf(format string, args ...any) error {
-	return o.document.Errorf(userfile.Path{"options", o.name}, format, args...)
+	// Origin says where it is, as in "kwok.yaml:4: options.nodePort".
+	Origin string
 }
 
 var kwokFlags = map[string]string{
@@ -52,79 +50,80 @@ var kwokOnly = []string{
 	"nodeLeaseParallelism", "podsOnNodeSyncParallelism", "enablePodsOnNodeSyncListPager", "enablePodsOnNodeSyncStreamWatch",
 }
 
-// take reads KWOK's documents, and returns the others. A Stage is left to be refused: to ignore it would change what pods do.
-func (k *KWOK) take(docs []*userfile.Node) (others []*userfile.Node, _ error) {
-	for _, doc := range docs {
-		group, _, _ := strings.Cut(doc.Get("apiVersion").Text(), "/")
-		switch kind := doc.Get("kind").Text(); {
+// kwokTypes has the options that are not text.
+var kwokTypes = map[string]string{"manageAllNodes": "boolean", "nodePort": "integer", "nodeLeaseDurationSeconds": "integer"}
+
+// take reads KWOK's documents, and returns the others. A Stage is refused: to ignore it would change what pods do.
+func (k *KWOK) take(documents []document) (others []document, _ error) {
+	for _, d := range documents {
+		group, _, _ := strings.Cut(d.text("apiVersion"), "/")
+		switch kind := d.text("kind"); {
+		case kind == "Stage":
+			return nil, fmt.Errorf("%s: kubeletsim does not run KWOK's Stages, since the pod and node life cycles are built in. Leave out the stock ones; "+
+				"their delay annotations and chaos labels work as they are. For delays and failures of your own, write rules such as "+
+				"'rules: [{match: {labels: app=web}, set: {start-latency: 1s..5s, exit-code: 1@10%%}}]' (see docs/kwok.md)", d.at("kind"))
 		case kind == "KwokConfiguration":
-			if err := k.read(doc); err != nil {
+			k.noteUnknownFields(d)
+			if err := k.readOptions(d); err != nil {
 				return nil, err
 			}
-		case kind != "Stage" && strings.HasSuffix(group, "kwok.x-k8s.io"):
-			k.note(doc, nil, "ignoring KWOK's %s; docs/kwok.md says what takes its place", usertext.Quote(kind))
+		case strings.HasSuffix(group, "kwok.x-k8s.io"):
+			k.note(d.at(""), "ignoring KWOK's %s; docs/kwok.md says what takes its place", usertext.Quote(kind))
 		default:
-			others = append(others, doc)
+			others = append(others, d)
 		}
 	}
 	return others, nil
 }
 
-func (k *KWOK) note(doc *userfile.Node, path userfile.Path, format string, args ...any) {
-	if len(k.Notes) < maxErrors {
-		k.Notes = append(k.Notes, doc.Errorf(path, format, args...).Error())
+func (k *KWOK) note(origin, format string, args ...any) {
+	const most = 20
+	if len(k.Notes) < most {
+		k.Notes = append(k.Notes, origin+": "+fmt.Sprintf(format, args...))
 	}
 }
 
-func (k *KWOK) read(doc *userfile.Node) error {
-	unknown := func(path userfile.Path, name string, known []string) {
-		k.note(doc, path, "ignoring the unknown field %s; %s", usertext.Quote(name), usertext.Suggest(name, known))
-	}
-	for _, name := range doc.Keys() {
-		if known := []string{"apiVersion", "kind", "metadata", "options"}; name == "tracing" {
-			k.note(doc, userfile.Path{name}, "ignored, since kubeletsim sends no traces")
-		} else if !slices.Contains(known, name) && !strings.HasPrefix(name, "x-") {
-			unknown(userfile.Path{name}, name, known)
+func (k *KWOK) noteUnknown(origin, name string, known []string) {
+	k.note(origin, "ignoring the unknown field %s; %s", usertext.Quote(name), usertext.Suggest(name, known))
+}
+
+func (k *KWOK) noteUnknownFields(d document) {
+	known := []string{"apiVersion", "kind", "metadata", "options"}
+	for _, name := range slices.Sorted(maps.Keys(d.fields)) {
+		if name == "tracing" {
+			k.note(d.at(name), "ignored, since kubeletsim sends no traces")
+		} else if !slices.Contains(known, name) && !strings.HasPrefix(name, anchorPrefix) {
+			k.noteUnknown(d.at(name), name, known)
 		}
 	}
-	options := doc.Get("options")
-	if options != nil && !options.IsMap() {
-		return doc.Errorf(userfile.Path{"options"}, "not a map; write it like options: {manageAllNodes: true}")
+}
+
+func (k *KWOK) readOptions(d document) error {
+	var options map[string]yaml.Node
+	if node, found := d.fields["options"]; found && node.Decode(&options) != nil {
+		return fmt.Errorf("%s: not a map with each key once; write it like options: {manageAllNodes: true}", d.at("options"))
 	}
 	var ignored []string
-	for _, name := range options.Keys() {
-		switch value := options.Get(name); {
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		node := options[name]
+		path := config.Path{"options", name}
+		origin := fmt.Sprintf("%s:%d: %s", d.file, node.Line, path)
+		switch {
 		case slices.Contains(kwokOnly, name):
 			ignored = append(ignored, name)
 		case kwokFlags[name] == "":
-			unknown(userfile.Path{"options", name}, name, append(slices.Sorted(maps.Keys(kwokFlags)), kwokOnly...))
-		case value != nil:
-			o := Option{Flag: kwokFlags[name], document: doc, name: name}
-			if err := o.decode(value); err != nil {
-				return err
+			k.noteUnknown(origin, name, append(slices.Sorted(maps.Keys(kwokFlags)), kwokOnly...))
+		case !isNull(&node):
+			c := converter{lines: map[string]int{}}
+			value := c.convert(&node, &jsonschema.Schema{Type: kwokTypes[name]}, path)
+			if c.errs != nil {
+				return fmt.Errorf("%s: %s", origin, c.errs[0].Message)
 			}
-			k.Options = append(k.Options, o)
+			k.Options = append(k.Options, Option{Flag: kwokFlags[name], Value: fmt.Sprint(value), Origin: origin})
 		}
 	}
 	if ignored != nil {
-		k.note(doc, userfile.Path{"options"}, "ignoring %s, which only KWOK has a use for", strings.Join(ignored, ", "))
+		k.note(d.at("options"), "ignoring %s, which only KWOK has a use for", strings.Join(ignored, ", "))
 	}
 	return nil
-}
-
-// decode goes by the option's type, so that it may be spelt in all the ways that the fields of a Config may.
-func (o *Option) decode(value *userfile.Node) (err error) {
-	switch o.name {
-	case "manageAllNodes":
-		var on bool
-		_, err = value.Decode(&on)
-		o.Value = strconv.FormatBool(on)
-	case "nodePort", "nodeLeaseDurationSeconds":
-		var number int
-		_, err = value.Decode(&number)
-		o.Value = strconv.Itoa(number)
-	default:
-		_, err = value.Decode(&o.Value)
-	}
-	return err
 }

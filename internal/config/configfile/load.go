@@ -1,102 +1,127 @@
+// Package configfile reads the files that --config names into a config.Config.
+// It checks their form, and keeps the lines for the mistakes that Resolve finds.
 package configfile
 
 import (
-	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/kubeletsim/kubeletsim/internal/config/userfile"
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// document is a File under its header.
-type document struct {
-	APIVersion string `json:"apiVersion,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-	// Schema points an editor to the JSON Schema.
-	Schema string `json:"$schema,omitempty"`
-	File
+// File is what the config files say.
+type File struct {
+	Config config.Config
+	KWOK   KWOK
+
+	// name is that of the file with the Config, and lines has the line of each of its values.
+	name  string
+	lines map[string]int
 }
 
-// Load reads and checks config files. The path "-" is standard input. An empty file is valid, and
-// sets nothing. Of several that have a Config the last one counts; KWOK's documents may be in any.
-func Load(paths ...string) (file *File, kwok KWOK, _ error) {
+// Origin says where a value is, as in "sim.yaml:3: groups[0].cpu". For one that is left out it has the line of what should hold it.
+func (f *File) Origin(path config.Path) string {
+	for end := len(path); end > 0; end-- {
+		if line, found := f.lines[path[:end].String()]; found {
+			return fmt.Sprintf("%s:%d: %s", f.name, line, path)
+		}
+	}
+	return path.String()
+}
+
+// Has reports whether the file gives a value.
+func (f *File) Has(path config.Path) bool {
+	_, found := f.lines[path.String()]
+	return found
+}
+
+// Load reads config files. The path "-" is standard input. An empty file is valid, and sets
+// nothing. Of several that have a Config the last one counts; KWOK's documents may be in any.
+func Load(paths ...string) (*File, error) {
+	file := &File{}
+	decided := false
 	for _, path := range slices.Backward(paths) {
-		docs, err := userfile.Read(path)
-		if err != nil && file != nil {
-			kwok.Notes = append(kwok.Notes, "ignoring a --config that a later one replaces: "+err.Error())
+		documents, err := readDocuments(path)
+		if err != nil && decided {
+			file.KWOK.Notes = append(file.KWOK.Notes, "ignoring a --config that a later one replaces: "+err.Error())
 			continue
 		} else if err != nil {
-			return nil, KWOK{}, err
+			return nil, err
 		}
-		var found KWOK
-		others, err := found.take(docs)
-		if stage := slices.IndexFunc(others, isStage); err == nil && stage >= 0 {
-			err = checkHeader(others[stage])
-		}
-		if onlyKWOK := len(docs) > 0 && len(others) == 0; err == nil && file == nil && !onlyKWOK {
-			file, err = fromDocuments(others)
-		}
+		var kwok KWOK
+		ours, err := kwok.take(documents)
 		if err != nil {
-			return nil, KWOK{}, err
+			return nil, err
 		}
-		kwok = KWOK{append(found.Options, kwok.Options...), append(found.Notes, kwok.Notes...)}
-	}
-	return cmp.Or(file, &File{}), kwok, nil
-}
-
-func isStage(doc *userfile.Node) bool { return doc.Get("kind").Text() == "Stage" }
-
-func fromDocuments(docs []*userfile.Node) (*File, error) {
-	for _, n := range docs {
-		if err := checkHeader(n); err != nil {
+		file.KWOK.Options = append(kwok.Options, file.KWOK.Options...)
+		file.KWOK.Notes = append(kwok.Notes, file.KWOK.Notes...)
+		if onlyKWOK := len(documents) > 0 && len(ours) == 0; decided || onlyKWOK {
+			continue
+		}
+		decided = true
+		if err := file.decode(ours); err != nil {
 			return nil, err
 		}
 	}
-	if len(docs) == 0 {
-		return &File{}, nil
+	return file, nil
+}
+
+func (f *File) decode(documents []document) error {
+	for _, d := range documents {
+		if err := checkHeader(d); err != nil {
+			return err
+		}
 	}
-	if len(docs) > 1 {
-		return nil, docs[1].Errorf(nil, "a second document starts here; a config file has one, so merge it into the first")
+	if len(documents) == 0 {
+		return nil
 	}
-	// Keys that start with x- are a place to define anchors.
-	root := docs[0].Without(func(key string) bool { return strings.HasPrefix(key, "x-") })
-	var doc document
-	unknown, err := root.Decode(&doc)
-	var errs []error
-	for _, e := range unknown {
-		errs = append(errs, e)
+	if len(documents) > 1 {
+		return fmt.Errorf("%s: a second document starts here; a config file has one, so merge it into the first", documents[1].at(""))
 	}
-	if err := errors.Join(append(errs, err)...); err != nil {
-		return nil, err
+	c := converter{lines: map[string]int{}}
+	plain := c.convert(documents[0].root, schemaOfTypes(nil), nil)
+	f.name = documents[0].file
+	f.lines = c.lines
+	if c.errs != nil {
+		return errors.New(c.errs.Describe(f.Origin))
 	}
-	if err := check(&doc.File, root); err != nil {
-		return nil, err
+	data, err := json.Marshal(plain)
+	if err == nil {
+		err = json.Unmarshal(data, &f.Config)
 	}
-	return &doc.File, nil
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.name, err)
+	}
+	return nil
 }
 
 var laterVersion = regexp.MustCompile(`^kubeletsim\.dev/v([2-9]|[1-9][0-9]+)((alpha|beta)[0-9]+)?$`)
 
 // checkHeader comes before decoding, so that a file of another version or kind
 // is not blamed for its fields.
-func checkHeader(n *userfile.Node) error {
-	version, kind := n.Get("apiVersion").Text(), n.Get("kind").Text()
+func checkHeader(d document) error {
+	version, kind := d.text("apiVersion"), d.text("kind")
+	_, hasClusters := d.fields["clusters"]
 	switch {
 	case laterVersion.MatchString(version):
-		return n.Errorf(userfile.Path{"apiVersion"}, "%s is newer than this kubeletsim, which reads %s; upgrade kubeletsim", usertext.Quote(version), APIVersion)
-	case kind == "Stage":
-		return n.Errorf(userfile.Path{"kind"}, "kubeletsim does not run KWOK's Stages, since the pod and node life cycles are built in. Leave out the stock ones; "+
-			"their delay annotations and chaos labels work as they are. For delays and failures of your own, write rules such as "+
-			"'rules: [{match: {labels: app=web}, set: {start-latency: 1s..5s, exit-code: 1@10%%}}]' (see docs/kwok.md)")
-	case kind != "" && kind != Kind:
-		return n.Errorf(userfile.Path{"kind"}, "found %s; a kubeletsim config file is of kind %s", usertext.Quote(kind), Kind)
-	case version == "v1" && n.Get("clusters") != nil:
-		return n.Errorf(nil, "this is a kubeconfig; pass it with --kubeconfig")
-	case version != "" && version != APIVersion:
-		return n.Errorf(userfile.Path{"apiVersion"}, "found %s; write %s", usertext.Quote(version), APIVersion)
+		return fmt.Errorf("%s: %s is newer than this kubeletsim, which reads %s; upgrade kubeletsim", d.at("apiVersion"), usertext.Quote(version), config.APIVersion)
+	case kind != "" && kind != config.Kind:
+		return fmt.Errorf("%s: found %s; a kubeletsim config file is of kind %s", d.at("kind"), usertext.Quote(kind), config.Kind)
+	case version == "v1" && hasClusters:
+		return fmt.Errorf("%s: this is a kubeconfig; pass it with --kubeconfig", d.at(""))
+	case version != "" && version != config.APIVersion:
+		return fmt.Errorf("%s: found %s; write %s", d.at("apiVersion"), usertext.Quote(version), config.APIVersion)
 	}
 	return nil
+}
+
+// Marshal returns a config file that Load reads as the same Config. It is how one process hands its settings to another.
+func Marshal(c config.Config) ([]byte, error) {
+	c.APIVersion = config.APIVersion
+	c.Kind = config.Kind
+	return json.MarshalIndent(c, "", "  ")
 }

@@ -1,26 +1,38 @@
 package configfile
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"golang.org/x/text/encoding/unicode"
 
-	"github.com/kubeletsim/kubeletsim/internal/config/userfile"
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 )
 
-func parse(text string) (*File, error) {
-	docs, err := userfile.ReadFrom("f", strings.NewReader(text))
+// parse reads and checks a file as a command with no flags does.
+func parse(text string) (*config.Config, error) {
+	documents, err := parseDocuments("f", strings.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
-	return fromDocuments(docs)
+	var file File
+	documents, err = file.KWOK.take(documents)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.decode(documents); err != nil {
+		return nil, err
+	}
+	_, err = file.Config.Resolve()
+	if mistakes, ok := errors.AsType[config.Errors](err); ok {
+		return nil, errors.New(mistakes.Describe(file.Origin))
+	}
+	return &file.Config, err
 }
 
 func readFile(t *testing.T, path string) string {
@@ -33,17 +45,15 @@ func readFile(t *testing.T, path string) string {
 }
 
 func TestVersion1OpensWhole(t *testing.T) {
-	seconds := func(n time.Duration) *metav1.Duration { return &metav1.Duration{Duration: n * time.Second} }
-	want := &File{
-		Seed: new(int64(42)), Profile: "lean",
-		Groups: []Group{{Name: "general", Nodes: new(100)}, {
-			Name: "gpu", Nodes: new(8), Pods: new(250),
-			CPU: new(resource.MustParse("96")), Memory: new(resource.MustParse("1Ti")), EphemeralStorage: new(resource.MustParse("500Gi")),
-			ExtendedResources: map[string]resource.Quantity{"nvidia.com/gpu": resource.MustParse("8")},
+	want := &config.Config{
+		APIVersion: config.APIVersion, Kind: config.Kind, Seed: 42, Profile: "lean",
+		Groups: []config.Group{{Name: "general", Nodes: 100}, {
+			Name: "gpu", Nodes: 8, Pods: new(250), CPU: "96", Memory: "1Ti", EphemeralStorage: "500Gi",
+			ExtendedResources: map[string]config.Quantity{"nvidia.com/gpu": "8"},
 			Labels:            map[string]string{"pool": "gpu", "driver": "1.10"},
-			Taint:             new(false), Taints: []string{"nvidia.com/gpu=present:NoSchedule"},
+			Taint:             new(false), Taints: []config.Taint{"nvidia.com/gpu=present:NoSchedule"},
 			Zones: []string{"east-a", "east-b"}, PodCIDR: "10.128.0.0/12", NodeCIDR: "10.64.0.0/16",
-			RunTime: seconds(60), MaxCrashBackOff: seconds(30), ShutdownGracePeriod: seconds(45), ShutdownGracePeriodCriticalPods: seconds(15),
+			RunTime: "1m", MaxCrashBackOff: "30s", ShutdownGracePeriod: "45s", ShutdownGracePeriodCriticalPods: "15s",
 		}},
 		Rules: []behavior.Rule{{
 			Name:  "training",
@@ -59,26 +69,40 @@ func TestVersion1OpensWhole(t *testing.T) {
 				"readiness-probe": "pass 1m, flaky 20% 10s, repeat", "exit-code.migrate": "0",
 			},
 		}},
-		Faults: []Churn{{Action: "reboot", PerNodeHour: .01}, {Action: "partition", PerNodeHour: 2, For: seconds(90), Groups: []string{"gpu"}}},
+		Faults: []config.Churn{{Action: "reboot", PerNodeHour: new(.01)}, {Action: "partition", PerNodeHour: new(2.0), For: "90s", Groups: []string{"gpu"}}},
 	}
-	got, _, err := Load("testdata/v1.yaml")
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%v\n%s", err, diff)
+	stored := readFile(t, "testdata/v1.yaml")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(stored)
+	if err != nil {
+		t.Fatal(err)
 	}
-	got, err = parse(strings.Replace(readFile(t, "testdata/v1.yaml"), "apiVersion: kubeletsim.dev/v1\nkind: Config\n", "", 1))
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("with no header: %v\n%s", err, diff)
+	handedOver, err := Marshal(*want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for form, text := range map[string]string{
+		"as stored": stored, "with a BOM": "\uFEFF" + stored, "in UTF-16": wide, "with CRLF": strings.ReplaceAll(stored, "\n", "\r\n"),
+		"with a directive": "%YAML 1.2\n---\n" + stored, "handed over": string(handedOver),
+	} {
+		got, err := parse(text)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s: %v\n%s", form, err, diff)
+		}
 	}
 }
 
 func TestShortFiles(t *testing.T) {
-	for text, want := range map[string]*File{
+	three := &config.Config{Groups: []config.Group{{Name: "a", Nodes: 3, Taint: new(true)}}}
+	for text, want := range map[string]*config.Config{
 		"# nothing yet": {},
-		"$schema: s.json\nx-big: &big {pods: 500}\ngroups: [{<<: *big, name: a}]": {Groups: []Group{{Name: "a", Pods: new(500)}}},
+		"$schema: s.json\nx-big: &big {pods: 500}\ngroups: [{<<: *big, name: a}]":                                 {Schema: "s.json", Groups: []config.Group{{Name: "a", Pods: new(500)}}},
+		`groups: [{name: a, nodes: "3", taint: "Yes"}]`:                                                           three,
+		`groups: [{name: a, nodes: 3.0, taint: on, cpu: null}]`:                                                   three,
+		"// JSON\n{\n\t\"groups\": [ /* one */\n\t\t{\"name\":\"a\", \"nodes\": 3, \"taint\": true,},\n\t],\n}\n": three,
+		`{"kind": "KwokConfiguration"} {"seed": 9007199254740993}`:                                                {Seed: 9007199254740993},
 		"rules: [{match: {labels: {v: 1.10, ok: true, e: }}, set: {exit-code: 1}}]": {Rules: []behavior.Rule{
 			{Match: behavior.Match{Labels: "e=,ok=true,v=1.10"}, Set: map[string]string{"exit-code": "1"}},
 		}},
-		"faults: [{action: reboot, perNodeHour: 0, groups: [from-a-flag]}]": {Faults: []Churn{{Action: "reboot", Groups: []string{"from-a-flag"}}}},
 	} {
 		got, err := parse(text)
 		if diff := cmp.Diff(want, got); diff != "" {
@@ -101,8 +125,19 @@ func TestErrors(t *testing.T) {
 		{"groups:\n- nodes: 1", "f:2: groups[0]: the group has no name"},
 		{"groups:\n- name: GPU", `f:2: groups[0].name: "GPU" cannot start`},
 		{"groups:\n- name: a\n- name: a", "f:3: groups[1].name: an earlier group"},
-		{group + "memroy: 1", `f:3: groups[0]: unknown field "memroy"; did you mean "memory"?`},
-		{group + "nodes: -1\n  cpu: -1", "f:3: groups[0].nodes: -1 is negative; write 0 or more\nf:4: groups[0].cpu: -1 is negative"},
+		{group + "memroy: 1", `f:3: groups[0].memroy: unknown field "memroy"; did you mean "memory"?`},
+		{group + "nodes: -1\n  cpu: -1", "f:3: groups[0].nodes: it cannot be -1; give 0 or more\nf:4: groups[0].cpu: it cannot be -1"},
+		{group + "nodes: 010", `f:3: groups[0].nodes: found "010"; write a whole number`},
+		{group + "nodes: 2.5", `f:3: groups[0].nodes: found "2.5"; write a whole number`},
+		{group + "taint: maybe", `f:3: groups[0].taint: found "maybe"; write true or false`},
+		{group + "zones: a", `f:3: groups[0].zones: found "a"; write a list`},
+		{group + "cpu: 1e-999999999", `f:3: groups[0].cpu: "1e-999999999" is not a quantity`},
+		{group + "cpu: !Ref big", `f:3: groups[0].cpu: the YAML tag "!Ref"`},
+		{group + "cpu: 1\n  cpu: 2", `f:2: groups[0]: see line 4: not valid YAML: mapping key "cpu" already defined`},
+		{"seed: 1\nseed: 2", `f:2: not valid YAML: mapping key "seed" already defined`},
+		{"groups:\n\t- name: a", "f:2: not valid YAML"},
+		{"{\n// a comment\n\"sede\": 1}", `f:3: sede: unknown field "sede"; did you mean "seed"?`},
+		{"x-a: &a [" + strings.Repeat("z,", 2000) + "]\nx-b: &b {name: a, zones: *a}\ngroups: [" + strings.Repeat("*b,", 2000) + "]", "f:1: groups[499].zones["},
 		{group + "memory: 512m", `f:3: groups[0].memory: "512m" is in thousandths`},
 		{group + "extendedResources: {gpu: 1}", "f:3: groups[0].extendedResources.gpu: not the name"},
 		{group + "labels: {a b: c}", `f:3: groups[0].labels["a b"]: "a b" is not a valid key`},
@@ -117,12 +152,12 @@ func TestErrors(t *testing.T) {
 		{"rules:\n- set:\n    exit-code: 1\n    run-time: 5", `f:4: rules[0].set.run-time: "5" is not a duration`},
 		{"rules:\n- set: {startup-probe: fail 1s, pass}", "f:2: rules[0].set.pass: there is no value"},
 		{"rules:\n- match: {labels: {a: 'b,c=d'}}", `f:2: rules[0].match.labels: "a=b,c=d" has a key or a value`},
-		{"rules:\n- match: {labels: {matchLabels: {a: b}}}", "f:2: rules[0].match.labels: write a selector"},
+		{"rules:\n- match: {labels: {matchLabels: {a: b}}}", "f:2: rules[0].match.labels.matchLabels: found a map"},
 		{fault + "action: rebot", `f:4: faults[0].action: unknown action "rebot"; did you mean "reboot"?`},
 		{fault + "action: stop", "f:3: faults[0]: stop would never end"},
 		{fault + "action: stop\n  for: 0s", "f:5: faults[0].for: 0s is too short"},
 		{fault + "action: reboot\n  groups: [gpus]", `f:5: faults[0].groups[0]: unknown group "gpus"; did you mean "gpu"?`},
-		{"faults: [{action: reboot, perNodeHour: -1}]", "f:1: faults[0].perNodeHour: -1 is negative"},
+		{"faults: [{action: reboot, perNodeHour: -1}]", "f:1: faults[0].perNodeHour: it cannot strike -1"},
 		{"faults: [{action: reboot}]", "f:1: faults[0]: the fault has no rate"},
 		{"faults: [null]", "f:1: faults[0]: the fault has no action"},
 	} {

@@ -1,7 +1,6 @@
 package behavior
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,34 +39,6 @@ type Match struct {
 
 // Selector is a label selector as kubectl takes it.
 type Selector string
-
-// UnmarshalJSON accepts a selector, or a map of the labels that must be present.
-func (s *Selector) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(s)) == nil {
-		return nil
-	}
-	errShape := errors.New(`write a selector such as "app=web,tier!=db", or a map such as {app: web}`)
-	var raw map[string]json.RawMessage
-	if json.Unmarshal(data, &raw) != nil {
-		return errShape
-	}
-	set := labels.Set{}
-	for key, text := range raw {
-		value := string(text) // a number or a boolean stands for its spelling
-		if text[0] == '{' || text[0] == '[' || text[0] == '"' && json.Unmarshal(text, &value) != nil {
-			return errShape
-		}
-		if value == "null" && text[0] != '"' {
-			value = ""
-		}
-		set[key] = value
-	}
-	if _, err := labels.ValidatedSelectorFromSet(set); err != nil {
-		return fmt.Errorf("%s has a key or a value that no label can have; %w", usertext.Quote(set.String()), errShape)
-	}
-	*s = Selector(set.String())
-	return nil
-}
 
 // Rules is a compiled list of rules. The nil Rules is empty.
 type Rules struct{ rules []rule }

@@ -69,7 +69,15 @@ type task struct {
 	key    string
 }
 
+// Options are the driver's settings.
+type Options struct {
+	// DefaultClass makes the StorageClass the default one, unless there is one. In a cluster that
+	// others use too, that would bind their claims to empty volumes.
+	DefaultClass bool
+}
+
 type driver struct {
+	Options
 	client                                kubernetes.Interface
 	claims, volumes, classes, attachments cache.SharedIndexInformer
 	queue                                 workqueue.TypedRateLimitingInterface[task]
@@ -80,8 +88,9 @@ type driver struct {
 // Run makes the CSIDriver and the StorageClass if they are missing, and serves
 // the driver's claims, volumes and attachments. It retries whatever the API
 // server refuses, and returns nil when ctx ends.
-func Run(ctx context.Context, client kubernetes.Interface) error {
+func Run(ctx context.Context, client kubernetes.Interface, options Options) error {
 	d := &driver{
+		Options:     options,
 		client:      client,
 		claims:      coreinformers.NewPersistentVolumeClaimInformer(client, metav1.NamespaceAll, 0, cache.Indexers{byClass: waitingClaimClass}),
 		volumes:     coreinformers.NewPersistentVolumeInformer(client, 0, nil),

@@ -60,7 +60,7 @@ func TestDriver(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 2 {
 			wg.Go(func() {
-				if err := csi.Run(ctx, limited); err != nil {
+				if err := csi.Run(ctx, limited, csi.Options{DefaultClass: true}); err != nil {
 					t.Errorf("Run: %v", err)
 				}
 			})

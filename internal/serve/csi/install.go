@@ -40,7 +40,7 @@ func (d *driver) install(ctx context.Context) error {
 		// Every node reaches every volume, so there is nothing to wait for.
 		VolumeBindingMode: new(storagev1.VolumeBindingImmediate),
 	}
-	if !d.hasDefaultClass() {
+	if d.DefaultClass && !d.hasDefaultClass() {
 		class.Annotations = map[string]string{defaultClassAnnotation: "true"}
 	}
 	_, err = d.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})

@@ -18,7 +18,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
-	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
@@ -27,7 +26,7 @@ import (
 )
 
 // guard is a kubelet's authentication and authorization, in webhook mode and without anonymous access.
-// Upstream's clients for the reviews would link much of an API server.
+// Upstream's authenticators would link much of an API server, and give its feature gates to every importer of the library.
 type guard struct {
 	cluster kubernetes.Interface
 	log     klog.Logger
@@ -114,23 +113,19 @@ func (g *guard) byCertificate(r *http.Request) (*authenticationv1.UserInfo, erro
 	if r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
 		return nil, nil
 	}
-	options := x509request.DefaultVerifyOptions()
-	var err error
-	if options.Roots, err = ask(g, apiclient.ReadClientCA, nil, g.readClientCA); err != nil {
+	roots, err := ask(g, apiclient.ReadClientCA, nil, g.readClientCA)
+	if err != nil {
 		return nil, err
 	}
-	found, ok, err := x509request.New(options, x509request.CommonNameUserConversion).AuthenticateRequest(r)
-	if !ok {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, intermediate := range r.TLS.PeerCertificates[1:] {
+		options.Intermediates.AddCert(intermediate)
+	}
+	leaf := r.TLS.PeerCertificates[0]
+	if _, err := leaf.Verify(options); err != nil || leaf.Subject.CommonName == "" {
 		return nil, err
 	}
-	caller := &authenticationv1.UserInfo{
-		Username: found.User.GetName(), UID: found.User.GetUID(), Extra: map[string]authenticationv1.ExtraValue{},
-		Groups: append([]string{user.AllAuthenticated}, found.User.GetGroups()...),
-	}
-	for key, values := range found.User.GetExtra() {
-		caller.Extra[key] = values
-	}
-	return caller, nil
+	return &authenticationv1.UserInfo{Username: leaf.Subject.CommonName, Groups: append([]string{user.AllAuthenticated}, leaf.Subject.Organization...)}, nil
 }
 
 // readClientCA never falls back on the kubeconfig's authority, which may sign for anybody: it vouches only for servers.

@@ -23,16 +23,22 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 )
 
+// Groups are those of a process.
+type Groups interface {
+	// Loops returns those that are running.
+	Loops() []*loop.Loop
+}
+
 // Server is an http.Handler for connections that were made with TLSConfig and ConnContext.
 type Server struct {
-	groups  *loop.Directory
+	groups  Groups
 	cluster kubernetes.Interface
 	guard   *guard
 	mux     *http.ServeMux
 }
 
 // New makes no request.
-func New(groups *loop.Directory, cluster kubernetes.Interface, log klog.Logger) *Server {
+func New(groups Groups, cluster kubernetes.Interface, log klog.Logger) *Server {
 	s := &Server{groups: groups, cluster: cluster, guard: newGuard(cluster, log), mux: http.NewServeMux()}
 
 	s.routeUsage()

@@ -64,7 +64,7 @@ func New(e *engine.Engine, server Server, wall clock.PassiveClock) *Loop {
 		room += l.lanes[i].most
 	}
 	l.answers = make(chan answer, room)
-	l.calls = calls{made: make(chan struct{}, 1), waiters: map[*waiter]struct{}{}}
+	l.calls = calls{made: make(chan struct{}, 1), waiters: map[*waiter]struct{}{}, ended: make(chan struct{})}
 	return l
 }
 
@@ -75,7 +75,9 @@ func (l *Loop) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer l.workers.Wait()
 	defer cancel()
-	defer l.open(ctx)()
+	defer close(l.calls.ended)
+	l.calls.running.Store(true)
+	defer l.calls.running.Store(false)
 
 	inputs := make(chan engine.Input, turn)
 	l.workers.Go(func() {

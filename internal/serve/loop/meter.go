@@ -25,8 +25,9 @@ type Stats struct {
 type LaneStats struct {
 	Requests, Failures uint64
 	// Queued is the time that requests waited for room in the lane, and Server the time that they were in flight.
-	Queued, Server   time.Duration
-	InFlight, Window int
+	Queued, Server time.Duration
+	// InFlight counts the requests that are with the server, and Backlog the nodes that wait for their turn.
+	InFlight, Window, Backlog int
 }
 
 // meter keeps the totals, and the worst delays of this period and the last.
@@ -134,7 +135,9 @@ func (l *Loop) Stats() Stats {
 		LoopLag: max(m.worst.loop, m.last.loop), LeaseLateness: max(m.worst.lease, m.last.lease),
 	}
 	for i := range s.Lanes {
-		s.Lanes[i].InFlight, s.Lanes[i].Window = l.lanes[i].inFlight, l.limit(request.Lane(i))
+		s.Lanes[i].InFlight = l.lanes[i].inFlight
+		s.Lanes[i].Window = l.limit(request.Lane(i))
+		s.Lanes[i].Backlog = s.Backlog[i]
 	}
 	return s
 }

@@ -1,10 +1,11 @@
-package cli
+package process
 
 import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"k8s.io/component-base/metrics"
 
-	"github.com/kubeletsim/kubeletsim/kubeletsim"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 )
 
 // metric reads one figure from a group's or a lane's stats.
@@ -17,14 +18,14 @@ type metric[S any] struct {
 const gauge, counter = metrics.GaugeValue, metrics.CounterValue
 
 type (
-	groupStats = kubeletsim.Stats
-	laneStats  = kubeletsim.LaneStats
+	groupStats = loop.Stats
+	laneStats  = loop.LaneStats
 )
 
 var groupMetrics = []metric[groupStats]{
 	{"nodes", "Nodes that the group runs.", gauge, func(s groupStats) float64 { return float64(s.Nodes) }},
-	{"ready_nodes", "Those that are Ready.", gauge, func(s groupStats) float64 { return float64(s.ReadyNodes) }},
-	{"faulty_nodes", "Those with a fault in force.", gauge, func(s groupStats) float64 { return float64(s.FaultyNodes) }},
+	{"ready_nodes", "Those that are Ready.", gauge, func(s groupStats) float64 { return float64(s.Serving) }},
+	{"faulty_nodes", "Those with a fault in force.", gauge, func(s groupStats) float64 { return float64(s.Faulty) }},
 	{"pods", "Pods on the group's nodes.", gauge, func(s groupStats) float64 { return float64(s.Pods) }},
 	{"queued_statuses", "Pod statuses that wait to be sent.", gauge, func(s groupStats) float64 { return float64(s.QueuedStatuses) }},
 	{"queued_events", "Events that wait to be sent.", gauge, func(s groupStats) float64 { return float64(s.QueuedEvents) }},
@@ -32,7 +33,7 @@ var groupMetrics = []metric[groupStats]{
 	{"repairs_total", "Pod statuses written again because somebody else had changed them.", counter, func(s groupStats) float64 { return float64(s.Repairs) }},
 	{"loop_busy_seconds_total", "Time that the simulator's loop has worked.", counter, func(s groupStats) float64 { return s.Busy.Seconds() }},
 	{"loop_lag_seconds", "The simulator's own delay: the worst lateness of a timer, lately.", gauge, func(s groupStats) float64 { return s.LoopLag.Seconds() }},
-	{"heartbeat_lateness_seconds", "The worst time, lately, from a Lease being due to its renewal.", gauge, func(s groupStats) float64 { return s.HeartbeatLateness.Seconds() }},
+	{"heartbeat_lateness_seconds", "The worst time, lately, from a Lease being due to its renewal.", gauge, func(s groupStats) float64 { return s.LeaseLateness.Seconds() }},
 }
 
 var laneMetrics = []metric[laneStats]{
@@ -40,19 +41,19 @@ var laneMetrics = []metric[laneStats]{
 	{"request_failures_total", "Requests that the API server refused or did not answer.", counter, func(s laneStats) float64 { return float64(s.Failures) }},
 	{"requests_in_flight", "Requests that are with the API server.", gauge, func(s laneStats) float64 { return float64(s.InFlight) }},
 	{"lane_backlog", "Nodes that wait for their turn in the lane.", gauge, func(s laneStats) float64 { return float64(s.Backlog) }},
-	{"request_queue_seconds_total", "Time that requests waited for their turn.", counter, func(s laneStats) float64 { return s.QueueTime.Seconds() }},
-	{"request_server_seconds_total", "Time that requests were with the API server.", counter, func(s laneStats) float64 { return s.ServerTime.Seconds() }},
+	{"request_queue_seconds_total", "Time that requests waited for their turn.", counter, func(s laneStats) float64 { return s.Queued.Seconds() }},
+	{"request_server_seconds_total", "Time that requests were with the API server.", counter, func(s laneStats) float64 { return s.Server.Seconds() }},
 }
 
-// collector reads the simulators when it is scraped, so metrics cost nothing in between.
+// collector reads the groups when it is scraped, so metrics cost nothing in between.
 type collector struct {
 	metrics.BaseStableCollector
-	simulators map[string]*kubeletsim.Simulator
-	descs      map[string]*metrics.Desc
+	groups []*Group
+	descs  map[string]*metrics.Desc
 }
 
-func newRegistry(simulators map[string]*kubeletsim.Simulator) metrics.KubeRegistry {
-	c := &collector{simulators: simulators, descs: map[string]*metrics.Desc{}}
+func newRegistry(groups []*Group) metrics.KubeRegistry {
+	c := &collector{groups: groups, descs: map[string]*metrics.Desc{}}
 	for _, m := range groupMetrics {
 		c.descs[m.name] = metrics.NewDesc("kubeletsim_"+m.name, m.help, []string{"group"}, nil, metrics.STABLE, "")
 	}
@@ -74,14 +75,14 @@ func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
 
 // CollectWithStability implements metrics.StableCollector.
 func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
-	for group, simulator := range c.simulators {
-		stats := simulator.Stats()
+	for _, group := range c.groups {
+		stats := group.Stats()
 		for _, m := range groupMetrics {
-			out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(stats), group)
+			out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(stats), group.Name)
 		}
 		for lane, figures := range stats.Lanes {
 			for _, m := range laneMetrics {
-				out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(figures), group, lane)
+				out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(figures), group.Name, request.Lane(lane).String())
 			}
 		}
 	}

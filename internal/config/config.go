@@ -1,0 +1,202 @@
+// Package config is the simulator's one configuration. The config file, the
+// flags, KWOK's options and the library all fill a Config, and Resolve gives it
+// its defaults and checks it. docs/config.md describes the format.
+//
+// The comments on the fields are also those of docs/config.schema.json.
+package config
+
+import (
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+)
+
+// The format's version and kind.
+const (
+	APIVersion = "kubeletsim.dev/v1"
+	Kind       = "Config"
+)
+
+// Config says which nodes one process runs, and how. What it leaves out has a default.
+type Config struct {
+	// APIVersion is the format's version. A file without one is kubeletsim.dev/v1, for ever.
+	APIVersion string `json:"apiVersion,omitempty"`
+	Kind       string `json:"kind,omitempty"`
+	// Schema points an editor to the JSON Schema.
+	Schema string `json:"$schema,omitempty"`
+
+	// Seed decides every random draw, together with the names of the node or pod that it is for.
+	Seed int64 `json:"seed,omitempty"`
+	// Profile is how much of a real kubelet's traffic the API server sees.
+	Profile Profile `json:"profile,omitempty"`
+	// Groups are sets of nodes that are alike.
+	Groups []Group `json:"groups,omitempty"`
+	// Rules say what containers do. For each setting, the first rule that matches and has it decides.
+	Rules []behavior.Rule `json:"rules,omitempty"`
+	// Faults strike nodes at random.
+	Faults []Churn `json:"faults,omitempty"`
+
+	// LocalCluster is for a cluster that is there only for these nodes. They are then untainted and have
+	// storage by default, the simulated StorageClass is the default one, and the process outlasts its groups.
+	LocalCluster bool `json:"localCluster,omitempty"`
+	// Storage also runs a simulated CSI driver.
+	Storage *bool `json:"storage,omitempty"`
+	// Shards splits each group's nodes among so many processes.
+	Shards int `json:"shards,omitempty"`
+	// Shard is which of those processes this is, from 0.
+	Shard *int `json:"shard,omitempty"`
+	// PodWatch is how the process learns of its pods: by default per-node for shards and for wire, and otherwise shared.
+	PodWatch PodWatch `json:"podWatch,omitempty"`
+	// LeaseDuration is in whole seconds. A Lease is renewed after a quarter of it.
+	LeaseDuration Duration `json:"leaseDuration,omitempty"`
+	// Disregard selects the pods and Nodes whose status somebody else writes: those that match either selector.
+	Disregard Selectors `json:"disregard,omitzero"`
+	// Advertise is where all nodes say that their kubelet is.
+	Advertise Advertise `json:"advertise,omitzero"`
+	// Server serves the kubelet's API.
+	Server Server `json:"server,omitzero"`
+	// Metrics serves the process's own metrics and health.
+	Metrics Metrics `json:"metrics,omitzero"`
+}
+
+// Group is a set of nodes that are alike.
+type Group struct {
+	// Name starts the names of the group's nodes.
+	Name string `json:"name"`
+	// Nodes is how many Nodes the group makes. A group with none, and nothing to adopt, is not run.
+	Nodes int `json:"nodes,omitempty"`
+	// KeepSurplus also runs the Nodes that the group made before and that are now too many. Otherwise they are removed.
+	KeepSurplus bool `json:"keepSurplus,omitempty"`
+	// RemoveNodesWithPods removes those even if they hold pods. Otherwise the start is then refused.
+	RemoveNodesWithPods bool `json:"removeNodesWithPods,omitempty"`
+	// Adopt selects Nodes that others make, for the group to run too.
+	Adopt Adoption `json:"adopt,omitzero"`
+
+	// CPU is each node's CPUs.
+	CPU Quantity `json:"cpu,omitempty"`
+	// Memory is each node's memory.
+	Memory Quantity `json:"memory,omitempty"`
+	// EphemeralStorage is each node's ephemeral storage.
+	EphemeralStorage Quantity `json:"ephemeralStorage,omitempty"`
+	// Pods is how many pods fit on each node.
+	Pods *int `json:"pods,omitempty"`
+	// ExtendedResources is further capacity, such as nvidia.com/gpu: 8.
+	ExtendedResources map[string]Quantity `json:"extendedResources,omitempty"`
+
+	// Labels are put on the Nodes that the group makes.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taint says whether they get the taint that marks them as simulated. By default a new group does, and any other stays as it is.
+	Taint *bool `json:"taint,omitempty"`
+	// Taints are further taints for the Nodes to register with.
+	Taints []Taint `json:"taints,omitempty"`
+	// Zones are given to the Nodes in turn.
+	Zones []string `json:"zones,omitempty"`
+	// NodeCIDR is the range of the nodes' addresses.
+	NodeCIDR string `json:"nodeCIDR,omitempty"`
+	// PodCIDR is the range of the pods' addresses, on Nodes with no podCIDR.
+	PodCIDR string `json:"podCIDR,omitempty"`
+	// PodCIDROverflows takes addresses from the default range when PodCIDR is used up. Otherwise pods then wait.
+	PodCIDROverflows bool `json:"podCIDROverflows,omitempty"`
+
+	// RunTime is how long an unknown program works in a container that is meant to end.
+	RunTime Duration `json:"runTime,omitempty"`
+	// MaxCrashBackOff is the longest wait before a container is restarted.
+	MaxCrashBackOff Duration `json:"maxCrashBackOff,omitempty"`
+	// ShutdownGracePeriod is how long a graceful node shutdown may take.
+	ShutdownGracePeriod Duration `json:"shutdownGracePeriod,omitempty"`
+	// ShutdownGracePeriodCriticalPods is the last part of that time, by default a third, which is kept for critical pods.
+	ShutdownGracePeriodCriticalPods Duration `json:"shutdownGracePeriodCriticalPods,omitempty"`
+}
+
+// Adoption selects the Nodes that match all fields that are set.
+type Adoption struct {
+	// All selects every Node, but for those of real kubelets and of other groups.
+	All bool `json:"all,omitempty"`
+	// Name selects one Node.
+	Name string `json:"name,omitempty"`
+	Selectors
+}
+
+// Selectors are in the syntax of kubectl's --selector.
+type Selectors struct {
+	// LabelSelector is about an object's labels.
+	LabelSelector string `json:"labelSelector,omitempty"`
+	// AnnotationSelector is about its annotations.
+	AnnotationSelector string `json:"annotationSelector,omitempty"`
+}
+
+// Churn is a fault that strikes healthy nodes at random.
+type Churn struct {
+	// Action is what happens to a node.
+	Action fault.Kind `json:"action"`
+	// PerNodeHour is how often it strikes one node in an hour, on average.
+	PerNodeHour *float64 `json:"perNodeHour"`
+	// For is how long it lasts. Only a reboot may leave it out.
+	For Duration `json:"for,omitempty"`
+	// Groups are the groups that it strikes; all of them if it names none.
+	Groups []string `json:"groups,omitempty"`
+}
+
+// Advertise gives all nodes the same address.
+type Advertise struct {
+	// IP is for all Nodes but adopted ones that came with an address. By default each has its own.
+	IP string `json:"ip,omitempty"`
+	// Hostname is for the Nodes that have none. By default each has its name.
+	Hostname string `json:"hostname,omitempty"`
+	// Port is 10250 by default.
+	Port int `json:"port,omitempty"`
+}
+
+// Server is a port for the kubelet's API over HTTPS, and for the process's health.
+type Server struct {
+	// Address is [host]:port. With no host it is on all interfaces.
+	Address string `json:"address,omitempty"`
+	// CertFile holds its certificate. The default is a self-signed one.
+	CertFile string `json:"certFile,omitempty"`
+	// KeyFile holds the key of that certificate.
+	KeyFile string `json:"keyFile,omitempty"`
+}
+
+// Metrics is a port for /metrics, /healthz and /readyz.
+type Metrics struct {
+	// Address is [host]:port. With no host it is on loopback.
+	Address string `json:"address,omitempty"`
+	// Pprof also serves /debug/pprof/ there.
+	Pprof bool `json:"pprof,omitempty"`
+}
+
+// These are kept as they were written until Resolve parses them. So an empty one is
+// told from a zero, and a mistake gets the same words wherever it was made.
+type (
+	// Quantity is an amount such as 4 or 16Gi.
+	Quantity string
+	// Duration is a time such as 30s, or "forever" where that makes sense.
+	Duration string
+	// Taint is key=value:Effect or key:Effect.
+	Taint string
+)
+
+// Profile is how much of a kubelet's traffic the API server sees.
+type Profile string
+
+// The profiles, which docs/running.md describes.
+const (
+	Faithful Profile = "faithful"
+	Lean     Profile = "lean"
+	Wire     Profile = "wire"
+)
+
+// Profiles lists every Profile.
+func Profiles() []Profile { return []Profile{Faithful, Lean, Wire} }
+
+// PodWatch is how a process learns of its pods.
+type PodWatch string
+
+const (
+	// Shared is one watch of all pods in the cluster.
+	Shared PodWatch = "shared"
+	// PerNode is a watch for each node, as kubelets have.
+	PerNode PodWatch = "per-node"
+)
+
+// PodWatches lists every PodWatch.
+func PodWatches() []PodWatch { return []PodWatch{Shared, PerNode} }

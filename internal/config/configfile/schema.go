@@ -1,0 +1,84 @@
+package configfile
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+)
+
+// schemaOfTypes guides the reading of a file. It has only the form of a config.Config: Resolve checks the values.
+func schemaOfTypes(comments map[string]string) *jsonschema.Schema {
+	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, CommentMap: comments, Mapper: schemaOfValue}
+	return reflector.Reflect(&config.Config{})
+}
+
+// schemaForEditors is docs/config.schema.json. It has the types' comments, and as many of Resolve's rules as a schema can.
+func schemaForEditors(comments map[string]string) *jsonschema.Schema {
+	schema := schemaOfTypes(comments)
+	schema.Version = "http://json-schema.org/draft-07/schema#"
+	schema.Title = "kubeletsim config file"
+	schema.PatternProperties = map[string]*jsonschema.Schema{"^" + anchorPrefix: {Description: "Ignored: a place to define YAML anchors."}}
+	schema.Properties.Value("apiVersion").Enum = []any{config.APIVersion}
+	schema.Properties.Value("kind").Enum = []any{config.Kind}
+	schema.Properties.Value("groups").Items.Properties.Value("name").Pattern = `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	schema.Properties.Value("faults").Items.AnyOf = []*jsonschema.Schema{{Required: []string{"for"}}, withField("action", enum(fault.Reboot))}
+	set := schema.Properties.Value("rules").Items.Properties.Value("set")
+	set.AdditionalProperties = jsonschema.FalseSchema
+	set.Properties = jsonschema.NewProperties()
+	for _, name := range behavior.Names() {
+		set.Properties.Set(name, anyScalar())
+	}
+	set.PatternProperties = map[string]*jsonschema.Schema{"^(" + strings.Join(behavior.Names(), "|") + `)\.[a-z0-9-]{1,63}$`: anyScalar()}
+	return schema
+}
+
+// schemaOfValue describes the types of which Go's own kind says too little.
+func schemaOfValue(t reflect.Type) *jsonschema.Schema {
+	switch t {
+	case reflect.TypeFor[int]():
+		return &jsonschema.Schema{Type: "integer", Minimum: "0"}
+	case reflect.TypeFor[map[string]string]():
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: anyScalar()}
+	case reflect.TypeFor[config.Quantity]():
+		text := &jsonschema.Schema{Type: "string", Pattern: `^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$`}
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{text, {Type: "number", Minimum: "0"}}}
+	case reflect.TypeFor[config.Duration]():
+		return &jsonschema.Schema{Type: "string", Pattern: `^(0|forever|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`}
+	case reflect.TypeFor[config.Taint]():
+		return &jsonschema.Schema{Type: "string", Pattern: `^[^=:]+(=[^=:]*)?:(NoSchedule|PreferNoSchedule|NoExecute)$`}
+	case reflect.TypeFor[config.Profile]():
+		return enum(config.Profiles()...)
+	case reflect.TypeFor[config.PodWatch]():
+		return enum(config.PodWatches()...)
+	case reflect.TypeFor[fault.Kind]():
+		return enum(fault.Kinds()...)
+	case reflect.TypeFor[behavior.Selector]():
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "object", AdditionalProperties: anyScalar()}}}
+	default:
+		return nil
+	}
+}
+
+// anyScalar is text that YAML may take for something else, such as the label value 1.10.
+func anyScalar() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+}
+
+func enum[T ~string](choices ...T) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "string"}
+	for _, choice := range choices {
+		schema.Enum = append(schema.Enum, string(choice))
+	}
+	return schema
+}
+
+func withField(name string, field *jsonschema.Schema) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Properties: jsonschema.NewProperties()}
+	schema.Properties.Set(name, field)
+	return schema
+}

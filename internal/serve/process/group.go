@@ -1,0 +1,108 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
+)
+
+// Group is one group's engine, with its loop and its connections.
+type Group struct {
+	Name   string
+	Client *apiclient.Client
+
+	loop   *loop.Loop
+	grants []apiclient.Grant
+	// wireNode is, in the wire profile, a node as which the group checks its grants.
+	wireNode string
+	// log is set before the loop starts.
+	log klog.Logger
+	// err is why the loop ended, once ended is closed.
+	ended chan struct{}
+	err   error
+}
+
+func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (*Group, error) {
+	wire := all.Profile == config.Wire
+	client, err := apiclient.New(apiclient.Config{
+		REST: cluster.REST, Reload: cluster.Reload, Selector: own.Selector, OwnWatches: all.OwnWatches, Wire: wire,
+		Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard},
+	})
+	if err != nil {
+		return nil, err
+	}
+	g := &Group{Name: own.Shape.Group, Client: client, grants: apiclient.Needs{MakesNodes: own.Nodes > 0}.Required(), ended: make(chan struct{})}
+	if wire {
+		g.wireNode = own.Shape.Name(own.Shard)
+		impersonated := g.wireNode
+		if own.Selector != nil {
+			// A selector with no name may pick a Node of any.
+			impersonated = own.Selector.Name
+			g.wireNode = cmp.Or(own.Selector.Name, g.wireNode)
+		}
+		g.grants = append(g.grants, apiclient.Impersonation(impersonated)...)
+	}
+	if all.Storage {
+		g.grants = append(g.grants, csi.Permissions()...)
+	}
+
+	own.ProcessID = strings.ToLower(rand.Text()[:8])
+	own.Warn = func(message string) { g.log.Info(message) }
+	if all.OwnWatches {
+		own.Roster = client.Roster
+	}
+	g.loop = loop.New(engine.New(own.Config), client, clock.RealClock{})
+	return g, nil
+}
+
+// preflight finds, before anything is written, what would keep the group from running.
+func (g *Group) preflight(ctx context.Context) error {
+	err := g.Client.Preflight(ctx, g.grants)
+	if err != nil || g.wireNode == "" {
+		return err
+	}
+	return g.Client.PreflightAs(ctx, g.wireNode)
+}
+
+func (g *Group) run(ctx context.Context) error {
+	defer close(g.ended)
+	defer g.Client.Close()
+	g.log = klog.FromContext(ctx)
+	g.err = g.loop.Run(ctx)
+	return g.err
+}
+
+// WaitReady returns when every node is Ready and runs its pods, but for those
+// with a fault in force. If the group ends first, it returns why.
+func (g *Group) WaitReady(ctx context.Context) error {
+	poll := time.NewTicker(50 * time.Millisecond)
+	defer poll.Stop()
+	for {
+		select {
+		case <-g.ended:
+			return cmp.Or(g.err, loop.ErrStopped)
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-poll.C:
+		}
+		stats := g.Stats()
+		if stats.Listed && stats.Settling == 0 {
+			return nil
+		}
+	}
+}
+
+// Stats returns the present figures.
+func (g *Group) Stats() loop.Stats { return g.loop.Stats() }

@@ -22,7 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // startScript makes a pod whose script sees the projected sources in /v, and whose output is its termination message.
@@ -48,7 +48,7 @@ func (w *world) awaitEvent(message string) {
 	}).Should(HaveField("Items", ContainElement(HaveField("Message", ContainSubstring(message)))))
 }
 
-func userOf(w *world, grants ...[]apiclient.Grant) string {
+func userOf(w *world, grants ...[]rbac.Grant) string {
 	var rules []rbacv1.PolicyRule
 	for _, g := range slices.Concat(grants...) {
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{g.Group}, Resources: []string{path.Join(g.Resource, g.Subresource)}, Verbs: []string{g.Verb}})
@@ -100,14 +100,14 @@ func certificateSource(keyType string) string {
 
 func TestContainersSeeTheCluster(t *testing.T) {
 	t.Parallel()
-	needs := apiclient.Needs{MakesNodes: true, LookUps: true}
+	needs := rbac.Needs{MakesNodes: true, LookUps: true}
 	for _, profile := range []string{"faithful", "wire"} {
 		t.Run(profile, func(t *testing.T) {
 			w := newWorld(t, "seen-"+profile)
 			w.apply(appAccount + "\n---\n{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {ports: [{port: 5432}]}}")
 			args := []string{"--nodes=1", "--profile=" + profile}
 			if profile != "wire" {
-				args = append(args, userOf(w, needs.Required(), needs.Useful(), apiclient.Credentials()))
+				args = append(args, userOf(w, needs.Required(), needs.Useful(), rbac.Credentials()))
 			}
 			p := w.run(args...)
 
@@ -183,7 +183,7 @@ func TestVolumesFollowUpdates(t *testing.T) {
 func TestWhatMayNotBeReadIsAssumed(t *testing.T) {
 	w := newWorld(t, "unseen")
 	w.apply(appAccount)
-	p := w.run("--nodes=1", userOf(w, apiclient.Needs{MakesNodes: true}.Required()))
+	p := w.run("--nodes=1", userOf(w, rbac.Needs{MakesNodes: true}.Required()))
 	for _, name := range []string{"first", "second"} {
 		w.startScript(name, "test -e /v/roots -a -e /v/both && echo $(cat /v/token) $KUBERNETES_SERVICE_HOST",
 			tokenSource+", {clusterTrustBundle: {name: none, path: roots}}, "+certificateSource("ED25519"), "")

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // CheckExisting finds out, before anything is made in somebody's cluster, whether a run could clean up after itself there.
@@ -24,11 +25,11 @@ func CheckExisting(ctx context.Context, c *Cluster) error {
 		return err
 	}
 	defer client.Close()
-	grants := apiclient.Needs{MakesNodes: true}.Required()
+	grants := rbac.Needs{MakesNodes: true}.Required()
 	for _, verb := range []string{"create", "list", "delete"} {
-		grants = append(grants, apiclient.Grant{Verb: verb, Resource: "namespaces"})
+		grants = append(grants, rbac.Grant{Verb: verb, Resource: "namespaces"})
 	}
-	if err := client.Preflight(ctx, append(grants, apiclient.Grant{Verb: "delete", Resource: "nodes"})); err != nil {
+	if err := client.Preflight(ctx, append(grants, rbac.Grant{Verb: "delete", Resource: "nodes"})); err != nil {
 		return err
 	}
 	taken, err := groupExists(ctx, client.Typed(), c.Group)

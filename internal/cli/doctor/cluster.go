@@ -16,8 +16,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // oldestServer is the oldest that "make test-skew" runs against.
@@ -44,7 +44,7 @@ func (e *exam) judgeVersion(text string) {
 }
 
 func (e *exam) checkOwnGrants(ctx context.Context) error {
-	lacking, err := e.Lacking(ctx, apiclient.Needs{MakesNodes: true}.Required())
+	lacking, err := e.Lacking(ctx, rbac.Needs{MakesNodes: true}.Required())
 	if lacking != nil {
 		// If a simulator runs, or is installed, it has credentials of its own.
 		needed := len(e.pods.simulators) == 0 && !slices.ContainsFunc(e.simulated, e.beats)

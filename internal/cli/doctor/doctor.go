@@ -15,6 +15,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Finding is one thing that the user should know. Its texts are safe to print.
@@ -48,7 +49,7 @@ type exam struct {
 // Examine returns an error only if it cannot look.
 func Examine(ctx context.Context, client *apiclient.Client) (Report, error) {
 	e := &exam{Client: client}
-	if err := client.Preflight(ctx, []apiclient.Grant{{Verb: "list", Resource: "nodes"}, {Verb: "list", Resource: "pods"}}); err != nil {
+	if err := client.Preflight(ctx, []rbac.Grant{{Verb: "list", Resource: "nodes"}, {Verb: "list", Resource: "pods"}}); err != nil {
 		return Report{}, err
 	}
 	for _, step := range []struct {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cli/install"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // labelsSimulator also knows the labels of KWOK's chart and of its kustomization.
@@ -137,7 +137,7 @@ func (e *exam) checkGrantsOf(ctx context.Context, pod *v1.Pod, account string) e
 		})
 	})
 	var lacking []string
-	for _, grant := range (apiclient.Needs{MakesNodes: makesNodes}).Required() {
+	for _, grant := range (rbac.Needs{MakesNodes: makesNodes}).Required() {
 		review, err := e.Typed().AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: "system:serviceaccount:" + account, ResourceAttributes: &grant,
 			Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + pod.Namespace},
@@ -146,7 +146,7 @@ func (e *exam) checkGrantsOf(ctx context.Context, pod *v1.Pod, account string) e
 			return err
 		}
 		if !review.Status.Allowed {
-			lacking = append(lacking, apiclient.Describe(grant))
+			lacking = append(lacking, rbac.Describe(grant))
 		}
 	}
 	if lacking != nil {

@@ -9,22 +9,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeletsim/kubeletsim/internal/config"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // mostImpersonated keeps the ClusterRole, which names each, within what "kubectl apply" takes.
 const mostImpersonated = 5000
 
-func (o *Options) grants() (grants []apiclient.Grant) {
+func (o *Options) grants() (grants []rbac.Grant) {
 	for _, g := range o.Groups {
-		needs := apiclient.Needs{MakesNodes: g.Nodes > 0, LookUps: o.Profile == config.Faithful}
+		needs := rbac.Needs{MakesNodes: g.Nodes > 0, LookUps: o.Profile == config.Faithful}
 		grants = slices.Concat(grants, needs.Required(), needs.Useful())
 		if needs.LookUps && o.ReadSecrets {
-			grants = append(grants, apiclient.Grant{Verb: "get", Resource: "secrets"})
+			grants = append(grants, rbac.Grant{Verb: "get", Resource: "secrets"})
 		}
 		if needs.LookUps && o.RequestCredentials {
-			grants = append(grants, apiclient.Credentials()...)
+			grants = append(grants, rbac.Credentials()...)
 		}
 		if o.Storage {
 			grants = append(grants, csi.Permissions()...)
@@ -34,17 +34,17 @@ func (o *Options) grants() (grants []apiclient.Grant) {
 			for i := range nodes {
 				nodes[i] = g.Shape.Name(i)
 			}
-			grants = append(grants, apiclient.Impersonation(nodes...)...)
+			grants = append(grants, rbac.Impersonation(nodes...)...)
 		}
 	}
 	if o.KubeletAPI {
-		grants = append(grants, apiclient.Serving()...)
+		grants = append(grants, rbac.Serving()...)
 	}
 	return grants
 }
 
 // rules has one for each resource. The grants of one resource either all name an object, with one verb, or none does.
-func rules(grants []apiclient.Grant, namespace string) (list []rbacv1.PolicyRule) {
+func rules(grants []rbac.Grant, namespace string) (list []rbacv1.PolicyRule) {
 	for _, g := range grants {
 		if g.Namespace != namespace {
 			continue
@@ -78,7 +78,7 @@ func (o *Options) access() []runtime.Object {
 		&rbacv1.ClusterRole{ObjectMeta: o.meta("", name), Rules: rules(grants, "")},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: o.meta("", name), Subjects: subjects, RoleRef: role("ClusterRole")},
 	}
-	for _, namespace := range []string{v1.NamespaceNodeLease, apiclient.ReadClientCA.Namespace} {
+	for _, namespace := range []string{v1.NamespaceNodeLease, rbac.ReadClientCA.Namespace} {
 		if own := rules(grants, namespace); own != nil {
 			objects = append(objects,
 				&rbacv1.Role{ObjectMeta: o.meta(namespace, name), Rules: own},

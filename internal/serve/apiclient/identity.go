@@ -9,12 +9,7 @@ import (
 	kubeletapis "k8s.io/kubelet/pkg/apis"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
-)
-
-// The identity of a kubelet.
-const (
-	nodeUserPrefix = "system:node:"
-	nodesGroup     = "system:nodes"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 type nodeKey struct{}
@@ -30,8 +25,8 @@ func withIdentity(r *http.Request) *http.Request {
 		return r
 	}
 	r = r.Clone(r.Context())
-	r.Header.Set(authenticationv1.ImpersonateUserHeader, nodeUserPrefix+node)
-	r.Header.Set(authenticationv1.ImpersonateGroupHeader, nodesGroup)
+	r.Header.Set(authenticationv1.ImpersonateUserHeader, rbac.NodeUserPrefix+node)
+	r.Header.Set(authenticationv1.ImpersonateGroupHeader, rbac.NodesGroup)
 	return r
 }
 

@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Typed returns a clientset on the client's credentials, for rare requests.
@@ -19,7 +21,7 @@ func (c *Client) Typed() kubernetes.Interface { return c.writes.patient }
 const preflightTimeout = 10 * time.Second
 
 // Preflight finds, before anything is written, what would keep the group from running.
-func (c *Client) Preflight(ctx context.Context, grants []Grant) error {
+func (c *Client) Preflight(ctx context.Context, grants []rbac.Grant) error {
 	lacking, err := c.Lacking(ctx, grants)
 	if lacking != nil {
 		return fmt.Errorf("these credentials are not allowed to %s. Use an administrator's kubeconfig, or bind a ClusterRole with those rules to this user",
@@ -30,16 +32,16 @@ func (c *Client) Preflight(ctx context.Context, grants []Grant) error {
 
 // PreflightAs finds out whether the API server gives a node what it gives kubelets.
 func (c *Client) PreflightAs(ctx context.Context, node string) error {
-	lacking, err := c.Lacking(asNode(ctx, node), []Grant{{Verb: "create", Resource: "nodes"}})
+	lacking, err := c.Lacking(asNode(ctx, node), []rbac.Grant{{Verb: "create", Resource: "nodes"}})
 	if lacking != nil {
 		return fmt.Errorf("the API server does not let %s%s do what a kubelet does, which the wire profile needs. "+
-			"Start it with --authorization-mode=Node,RBAC, or use the profile faithful", nodeUserPrefix, node)
+			"Start it with --authorization-mode=Node,RBAC, or use the profile faithful", rbac.NodeUserPrefix, node)
 	}
 	return err
 }
 
 // Lacking describes the grants that the credentials do not have.
-func (c *Client) Lacking(ctx context.Context, grants []Grant) (lacking []string, _ error) {
+func (c *Client) Lacking(ctx context.Context, grants []rbac.Grant) (lacking []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()
 	allowed := make([]bool, len(grants))
@@ -64,7 +66,7 @@ func (c *Client) Lacking(ctx context.Context, grants []Grant) (lacking []string,
 	}
 	for i, g := range grants {
 		if !allowed[i] {
-			lacking = append(lacking, Describe(g))
+			lacking = append(lacking, rbac.Describe(g))
 		}
 	}
 	return lacking, nil

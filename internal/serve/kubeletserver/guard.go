@@ -22,7 +22,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // guard is a kubelet's authentication and authorization, in webhook mode and without anonymous access.
@@ -52,14 +52,14 @@ func newGuard(cluster kubernetes.Interface, log klog.Logger) *guard {
 }
 
 // missingGrant is the failure of a question that the simulator may not ask.
-type missingGrant apiclient.Grant
+type missingGrant rbac.Grant
 
 func (m missingGrant) Error() string {
-	return "kubeletsim cannot check who calls, so it lets nobody in: it is not allowed to " + apiclient.Describe(apiclient.Grant(m))
+	return "kubeletsim cannot check who calls, so it lets nobody in: it is not allowed to " + rbac.Describe(rbac.Grant(m))
 }
 
 // ask returns the API server's answer to a question, which it keeps for as long as get says.
-func ask[T any](g *guard, grant apiclient.Grant, question []byte, get func(context.Context) (T, time.Duration, error)) (T, error) {
+func ask[T any](g *guard, grant rbac.Grant, question []byte, get func(context.Context) (T, time.Duration, error)) (T, error) {
 	key := fmt.Sprintf("%s %x", grant.Resource, sha256.Sum256(question))
 	answer, err, _ := g.asking.Do(key, func() (any, error) {
 		if known, ok := g.answers.Get(key); ok {
@@ -81,7 +81,7 @@ func ask[T any](g *guard, grant apiclient.Grant, question []byte, get func(conte
 	})
 	if apierrors.IsForbidden(err) {
 		if _, said := g.said.LoadOrStore(grant.Resource, true); !said {
-			g.log.Info("Refusing callers of the kubelet's API, such as kubectl logs, since they cannot be checked", "missingGrant", apiclient.Describe(grant))
+			g.log.Info("Refusing callers of the kubelet's API, such as kubectl logs, since they cannot be checked", "missingGrant", rbac.Describe(grant))
 		}
 		err = missingGrant(grant)
 	}
@@ -113,7 +113,7 @@ func (g *guard) byCertificate(r *http.Request) (*authenticationv1.UserInfo, erro
 	if r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
 		return nil, nil
 	}
-	roots, err := ask(g, apiclient.ReadClientCA, nil, g.readClientCA)
+	roots, err := ask(g, rbac.ReadClientCA, nil, g.readClientCA)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (g *guard) byCertificate(r *http.Request) (*authenticationv1.UserInfo, erro
 
 // readClientCA never falls back on the kubeconfig's authority, which may sign for anybody: it vouches only for servers.
 func (g *guard) readClientCA(ctx context.Context) (*x509.CertPool, time.Duration, error) {
-	published, err := g.cluster.CoreV1().ConfigMaps(apiclient.ReadClientCA.Namespace).Get(ctx, apiclient.ReadClientCA.Name, metav1.GetOptions{})
+	published, err := g.cluster.CoreV1().ConfigMaps(rbac.ReadClientCA.Namespace).Get(ctx, rbac.ReadClientCA.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -146,7 +146,7 @@ func (g *guard) byToken(r *http.Request) (*authenticationv1.UserInfo, error) {
 	if r.TLS == nil || len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
 		return nil, nil
 	}
-	return ask(g, apiclient.ReviewTokens, []byte(words[1]), func(ctx context.Context) (*authenticationv1.UserInfo, time.Duration, error) {
+	return ask(g, rbac.ReviewTokens, []byte(words[1]), func(ctx context.Context) (*authenticationv1.UserInfo, time.Duration, error) {
 		review, err := g.cluster.AuthenticationV1().TokenReviews().Create(ctx,
 			&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: words[1]}}, metav1.CreateOptions{})
 		if err != nil || !review.Status.Authenticated {
@@ -204,7 +204,7 @@ func (g *guard) allows(caller *authenticationv1.UserInfo, attributes authorizati
 	if err != nil {
 		return false, err
 	}
-	return ask(g, apiclient.ReviewAccess, question, func(ctx context.Context) (bool, time.Duration, error) {
+	return ask(g, rbac.ReviewAccess, question, func(ctx context.Context) (bool, time.Duration, error) {
 		review, err := g.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 		if err != nil || !review.Status.Allowed {
 			return false, deniedTTL, err

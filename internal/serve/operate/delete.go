@@ -14,6 +14,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Deleted counts what became of a group's nodes.
@@ -24,7 +25,7 @@ type Deleted struct {
 	PodsLeft int
 }
 
-var deleteGrants = []apiclient.Grant{
+var deleteGrants = []rbac.Grant{
 	listNodes, patchNodes, listPods,
 	{Verb: "delete", Resource: "nodes"},
 	{Verb: "delete", Resource: "pods"},

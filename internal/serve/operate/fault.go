@@ -17,7 +17,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Asked is a request for a fault that has been written to its Nodes.
@@ -44,7 +44,7 @@ type AskedNode struct {
 // Ask writes a request to the annotations of its targets. It refuses before
 // the first write unless all of them are simulated.
 func (c Cluster) Ask(ctx context.Context, targets Targets, action fault.Action, duration time.Duration) (*Asked, error) {
-	if err := c.Preflight(ctx, []apiclient.Grant{listNodes, {Verb: "watch", Resource: "nodes"}, patchNodes}); err != nil {
+	if err := c.Preflight(ctx, []rbac.Grant{listNodes, {Verb: "watch", Resource: "nodes"}, patchNodes}); err != nil {
 		return nil, err
 	}
 	request := fault.Request{Action: action, For: duration, ID: strings.ToLower(rand.Text()[:8])}

@@ -15,15 +15,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 type node = nodespec.Node
 
 var (
-	listNodes  = apiclient.Grant{Verb: "list", Resource: "nodes"}
-	patchNodes = apiclient.Grant{Verb: "patch", Resource: "nodes", Subresource: "status"}
-	listPods   = apiclient.Grant{Verb: "list", Resource: "pods"}
+	listNodes  = rbac.Grant{Verb: "list", Resource: "nodes"}
+	patchNodes = rbac.Grant{Verb: "patch", Resource: "nodes", Subresource: "status"}
+	listPods   = rbac.Grant{Verb: "list", Resource: "pods"}
 )
 
 // nodes returns a list, sorted by name, and its version.

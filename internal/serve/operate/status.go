@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Status is what 'status -o json' prints. docs/faults.md describes it. Fields
@@ -70,7 +70,7 @@ const (
 
 // Status reports on one group, or on all if only is empty.
 func (c Cluster) Status(ctx context.Context, only string) (*Status, error) {
-	if err := c.Preflight(ctx, []apiclient.Grant{listNodes, listPods}); err != nil {
+	if err := c.Preflight(ctx, []rbac.Grant{listNodes, listPods}); err != nil {
 		return nil, err
 	}
 	nodes, _, err := c.nodes(ctx, metav1.ListOptions{})

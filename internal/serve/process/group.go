@@ -16,6 +16,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Group is one group's engine, with its loop and its connections.
@@ -24,7 +25,7 @@ type Group struct {
 	Client *apiclient.Client
 
 	loop   *loop.Loop
-	grants []apiclient.Grant
+	grants []rbac.Grant
 	// wireNode is, in the wire profile, a node as which the group checks its grants.
 	wireNode string
 	// log is set before the loop starts.
@@ -43,7 +44,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Name: own.Shape.Group, Client: client, grants: apiclient.Needs{MakesNodes: own.Nodes > 0}.Required(), ended: make(chan struct{})}
+	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required(), ended: make(chan struct{})}
 	if wire {
 		g.wireNode = own.Shape.Name(own.Shard)
 		impersonated := g.wireNode
@@ -52,7 +53,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 			impersonated = own.Selector.Name
 			g.wireNode = cmp.Or(own.Selector.Name, g.wireNode)
 		}
-		g.grants = append(g.grants, apiclient.Impersonation(impersonated)...)
+		g.grants = append(g.grants, rbac.Impersonation(impersonated)...)
 	}
 	if all.Storage {
 		g.grants = append(g.grants, csi.Permissions()...)

@@ -1,4 +1,5 @@
-package apiclient
+// Package rbac lists what the API server must allow the simulator, for its checks and for the roles that it prints.
+package rbac
 
 import (
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -66,13 +67,19 @@ func Credentials() []Grant {
 	return l
 }
 
+// The identity of a kubelet.
+const (
+	NodeUserPrefix = "system:node:"
+	NodesGroup     = "system:nodes"
+)
+
 // Impersonation returns what the wire profile needs to act as those nodes. The name "" stands for any user at all.
 func Impersonation(nodes ...string) []Grant {
-	grants := []Grant{{Verb: "impersonate", Resource: "groups", Name: nodesGroup}}
+	grants := []Grant{{Verb: "impersonate", Resource: "groups", Name: NodesGroup}}
 	for _, node := range nodes {
 		user := Grant{Verb: "impersonate", Resource: "users"}
 		if node != "" {
-			user.Name = nodeUserPrefix + node
+			user.Name = NodeUserPrefix + node
 		}
 		grants = append(grants, user)
 	}

@@ -1,19 +1,20 @@
 // Package apiclient connects the core to a real API server: it turns lists and
 // watches into inputs, and requests into HTTP. client-go provides the transport
 // and the credentials.
+//
+// A Client is the transport. On it, a Sender carries out the core's requests, and
+// a Group or a Shard adds the watches that make it a loop.Server.
 package apiclient
 
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
-	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
@@ -21,39 +22,33 @@ import (
 type Config struct {
 	REST *rest.Config
 	// Reload, if set, returns the current credentials after the server has refused the old ones.
-	Reload   func() (*rest.Config, error)
-	Selector *nodespec.Selector
-	// Pods also says which Nodes are disregarded.
-	Pods *podspec.Converter
-	// OwnWatches gives each node on the Roster a watch of its pods, in place of one for all.
-	OwnWatches bool
-	// Wire also makes all other requests of a kubelet, with the node's identity. It needs OwnWatches.
-	Wire bool
+	Reload func() (*rest.Config, error)
 }
 
-// Client implements loop.Server.
+// Client is the way to one API server: its connections, and the log of their failures.
 type Client struct {
-	config Config
 	// Heartbeats have a connection of their own, so that no burst of statuses and no large list is ahead of them.
 	heartbeats, writes, watches *connection
 	pace                        pace
-
-	objects  objects
-	failures failureLog
-	roster   roster
+	failures                    failureLog
 	// opening has an entry for each watch of a node that is being opened.
 	opening chan struct{}
 }
 
-// The heartbeats' timeout is the kubelet's. Other requests get longer, since a retry only adds load.
-const heartbeatTimeout, requestTimeout = 10 * time.Second, 30 * time.Second
+const (
+	// heartbeatTimeout is the kubelet's.
+	heartbeatTimeout = 10 * time.Second
+	// RequestTimeout is for all other requests. It is longer, since a retry only adds load.
+	RequestTimeout = 30 * time.Second
+)
 
 // New connects to nothing yet.
 func New(config Config) (*Client, error) {
-	c := &Client{config: config, objects: objects{recent: cache.NewLRUExpireCache(recentMost)}, opening: make(chan struct{}, openAtOnce)}
+	c := &Client{opening: make(chan struct{}, openAtOnce)}
 	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
 		var err error
-		if *conn, err = newConnection(config.REST, config.Reload, &c.pace); err != nil {
+		*conn, err = newConnection(config, &c.pace)
+		if err != nil {
 			return nil, fmt.Errorf("the cluster's address or credentials cannot be used: %w", err)
 		}
 	}
@@ -67,21 +62,39 @@ func (c *Client) Close() {
 	c.watches.close()
 }
 
-// Do implements loop.Server.
-func (c *Client) Do(ctx context.Context, node string, r request.Request) request.Result {
-	if c.config.Wire && kubeletWouldSend(r) {
-		ctx = asNode(ctx, node)
+// Typed returns a clientset on the client's credentials, for rare requests.
+func (c *Client) Typed() kubernetes.Interface { return c.writes.patient }
+
+// Watching returns a clientset for lists and watches, on a connection that no write shares.
+func (c *Client) Watching() kubernetes.Interface { return c.watches.patient }
+
+func (c *Client) connectionOf(lane request.Lane) *connection {
+	if lane <= request.Nodes {
+		return c.heartbeats
 	}
-	conn, timeout, longestPause := c.writes, requestTimeout, maxRetryAfter
-	if r.Lane() <= request.Nodes {
-		conn, timeout, longestPause = c.heartbeats, heartbeatTimeout, maxHeartbeatRetryAfter
+	return c.writes
+}
+
+// Touch reads an object on a lane's connection, and throws it away.
+func (c *Client) Touch(ctx context.Context, lane request.Lane, path string) error {
+	_, err := c.connectionOf(lane).send(ctx, rawRequest{method: http.MethodGet, path: path})
+	return err
+}
+
+// Carry runs send, which makes the HTTP requests that r stands for, within the
+// timeout of r's lane. It turns a failure into an outcome, and logs it.
+func (c *Client) Carry(ctx context.Context, r request.Request, send func(context.Context) (request.Result, error)) request.Result {
+	conn := c.connectionOf(r.Lane())
+	timeout, longestPause := RequestTimeout, maxRetryAfter
+	if conn == c.heartbeats {
+		timeout, longestPause = heartbeatTimeout, maxHeartbeatRetryAfter
 	}
-	began, log := time.Now(), logr.FromContextOrDiscard(ctx)
+	began := time.Now()
 	c.pace.begin(began)
 	defer c.pace.end()
 	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
 	defer cancel()
-	result, err := c.do(limited, log, node, r)
+	result, err := send(limited)
 	if ctx.Err() != nil {
 		return request.Result{Outcome: request.Unavailable, Err: ctx.Err()}
 	}
@@ -91,12 +104,14 @@ func (c *Client) Do(ctx context.Context, node string, r request.Request) request
 	if limited.Err() != nil && conn.silentSince(began) {
 		c.resetSilent(began)
 	}
-	c.failures.note(log, r, result)
+	c.failures.note(ctx, r, result)
 	return result
 }
 
-// quiet keeps client-go from logging each reply that breaks off. The failure log has those.
-func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
+// LogFailure logs a failure that Carry does not see. It writes each message at most once in half a minute.
+func (c *Client) LogFailure(ctx context.Context, message string, err error) {
+	c.failures.log(ctx, message, err)
+}
 
 // resetSilent ends half-open connections, which HTTP/2's own pings would take most of the
 // node controller's patience to notice. What has cut off one has most likely cut off all.
@@ -106,28 +121,4 @@ func (c *Client) resetSilent(since time.Time) {
 			conn.reset()
 		}
 	}
-}
-
-func (c *Client) do(ctx context.Context, log logr.Logger, node string, r request.Request) (result request.Result, err error) {
-	switch r := r.(type) {
-	case *request.RenewLease:
-		result.Version, err = c.renewLease(ctx, r)
-	case *request.PodStatus:
-		result.Version, err = c.patchPodStatus(ctx, r)
-	case *request.DeletePod:
-		err = c.deletePod(ctx, r.Pod)
-	case request.Event:
-		err = c.sendEvent(ctx, r.Event)
-	case *request.LookUp:
-		result.Object, err = c.lookUp(ctx, log, node, r)
-	case *request.ListPods:
-		result.Pods, err = c.listPodsOf(ctx, log, r.Node)
-	case *request.RemoveNode:
-		err = RemoveNode(ctx, c.writes.typed, r.Name, r.UID)
-	case *request.RemoveLease:
-		err = removeLease(ctx, c.writes.typed, r.Node, r.NodeUID)
-	default:
-		result.Node, err = c.doNode(ctx, r)
-	}
-	return result, err
 }

@@ -22,10 +22,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/klog/v2"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
+
+func TestMain(m *testing.M) {
+	// These tests cause many failures. Those that read the log bring their own.
+	klog.SetLogger(funcr.New(func(_, _ string) {}, funcr.Options{}))
+	m.Run()
+}
 
 // serve stands in for replies that a real server cannot be made to give. Package survival has the real one.
 func serve(t *testing.T, handler http.HandlerFunc) *rest.Config {
@@ -46,14 +53,13 @@ func reply(t *testing.T, w http.ResponseWriter, code int, object runtime.Object)
 	_, _ = w.Write(plainlyEncoded(t, runtime.ContentTypeProtobuf, object))
 }
 
-func newClient(t *testing.T, config Config) *Client {
-	config.Pods = &podspec.Converter{}
+func newGroup(t *testing.T, config Config) Group {
 	client, err := New(config)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	return client
+	return NewGroup(client, View{Pods: &podspec.Converter{}})
 }
 
 func logging(t *testing.T) (context.Context, chan string) {
@@ -64,7 +70,7 @@ func logging(t *testing.T) (context.Context, chan string) {
 var aDelete = &request.DeletePod{Pod: aPod}
 
 func TestRetryAfterCannotCostALease(t *testing.T) {
-	g, client := NewWithT(t), newClient(t, Config{REST: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	g, client := NewWithT(t), newGroup(t, Config{REST: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "99999999999")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})})
@@ -88,7 +94,7 @@ func TestCredentialsAreReloadedOnlyForTheSameServer(t *testing.T) {
 			if config.BearerToken, reloaded.BearerToken = "old", "new"; c.elsewhere {
 				reloaded.Host = "https://127.0.0.1:1"
 			}
-			client := newClient(t, Config{REST: config, Reload: func() (*rest.Config, error) {
+			client := newGroup(t, Config{REST: config, Reload: func() (*rest.Config, error) {
 				reloads++
 				return reloaded, nil
 			}})
@@ -108,7 +114,7 @@ func TestANewAuthorityIsTakenUp(t *testing.T) {
 	var err error
 	old.CAData, _, err = certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	g.Expect(err).To(Succeed())
-	client := newClient(t, Config{REST: old, Reload: func() (*rest.Config, error) { return current, nil }})
+	client := newGroup(t, Config{REST: old, Reload: func() (*rest.Config, error) { return current, nil }})
 	g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(MatchError(ContainSubstring("x509")))
 	g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(Succeed())
 }
@@ -117,7 +123,7 @@ func TestADialThatEndsAfterCloseIsClosed(t *testing.T) {
 	g := NewWithT(t)
 	dialling, closed := make(chan struct{}), make(chan struct{})
 	ours, theirs := net.Pipe()
-	client := newClient(t, Config{REST: &rest.Config{Host: "http://127.0.0.1:1", Dial: func(context.Context, string, string) (net.Conn, error) {
+	client := newGroup(t, Config{REST: &rest.Config{Host: "http://127.0.0.1:1", Dial: func(context.Context, string, string) (net.Conn, error) {
 		close(dialling)
 		<-closed
 		return ours, nil
@@ -128,7 +134,7 @@ func TestADialThatEndsAfterCloseIsClosed(t *testing.T) {
 		cancel()
 	}()
 	g.Expect(client.Do(ctx, "sim-0", aDelete).Outcome).To(Equal(request.Unavailable))
-	client.Close()
+	client.client.Close()
 	g.Expect(theirs.SetDeadline(time.Now().Add(time.Minute))).To(Succeed())
 	close(closed)
 	g.Expect(theirs.Read(make([]byte, 1))).Error().To(MatchError(io.EOF))
@@ -141,7 +147,7 @@ func TestManyRequestsOpenOneSocket(t *testing.T) {
 		dials.Add(1)
 		return (&net.Dialer{}).DialContext(ctx, network, address)
 	}
-	client := newClient(t, Config{REST: config})
+	client := newGroup(t, Config{REST: config})
 	var requests sync.WaitGroup
 	for range 90 {
 		requests.Go(func() { g.Expect(client.Do(t.Context(), "sim-0", aDelete).Err).To(Succeed()) })
@@ -153,7 +159,7 @@ func TestManyRequestsOpenOneSocket(t *testing.T) {
 func TestManyFailuresAreOneLine(t *testing.T) {
 	g := NewWithT(t)
 	var broken atomic.Bool
-	client := newClient(t, Config{REST: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	client := newGroup(t, Config{REST: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		if reply(t, w, http.StatusOK, &v1.Node{}); broken.Load() {
 			_ = http.NewResponseController(w).Flush()
 			panic(http.ErrAbortHandler)
@@ -179,7 +185,7 @@ func TestManyFailuresAreOneLine(t *testing.T) {
 
 func TestAnEventThatHasExpiredIsMadeAgain(t *testing.T) {
 	g, methods := NewWithT(t), make(chan string, 2)
-	client := newClient(t, Config{REST: serve(t, func(w http.ResponseWriter, r *http.Request) {
+	client := newGroup(t, Config{REST: serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if methods <- r.Method; !strings.HasSuffix(r.URL.Path, "/events") {
 			reply(t, w, http.StatusNotFound, &apierrors.NewNotFound(v1.Resource("events"), "web.1f").ErrStatus)
 		}

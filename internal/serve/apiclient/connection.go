@@ -47,7 +47,8 @@ type connection struct {
 	renewedAt time.Time
 }
 
-func newConnection(config *rest.Config, reload func() (*rest.Config, error), p *pace) (*connection, error) {
+func newConnection(given Config, p *pace) (*connection, error) {
+	config, reload := given.REST, given.Reload
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: heartbeatTimeout, KeepAlive: 30 * time.Second}).DialContext

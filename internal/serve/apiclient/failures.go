@@ -1,6 +1,7 @@
 package apiclient
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
@@ -27,7 +29,7 @@ func classify(err error, longestPause time.Duration) request.Result {
 		return result
 	}
 	switch code := status.Status().Code; {
-	case isGone(err):
+	case IsGone(err):
 		result.Outcome = request.Gone
 	case code == http.StatusConflict:
 		result.Outcome = request.Conflict
@@ -37,11 +39,26 @@ func classify(err error, longestPause time.Duration) request.Result {
 	return result
 }
 
-// isGone tells the API server's word that an object does not exist from the 404 of a proxy that has lost its way.
-func isGone(err error) bool {
+// IsGone tells the API server's word that an object does not exist from the 404 of a proxy that has lost its way.
+func IsGone(err error) bool {
 	var status apierrors.APIStatus
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
 		errors.As(err, &status) && status.Status().Details != nil && status.Status().Details.Name != ""
+}
+
+type logKey struct{}
+
+// quiet keeps client-go from logging each reply that breaks off. The failure log has those.
+func quiet(ctx context.Context) context.Context {
+	return logr.NewContext(context.WithValue(ctx, logKey{}, logOf(ctx)), logr.Discard())
+}
+
+// logOf returns the logger of ctx, even if quiet has hidden it.
+func logOf(ctx context.Context) logr.Logger {
+	if hidden, ok := ctx.Value(logKey{}).(logr.Logger); ok {
+		return hidden
+	}
+	return klog.FromContext(ctx)
 }
 
 // failureLog keeps the log readable when thousands of requests fail: one line
@@ -59,37 +76,37 @@ type failures struct {
 
 const logEvery = 30 * time.Second
 
-func (l *failureLog) note(log logr.Logger, r request.Request, result request.Result) {
+func (l *failureLog) note(ctx context.Context, r request.Request, result request.Result) {
 	switch result.Outcome {
 	case request.Unavailable:
-		l.unavailable(log, result.Err)
+		l.unavailable(ctx, result.Err)
 	case request.Refused:
 		if !expected(r, result.Err) {
-			l.log(log, "The API server refuses a request in the lane of "+r.Lane().String(), result.Err)
+			l.log(ctx, "The API server refuses a request in the lane of "+r.Lane().String(), result.Err)
 		}
 	default:
 		// A look-up may have been answered from memory.
 		if r.Lane() != request.LookUps && l.down.Load() && l.down.CompareAndSwap(true, false) {
-			log.Info("The API server answers again")
+			logOf(ctx).Info("The API server answers again")
 		}
 	}
 }
 
-func (l *failureLog) unavailable(log logr.Logger, err error) {
+func (l *failureLog) unavailable(ctx context.Context, err error) {
 	switch {
 	case apierrors.IsTooManyRequests(err):
-		l.log(log, "The API server asks for fewer requests; slowing down", err)
+		l.log(ctx, "The API server asks for fewer requests; slowing down", err)
 	case apierrors.IsUnauthorized(err), isCertificateError(err):
-		l.outage(log, "The credentials no longer work; reading them again until they do", err)
+		l.outage(ctx, "The credentials no longer work; reading them again until they do", err)
 	case apierrors.IsForbidden(err):
-		l.outage(log, "The API server refuses a list or a watch; trying again until it is allowed", err)
+		l.outage(ctx, "The API server refuses a list or a watch; trying again until it is allowed", err)
 	default:
-		l.outage(log, "The API server is not answering; trying again until it does", err)
+		l.outage(ctx, "The API server is not answering; trying again until it does", err)
 	}
 }
 
-func (l *failureLog) outage(log logr.Logger, message string, err error) {
-	if l.log(log, message, err) {
+func (l *failureLog) outage(ctx context.Context, message string, err error) {
+	if l.log(ctx, message, err) {
 		l.down.Store(true)
 	}
 }
@@ -114,7 +131,7 @@ func expected(r request.Request, err error) bool {
 	return false
 }
 
-func (l *failureLog) log(log logr.Logger, message string, err error) bool {
+func (l *failureLog) log(ctx context.Context, message string, err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.kinds == nil {
@@ -125,10 +142,11 @@ func (l *failureLog) log(log logr.Logger, message string, err error) bool {
 		kind = &failures{}
 		l.kinds[message] = kind
 	}
-	if kind.since++; time.Since(kind.loggedAt) < logEvery {
+	kind.since++
+	if time.Since(kind.loggedAt) < logEvery {
 		return false
 	}
-	log.Error(err, message, "failures", kind.since)
+	logOf(ctx).Error(err, message, "failures", kind.since)
 	*kind = failures{loggedAt: time.Now()}
 	return true
 }

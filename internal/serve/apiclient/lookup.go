@@ -7,21 +7,22 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 	"github.com/kubeletsim/kubeletsim/internal/core/weakcache"
 )
 
-// objects is what look-ups share. An object is read when a pod needs it, and
+// Objects reads what pods refer to. An object is read when a pod needs it, and
 // held by the pods that do: there is no watch, and no copy of a cluster's Secrets.
-type objects struct {
+type Objects struct {
+	api kubernetes.Interface
 	// content holds each version of a ConfigMap or Secret once, and each set of trust bundles or Services.
 	content weakcache.Cache[objectVersion, podspec.Object]
 	// recent holds the answers that are the same for many pods and seldom change.
@@ -35,22 +36,33 @@ type objectVersion struct {
 	version string
 }
 
-type objectKey struct {
-	kind            podspec.RefKind
-	namespace, name string
+func newObjects(api kubernetes.Interface) *Objects {
+	return &Objects{api: api, recent: cache.NewLRUExpireCache(recentMost)}
 }
 
-func (k objectKey) isRootCA() bool { return k.kind == podspec.ConfigMap && k.name == podspec.RootCA }
+// ObjectKey names something that a pod refers to.
+type ObjectKey struct {
+	Kind            podspec.RefKind
+	Namespace, Name string
+}
 
-func missingObject(key objectKey) *podspec.Object {
-	if key.isRootCA() {
+// KeyOf returns what a look-up is for.
+func KeyOf(r *request.LookUp) ObjectKey {
+	return ObjectKey{r.Pod.Template.Refs[r.Ref].Kind, r.Pod.Namespace, r.Pod.RefName(r.Ref)}
+}
+
+func (k ObjectKey) isRootCA() bool { return k.Kind == podspec.ConfigMap && k.Name == podspec.RootCA }
+
+// Missing returns the answer for an object that does not exist.
+func (k ObjectKey) Missing() *podspec.Object {
+	if k.isRootCA() {
 		return podspec.Assumed // without a controller manager nobody ever makes it, and no pod could start
 	}
-	return podspec.MissingObject(key.kind, key.name)
+	return podspec.MissingObject(k.Kind, k.Name)
 }
 
 // combined returns the one copy of what is made from those versions of several objects.
-func (o *objects) combined(parts []metav1.Object, build func() *podspec.Object) *podspec.Object {
+func (o *Objects) combined(parts []metav1.Object, build func() *podspec.Object) *podspec.Object {
 	versions := sha256.New()
 	for _, part := range parts {
 		versions.Write([]byte(string(part.GetUID()) + " " + part.GetResourceVersion() + " "))
@@ -58,11 +70,13 @@ func (o *objects) combined(parts []metav1.Object, build func() *podspec.Object) 
 	return o.content.Get(objectVersion{version: string(versions.Sum(nil))}, build)
 }
 
-func (o *objects) configMap(m *v1.ConfigMap) *podspec.Object {
+// ConfigMap returns the one copy of that version.
+func (o *Objects) ConfigMap(m *v1.ConfigMap) *podspec.Object {
 	return o.content.Get(objectVersion{m.UID, m.ResourceVersion}, func() *podspec.Object { return podspec.ConfigMapObject(m) })
 }
 
-func (o *objects) secret(s *v1.Secret) *podspec.Object {
+// Secret returns the one copy of that version.
+func (o *Objects) Secret(s *v1.Secret) *podspec.Object {
 	return o.content.Get(objectVersion{s.UID, s.ResourceVersion}, func() *podspec.Object { return &podspec.Object{Data: s.Data} })
 }
 
@@ -73,72 +87,74 @@ const (
 	recentMost = 16 << 10
 )
 
-func (c *Client) lookUp(ctx context.Context, log logr.Logger, node string, r *request.LookUp) (*podspec.Object, error) {
-	ref := r.Pod.Template.Refs[r.Ref]
-	key := objectKey{ref.Kind, r.Pod.Namespace, r.Pod.RefName(r.Ref)}
-	kindHere := objectKey{kind: key.kind, namespace: key.namespace}
-	if key.name == "" {
+// lookUpOrAssume takes what it may not read to exist, and does not ask for that kind in that namespace for a while.
+func (o *Objects) lookUpOrAssume(ctx context.Context, node string, r *request.LookUp) (*podspec.Object, error) {
+	key := KeyOf(r)
+	kindHere := ObjectKey{Kind: key.Kind, Namespace: key.Namespace}
+	if _, forbidden := o.recent.Get(kindHere); forbidden && key.Name != "" {
+		return podspec.Assumed, nil
+	}
+	object, err := o.LookUp(ctx, node, r)
+	if !apierrors.IsForbidden(err) {
+		return object, err
+	}
+	_, said := o.forbidden.LoadOrStore(key.Kind, true)
+	if !said {
+		logOf(ctx).Info("Not allowed to read what pods refer to, so taking it to exist", "kind", key.Kind.String(), "refusal", err.Error())
+	}
+	o.recent.Add(kindHere, podspec.Assumed, recentFor)
+	return podspec.Assumed, nil
+}
+
+// LookUp answers a look-up, or returns the server's refusal.
+func (o *Objects) LookUp(ctx context.Context, node string, r *request.LookUp) (*podspec.Object, error) {
+	key := KeyOf(r)
+	if key.Name == "" {
 		return &podspec.Object{Problem: fmt.Sprintf("pod \"%s/%s\": ResourceClaim not created yet", r.Pod.Namespace, r.Pod.Name)}, nil
 	}
-	if c.config.Wire && isWatched(key.kind) {
-		if k := c.wireKubeletOf(node); k != nil {
-			return k.read(ctx, key)
-		}
-		return nil, nil
+	if known, ok := o.recent.Get(key); ok {
+		return known.(*podspec.Object), nil
 	}
-	for _, k := range [...]objectKey{key, kindHere} {
-		if known, ok := c.objects.recent.Get(k); ok {
-			return known.(*podspec.Object), nil
-		}
-	}
-	object, err := c.read(ctx, key, node, r)
+	object, err := o.read(ctx, key, node, r)
 	switch {
-	case apierrors.IsForbidden(err) && c.config.Wire:
-		return nil, nil // the Node authorizer has yet to learn of the pod
-	case apierrors.IsForbidden(err):
-		if _, said := c.objects.forbidden.LoadOrStore(key.kind, true); !said {
-			log.Info("Not allowed to read what pods refer to, so taking it to exist", "kind", key.kind.String(), "refusal", err.Error())
-		}
-		c.objects.recent.Add(kindHere, podspec.Assumed, recentFor)
-		return podspec.Assumed, nil
-	case isGone(err):
+	case IsGone(err):
 		if key.isRootCA() {
-			c.objects.recent.Add(key, missingObject(key), time.Second)
+			o.recent.Add(key, key.Missing(), time.Second)
 		}
-		return missingObject(key), nil
-	case apierrors.IsNotFound(err) && (key.kind == podspec.ResourceClaim || key.kind == podspec.TrustBundle || key.kind == podspec.Certificate):
+		return key.Missing(), nil
+	case apierrors.IsNotFound(err) && (key.Kind == podspec.ResourceClaim || key.Kind == podspec.TrustBundle || key.Kind == podspec.Certificate):
 		return podspec.Assumed, nil // a server from before these had a version v1
 	case err == nil && key.isRootCA():
-		c.objects.recent.Add(key, object, recentFor)
+		o.recent.Add(key, object, recentFor)
 	}
 	return object, err
 }
 
-func (c *Client) read(ctx context.Context, key objectKey, node string, r *request.LookUp) (*podspec.Object, error) {
-	client, t := c.writes.typed, r.Pod.Template
-	switch key.kind {
+func (o *Objects) read(ctx context.Context, key ObjectKey, node string, r *request.LookUp) (*podspec.Object, error) {
+	client, t := o.api, r.Pod.Template
+	switch key.Kind {
 	case podspec.Services:
-		return c.readServices(ctx, r.Pod)
+		return o.readServices(ctx, r.Pod)
 	case podspec.Token:
 		return readToken(ctx, client, r.Pod, t.Source(r.Ref).ServiceAccountToken)
 	case podspec.TrustBundle:
-		return c.readTrustBundle(ctx, t.Source(r.Ref).ClusterTrustBundle)
+		return o.readTrustBundle(ctx, t.Source(r.Ref).ClusterTrustBundle)
 	case podspec.Certificate:
 		return certify(ctx, client, node, r)
 	case podspec.ConfigMap:
-		m, err := client.CoreV1().ConfigMaps(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
+		m, err := client.CoreV1().ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		return c.objects.configMap(m), nil
+		return o.ConfigMap(m), nil
 	case podspec.Secret:
-		s, err := client.CoreV1().Secrets(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
+		s, err := client.CoreV1().Secrets(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		return c.objects.secret(s), nil
+		return o.Secret(s), nil
 	case podspec.ResourceClaim:
-		claim, err := client.ResourceV1().ResourceClaims(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
+		claim, err := client.ResourceV1().ResourceClaims(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
@@ -148,13 +164,13 @@ func (c *Client) read(ctx context.Context, key objectKey, node string, r *reques
 		}
 		return object, nil
 	default:
-		return c.readVolume(ctx, key)
+		return o.readVolume(ctx, key)
 	}
 }
 
-func (c *Client) readVolume(ctx context.Context, key objectKey) (*podspec.Object, error) {
-	core := c.writes.typed.CoreV1()
-	claim, err := core.PersistentVolumeClaims(key.namespace).Get(ctx, key.name, metav1.GetOptions{})
+func (o *Objects) readVolume(ctx context.Context, key ObjectKey) (*podspec.Object, error) {
+	core := o.api.CoreV1()
+	claim, err := core.PersistentVolumeClaims(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +183,7 @@ func (c *Client) readVolume(ctx context.Context, key objectKey) (*podspec.Object
 	}
 	object := &podspec.Object{}
 	if csi := volume.Spec.CSI; csi != nil {
-		attaches, err := c.attaches(ctx, csi.Driver)
+		attaches, err := o.attaches(ctx, csi.Driver)
 		if err != nil {
 			return nil, err
 		}
@@ -179,18 +195,18 @@ func (c *Client) readVolume(ctx context.Context, key objectKey) (*podspec.Object
 }
 
 // attaches reports whether a CSI driver's volumes must be attached, as they must unless it says otherwise.
-func (c *Client) attaches(ctx context.Context, name string) (bool, error) {
-	if known, ok := c.objects.recent.Get(driverKey(name)); ok {
+func (o *Objects) attaches(ctx context.Context, name string) (bool, error) {
+	if known, ok := o.recent.Get(driverKey(name)); ok {
 		return known.(bool), nil
 	}
-	driver, err := c.writes.typed.StorageV1().CSIDrivers().Get(ctx, name, metav1.GetOptions{})
-	if isGone(err) {
+	driver, err := o.api.StorageV1().CSIDrivers().Get(ctx, name, metav1.GetOptions{})
+	if IsGone(err) {
 		return true, nil
 	}
 	if err != nil {
 		return false, err
 	}
 	attaches := driver.Spec.AttachRequired == nil || *driver.Spec.AttachRequired
-	c.objects.recent.Add(driverKey(name), attaches, recentFor)
+	o.recent.Add(driverKey(name), attaches, recentFor)
 	return attaches, nil
 }

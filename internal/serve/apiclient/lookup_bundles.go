@@ -19,14 +19,14 @@ const mostBundles, mostBundleBytes = 1000, 4 << 20
 
 var noBundles = &podspec.Object{Missing: true, Problem: "combination of signerName and labelSelector matched zero ClusterTrustBundles"}
 
-func (c *Client) readTrustBundle(ctx context.Context, source *v1.ClusterTrustBundleProjection) (*podspec.Object, error) {
-	api := c.writes.typed.CertificatesV1().ClusterTrustBundles()
+func (o *Objects) readTrustBundle(ctx context.Context, source *v1.ClusterTrustBundleProjection) (*podspec.Object, error) {
+	api := o.api.CertificatesV1().ClusterTrustBundles()
 	if source.Name != nil {
 		bundle, err := api.Get(ctx, *source.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		return c.objects.trustAnchors(*bundle), nil
+		return o.trustAnchors(*bundle), nil
 	}
 	if source.LabelSelector == nil {
 		return noBundles, nil
@@ -44,10 +44,10 @@ func (c *Client) readTrustBundle(ctx context.Context, source *v1.ClusterTrustBun
 	case len(list.Items) == 0:
 		return noBundles, nil
 	}
-	return c.objects.trustAnchors(list.Items...), nil
+	return o.trustAnchors(list.Items...), nil
 }
 
-func (o *objects) trustAnchors(bundles ...certificatesv1.ClusterTrustBundle) *podspec.Object {
+func (o *Objects) trustAnchors(bundles ...certificatesv1.ClusterTrustBundle) *podspec.Object {
 	parts, texts, size := make([]metav1.Object, len(bundles)), make([]string, len(bundles)), 0
 	for i := range bundles {
 		parts[i], texts[i] = &bundles[i], bundles[i].Spec.TrustBundle

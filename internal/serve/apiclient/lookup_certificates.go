@@ -45,14 +45,14 @@ func certify(ctx context.Context, client kubernetes.Interface, node string, r *r
 			if time.Since(last.Renewal.At) < abandonAfter {
 				return last, nil
 			}
-		case !isGone(err):
+		case !IsGone(err):
 			return nil, err
 		}
 	} else if time.Now().Before(last.Renewal.At) {
 		return last, nil
 	}
 	renewal, err := fileRequest(ctx, client, node, r)
-	if isGone(err) {
+	if IsGone(err) {
 		return last, nil // the service account may yet be made
 	}
 	if err != nil {

@@ -16,10 +16,10 @@ const mostServices = 1000
 type apiServiceKey struct{}
 
 // readServices reads those that a pod has variables for.
-func (c *Client) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.Object, error) {
+func (o *Objects) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.Object, error) {
 	var services []*v1.Service
 	if links := pod.Template.Spec.EnableServiceLinks; links == nil || *links {
-		list, err := c.writes.typed.CoreV1().Services(pod.Namespace).List(ctx, metav1.ListOptions{Limit: mostServices})
+		list, err := o.api.CoreV1().Services(pod.Namespace).List(ctx, metav1.ListOptions{Limit: mostServices})
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +30,7 @@ func (c *Client) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.O
 	if !slices.ContainsFunc(services, func(s *v1.Service) bool {
 		return s.Name == podspec.APIService && s.Spec.ClusterIP != "" && s.Spec.ClusterIP != v1.ClusterIPNone
 	}) {
-		api, err := c.apiService(ctx)
+		api, err := o.apiService(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -40,20 +40,20 @@ func (c *Client) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.O
 	for i, s := range services {
 		parts[i] = s
 	}
-	return c.objects.combined(parts, func() *podspec.Object { return podspec.ServicesObject(services) }), nil
+	return o.combined(parts, func() *podspec.Object { return podspec.ServicesObject(services) }), nil
 }
 
 // apiService returns one with no address if there is none.
-func (c *Client) apiService(ctx context.Context) (*v1.Service, error) {
-	if known, ok := c.objects.recent.Get(apiServiceKey{}); ok {
+func (o *Objects) apiService(ctx context.Context) (*v1.Service, error) {
+	if known, ok := o.recent.Get(apiServiceKey{}); ok {
 		return known.(*v1.Service), nil
 	}
-	api, err := c.writes.typed.CoreV1().Services(v1.NamespaceDefault).Get(ctx, podspec.APIService, metav1.GetOptions{})
+	api, err := o.api.CoreV1().Services(v1.NamespaceDefault).Get(ctx, podspec.APIService, metav1.GetOptions{})
 	switch {
-	case isGone(err):
+	case IsGone(err):
 		return &v1.Service{}, nil
 	case err == nil:
-		c.objects.recent.Add(apiServiceKey{}, api, recentFor)
+		o.recent.Add(apiServiceKey{}, api, recentFor)
 	}
 	return api, err
 }

@@ -13,17 +13,17 @@ import (
 )
 
 func readToken(ctx context.Context, client kubernetes.Interface, pod *podspec.Pod, source *v1.ServiceAccountTokenProjection) (*podspec.Object, error) {
-	answer, err := requestToken(ctx, client, pod, source.Audience, source.ExpirationSeconds)
+	answer, err := RequestToken(ctx, client, pod, source.Audience, source.ExpirationSeconds)
 	if err != nil {
 		return nil, err
 	}
 	return &podspec.Object{
-		Data: map[string][]byte{podspec.TokenKey: []byte(answer.Status.Token)}, Renewal: &podspec.Renewal{After: renewAfter(answer)},
+		Data: map[string][]byte{podspec.TokenKey: []byte(answer.Status.Token)}, Renewal: &podspec.Renewal{After: RenewAfter(answer)},
 	}, nil
 }
 
-// requestToken asks for one that ends with its pod.
-func requestToken(ctx context.Context, client kubernetes.Interface, pod *podspec.Pod, audience string, seconds *int64) (*authenticationv1.TokenRequest, error) {
+// RequestToken asks for a token that ends with its pod.
+func RequestToken(ctx context.Context, client kubernetes.Interface, pod *podspec.Pod, audience string, seconds *int64) (*authenticationv1.TokenRequest, error) {
 	spec := authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: seconds,
 		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: v1.SchemeGroupVersion.Version, Kind: "Pod", Name: pod.Name, UID: pod.UID},
@@ -35,8 +35,8 @@ func requestToken(ctx context.Context, client kubernetes.Interface, pod *podspec
 	return accounts.CreateToken(ctx, pod.Template.Spec.ServiceAccountName, &authenticationv1.TokenRequest{Spec: spec}, metav1.CreateOptions{})
 }
 
-// renewAfter goes by the answer, since the server may grant less than was asked for.
-func renewAfter(answer *authenticationv1.TokenRequest) time.Duration {
+// RenewAfter goes by the answer, since the server may grant less than was asked for.
+func RenewAfter(answer *authenticationv1.TokenRequest) time.Duration {
 	life := time.Hour
 	if granted := answer.Spec.ExpirationSeconds; granted != nil {
 		life = time.Duration(*granted) * time.Second

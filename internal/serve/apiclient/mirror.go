@@ -13,14 +13,23 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// selection is what one of a node's watches is on.
-type selection struct{ resource, namespace, fields, labels string }
-
-// feed is a reflector's store that keeps nothing. Each function may be nil.
-type feed[T runtime.Object] struct {
-	listed           func([]T)
-	changed, deleted func(T)
+// Selection is what one of a node's watches is on.
+type Selection struct {
+	// API is the client of the resource's group, from Client.Watching.
+	API                         rest.Interface
+	Resource, Namespace, Fields string
+	// Optional is true of a resource that an older server lacks.
+	Optional bool
 }
+
+// Feed is a reflector's store that keeps nothing. Each function may be nil.
+type Feed[T runtime.Object] struct {
+	Listed           func([]T)
+	Changed, Deleted func(T)
+}
+
+// store keeps the methods that the reflector calls out of a Feed's own.
+type store[T runtime.Object] Feed[T]
 
 func pass[T any](to func(T), value T) error {
 	if to != nil {
@@ -29,30 +38,30 @@ func pass[T any](to func(T), value T) error {
 	return nil
 }
 
-func (f feed[T]) Add(object any) error    { return pass(f.changed, object.(T)) }
-func (f feed[T]) Update(object any) error { return pass(f.changed, object.(T)) }
-func (f feed[T]) Delete(object any) error { return pass(f.deleted, object.(T)) }
-func (f feed[T]) Resync() error           { return nil }
+func (f store[T]) Add(object any) error    { return pass(f.Changed, object.(T)) }
+func (f store[T]) Update(object any) error { return pass(f.Changed, object.(T)) }
+func (f store[T]) Delete(object any) error { return pass(f.Deleted, object.(T)) }
+func (f store[T]) Resync() error           { return nil }
 
-func (f feed[T]) Replace(objects []any, _ string) error {
+func (f store[T]) Replace(objects []any, _ string) error {
 	list := make([]T, len(objects))
 	for i, object := range objects {
 		list[i] = object.(T)
 	}
-	return pass(f.listed, list)
+	return pass(f.Listed, list)
 }
 
 // openAtOnce bounds the watches that are being opened. A server takes only so many on one
 // socket, and net/http dials for each request that finds all sockets full.
 const openAtOnce = 16
 
-// mirror follows a few objects with client-go's reflector, and so with the very requests of a
+// Mirror follows a few objects with client-go's reflector, and so with the very requests of a
 // kubelet's informer. It returns when ctx ends, or if the server does not have the resource.
-func mirror[T runtime.Object](ctx context.Context, c *Client, group rest.Interface, s selection, to feed[T]) {
+func Mirror[T runtime.Object](ctx context.Context, c *Client, s Selection, to Feed[T]) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	api := cache.NewFilteredListWatchFromClient(group, s.resource, s.namespace, func(o *metav1.ListOptions) {
-		o.FieldSelector, o.LabelSelector = s.fields, s.labels
+	api := cache.NewFilteredListWatchFromClient(s.API, s.Resource, s.Namespace, func(o *metav1.ListOptions) {
+		o.FieldSelector = s.Fields
 	})
 	cache.NewReflectorWithOptions(&cache.ListWatch{
 		// A watch that fails for good is followed by a list, so the failures of those are enough to report.
@@ -60,19 +69,19 @@ func mirror[T runtime.Object](ctx context.Context, c *Client, group rest.Interfa
 			list, err := whenOpening(ctx, c, func() (runtime.Object, error) { return api.ListWithContext(ctx, o) })
 			switch {
 			case err == nil || ctx.Err() != nil:
-			case s.resource == certificateRequests && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
-				stop() // an older server lacks them, and its Node authorizer says so first
-			case s.namespace != "" && apierrors.IsForbidden(err):
+			case s.Optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
+				stop() // an older server lacks it, and its Node authorizer says so first
+			case s.Namespace != "" && apierrors.IsForbidden(err):
 				// The Node authorizer has not yet seen the pod that refers to the object, or has seen it go.
 			default:
-				c.failures.unavailable(c.roster.log, err)
+				c.failures.unavailable(ctx, err)
 			}
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			return whenOpening(ctx, c, func() (watch.Interface, error) { return api.WatchWithContext(ctx, o) })
 		},
-	}, reflect.New(reflect.TypeFor[T]().Elem()).Interface(), to, cache.ReflectorOptions{Name: s.resource, Logger: new(logr.Discard())}).RunWithContext(ctx)
+	}, reflect.New(reflect.TypeFor[T]().Elem()).Interface(), store[T](to), cache.ReflectorOptions{Name: s.Resource, Logger: new(logr.Discard())}).RunWithContext(ctx)
 }
 
 func whenOpening[T any](ctx context.Context, c *Client, open func() (T, error)) (none T, _ error) {

@@ -23,61 +23,57 @@ import (
 
 const leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases"
 
-func nodePath(name string) string { return "/api/v1/nodes/" + name }
+// LeasePath returns the path of a node's Lease.
+func LeasePath(node string) string { return leasesPath + "/" + node }
 
-func ownedBy(node string, uid types.UID) []metav1.OwnerReference {
+// OwnedBy returns the owners of an object that goes with its Node.
+func OwnedBy(node string, uid types.UID) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: uid}}
 }
 
-func (c *Client) convertNode(in *v1.Node) *nodespec.Node {
-	node := nodespec.Convert(in, c.config.Selector)
-	node.Disregarded = node.Disregarded || c.config.Pods != nil && c.config.Pods.Disregard.Matches(&in.ObjectMeta)
-	return node
-}
-
 // renewLease is one PUT, once the Lease's version is known.
-func (c *Client) renewLease(ctx context.Context, r *request.RenewLease) (uint64, error) {
+func (s *Sender) renewLease(ctx context.Context, r *request.RenewLease) (uint64, error) {
 	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: v1.NamespaceNodeLease, Name: r.Node, OwnerReferences: ownedBy(r.Node, r.NodeUID)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1.NamespaceNodeLease, Name: r.Node, OwnerReferences: OwnedBy(r.Node, r.NodeUID)},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &r.Node, LeaseDurationSeconds: new(int32(r.Duration.Seconds())), RenewTime: &metav1.MicroTime{Time: r.Time}},
 	}
-	method, path, version := http.MethodPut, leasesPath+"/"+r.Node, r.Version
-	if version == 0 {
-		switch old, err := c.heartbeats.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{}); {
-		case isGone(err):
-			method, path = http.MethodPost, leasesPath
-			// A kubelet reads its Node, for the Lease's owner.
-			if err := c.readAsKubelet(ctx, c.heartbeats, nodePath(r.Node)); err != nil {
-				return 0, err
-			}
-		case err != nil:
+	conn := s.client.heartbeats
+	method, path := http.MethodPut, LeasePath(r.Node)
+	if r.Version != 0 {
+		lease.ResourceVersion = strconv.FormatUint(r.Version, 10)
+	} else {
+		old, err := conn.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{})
+		switch {
+		case err == nil:
+			lease.ResourceVersion = old.ResourceVersion
+		case !IsGone(err):
 			return 0, err
 		default:
-			version = podspec.ParseVersion(old.ResourceVersion)
+			method, path = http.MethodPost, leasesPath
 		}
 	}
-	if version != 0 {
-		lease.ResourceVersion = strconv.FormatUint(version, 10)
+	if method == http.MethodPost && s.BeforeNewLease != nil {
+		if err := s.BeforeNewLease(ctx, r.Node); err != nil {
+			return 0, err
+		}
 	}
-	return c.heartbeats.sendObject(ctx, method, path, "coordination.k8s.io/v1", "Lease", lease)
+	return conn.sendObject(ctx, method, path, "coordination.k8s.io/v1", "Lease", lease)
 }
 
-// doNode carries out the requests whose answer is a Node.
-func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node, error) {
-	nodes := c.heartbeats.typed.CoreV1().Nodes()
+// sendNode carries out the requests whose answer is a Node.
+func (s *Sender) sendNode(ctx context.Context, r request.Request) (*nodespec.Node, error) {
+	nodes := s.client.heartbeats.typed.CoreV1().Nodes()
 	var node *v1.Node
 	var body []byte
 	var err error
 	switch r := r.(type) {
 	case *request.Register:
-		if node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{}); err == nil && c.config.Wire {
-			// A kubelet's first cycle follows at once, and writes though it has no news.
-			_, _ = c.doNode(asNode(ctx, node.Name), &request.NodeStatus{Name: node.Name, UID: node.UID, Status: v1.NodeStatus{Conditions: r.Node.Status.Conditions}})
-		}
+		node, err = nodes.Create(ctx, r.Node, metav1.CreateOptions{})
 	case *request.GetNode:
-		node, err = c.writes.typed.CoreV1().Nodes().Get(ctx, r.Name, metav1.GetOptions{})
+		node, err = s.client.writes.typed.CoreV1().Nodes().Get(ctx, r.Name, metav1.GetOptions{})
 	case *request.NodeStatus:
-		if body, err = patch.NodeStatus(r); err == nil {
+		body, err = patch.NodeStatus(r)
+		if err == nil {
 			node, err = nodes.PatchStatus(ctx, r.Name, body)
 		}
 	case *request.MarkNode:
@@ -86,7 +82,8 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 		if r.Taints != nil {
 			subresource = nil
 		}
-		if body, err = patch.MarkNode(r); err == nil {
+		body, err = patch.MarkNode(r)
+		if err == nil {
 			node, err = nodes.Patch(ctx, r.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, subresource...)
 		}
 	default:
@@ -95,7 +92,7 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 	if err != nil {
 		return nil, err
 	}
-	return c.convertNode(node), nil
+	return s.reader.node(node), nil
 }
 
 // RemoveNode deletes a simulated Node, and then its pods and its Lease. The
@@ -103,10 +100,10 @@ func (c *Client) doNode(ctx context.Context, r request.Request) (*nodespec.Node,
 // goes first, so that the scheduler does not put their successors on it.
 func RemoveNode(ctx context.Context, client kubernetes.Interface, name string, uid types.UID) error {
 	err := client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
-	if err != nil && !isGone(err) {
+	if err != nil && !IsGone(err) {
 		return err
 	}
-	pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: onNode(name)})
+	pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: OnNode(name)})
 	if err != nil {
 		return err
 	}
@@ -130,13 +127,14 @@ func FinishPod(ctx context.Context, client kubernetes.Interface, pod *v1.Pod) er
 	if err == nil {
 		err = pods.Delete(ctx, pod.Name, *deleteNow(pod.UID))
 	}
-	if isGone(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+	if IsGone(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
 		return nil // it is gone, or is another pod by now
 	}
 	return err
 }
 
-func onNode(name string) string { return fields.OneTermEqualSelector("spec.nodeName", name).String() }
+// OnNode returns the field selector for the pods, or the like, of a node.
+func OnNode(name string) string { return fields.OneTermEqualSelector("spec.nodeName", name).String() }
 
 func removeLease(ctx context.Context, client kubernetes.Interface, node string, uid types.UID) error {
 	leases := client.CoordinationV1().Leases(v1.NamespaceNodeLease)
@@ -144,7 +142,7 @@ func removeLease(ctx context.Context, client kubernetes.Interface, node string, 
 	if err == nil && slices.ContainsFunc(lease.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == uid }) {
 		err = leases.Delete(ctx, node, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
 	}
-	if isGone(err) || apierrors.IsConflict(err) {
+	if IsGone(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	return err

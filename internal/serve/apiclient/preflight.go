@@ -10,13 +10,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
-
-// Typed returns a clientset on the client's credentials, for rare requests.
-func (c *Client) Typed() kubernetes.Interface { return c.writes.patient }
 
 const preflightTimeout = 10 * time.Second
 
@@ -26,16 +22,6 @@ func (c *Client) Preflight(ctx context.Context, grants []rbac.Grant) error {
 	if lacking != nil {
 		return fmt.Errorf("these credentials are not allowed to %s. Use an administrator's kubeconfig, or bind a ClusterRole with those rules to this user",
 			strings.Join(lacking, ", "))
-	}
-	return err
-}
-
-// PreflightAs finds out whether the API server gives a node what it gives kubelets.
-func (c *Client) PreflightAs(ctx context.Context, node string) error {
-	lacking, err := c.Lacking(asNode(ctx, node), []rbac.Grant{{Verb: "create", Resource: "nodes"}})
-	if lacking != nil {
-		return fmt.Errorf("the API server does not let %s%s do what a kubelet does, which the wire profile needs. "+
-			"Start it with --authorization-mode=Node,RBAC, or use the profile faithful", rbac.NodeUserPrefix, node)
 	}
 	return err
 }
@@ -62,7 +48,7 @@ func (c *Client) Lacking(ctx context.Context, grants []rbac.Grant) (lacking []st
 		err = reviews.Wait()
 	}
 	if err != nil {
-		return nil, Explain(c.config.REST.Host, err)
+		return nil, explain(c.writes.base.String(), err)
 	}
 	for i, g := range grants {
 		if !allowed[i] {
@@ -72,8 +58,8 @@ func (c *Client) Lacking(ctx context.Context, grants []rbac.Grant) (lacking []st
 	return lacking, nil
 }
 
-// Explain adds the likely cure to the failure of a first request to a server.
-func Explain(host string, err error) error {
+// explain adds the likely cure to the failure of a first request to a server.
+func explain(host string, err error) error {
 	switch {
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return fmt.Errorf("the API server at %s does not accept these credentials: %w. Log in again, or name another --kubeconfig or --context", host, err)

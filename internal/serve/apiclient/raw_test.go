@@ -111,7 +111,7 @@ func TestWritesAgreeWithClientGo(t *testing.T) {
 	})
 	config.Host += "/k8s/clusters/c-1/"
 	config.BearerToken, config.Impersonate.UserName = "secret", "somebody"
-	ctx, client, plain := t.Context(), newClient(t, Config{REST: config}), plainClient(config)
+	ctx, client, plain := t.Context(), newGroup(t, Config{REST: config}), plainClient(config)
 
 	now := time.Now()
 	status := &request.PodStatus{Pod: aPod, Status: &v1.PodStatus{Phase: v1.PodRunning}}
@@ -192,7 +192,7 @@ func TestFailuresAgreeWithClientGo(t *testing.T) {
 				c.answer(w, r)
 			})
 			plain := plainClient(config).CoreV1().RESTClient().Delete().Resource("pods").Name("web").MaxRetries(0).Do(t.Context()).Error()
-			client := newClient(t, Config{REST: config})
+			client := newGroup(t, Config{REST: config})
 			for _, got := range []request.Result{
 				classify(plain, maxRetryAfter),
 				client.Do(t.Context(), "sim-0", &request.DeletePod{Pod: aPod}),

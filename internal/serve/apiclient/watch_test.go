@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -115,7 +114,7 @@ func TestFollowAgreesWithAReflector(t *testing.T) {
 
 			followed, latest := map[string]string{}, 0
 			running.Go(func() {
-				(&Client{}).follow(ctx, logr.Discard(), source{
+				(&Client{}).follow(ctx, source{
 					list: func(context.Context) (string, error) {
 						list, err := h.list()
 						if err != nil {
@@ -173,7 +172,7 @@ func TestFollowBacksOff(t *testing.T) {
 			ctx, stop := context.WithTimeout(t.Context(), 10*time.Minute)
 			defer stop()
 			var tries []time.Time
-			(&Client{}).follow(ctx, logr.Discard(), source{list: func(context.Context) (string, error) {
+			(&Client{}).follow(ctx, source{list: func(context.Context) (string, error) {
 				tries = append(tries, time.Now())
 				return "", c.err
 			}})
@@ -192,7 +191,7 @@ func TestFollowResumesAtOnceAWatchThatMadeProgress(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		began, seen := time.Now(), 0
-		(&Client{}).follow(ctx, logr.Discard(), source{
+		(&Client{}).follow(ctx, source{
 			list: func(context.Context) (string, error) { return "0", nil },
 			watch: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
 				w := watch.NewFakeWithChanSize(1, false)

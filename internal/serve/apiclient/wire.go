@@ -12,17 +12,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
-// wireKubelet makes, for the wire profile, those of one kubelet's requests that the core has no
-// need of: its standing watches, its CSINode, the watches of what its pods refer to, and their tokens.
-// The methods that take pods also work on nil.
-type wireKubelet struct {
+// kubelet makes those of one kubelet's requests that the core has no need of: its
+// standing watches, its CSINode, the watches of what its pods refer to, and their tokens.
+type kubelet struct {
 	client *Client
+	shard  *Shard
 	node   string
 	// ctx has the node's identity, and ends when the node leaves the roster.
 	ctx context.Context
@@ -38,27 +39,24 @@ type wireKubelet struct {
 type link struct {
 	ctx     context.Context
 	cut     context.CancelFunc
-	objects map[objectKey]*watchedObject
+	objects map[ObjectKey]*watchedObject
 	tokens  map[tokenKey]*token
 	// newTokens wakes the goroutine that asks for them.
 	newTokens chan struct{}
 }
 
-func newWireKubelet(ctx context.Context, c *Client, node string) *wireKubelet {
-	return &wireKubelet{client: c, node: node, ctx: ctx, pods: map[types.UID]*podspec.Pod{}}
-}
-
-func (k *wireKubelet) connect(connected bool) {
+// Connect implements Companion.
+func (k *kubelet) Connect(connected bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {
 	case connected && k.link == nil:
-		l := &link{objects: map[objectKey]*watchedObject{}, newTokens: make(chan struct{}, 1)}
+		l := &link{objects: map[ObjectKey]*watchedObject{}, newTokens: make(chan struct{}, 1)}
 		l.ctx, l.cut = context.WithCancel(k.ctx)
 		k.link = l
 		k.openStandingWatches(l.ctx)
-		k.client.roster.start(func() { k.startUp(l.ctx) })
-		k.client.roster.start(func() { k.requestTokens(l) })
+		k.shard.Go(func() { k.startUp(l.ctx) })
+		k.shard.Go(func() { k.requestTokens(l) })
 		k.podsChanged()
 	case !connected && k.link != nil:
 		k.link.cut()
@@ -66,27 +64,22 @@ func (k *wireKubelet) connect(connected bool) {
 	}
 }
 
-// certificateRequests are served from Kubernetes 1.37 on.
-const certificateRequests = "podcertificaterequests"
+func (k *kubelet) openStandingWatches(ctx context.Context) {
+	api := k.client.Watching()
+	core := api.CoreV1().RESTClient()
+	stand[*v1.Node](ctx, k, Selection{API: core, Resource: "nodes", Fields: named(k.node)})
+	stand[*v1.Service](ctx, k, Selection{API: core, Resource: "services", Fields: "spec.clusterIP!=" + v1.ClusterIPNone})
+	stand[*storagev1.CSIDriver](ctx, k, Selection{API: api.StorageV1().RESTClient(), Resource: "csidrivers"})
+	stand[*nodev1.RuntimeClass](ctx, k, Selection{API: api.NodeV1().RESTClient(), Resource: "runtimeclasses"})
+	// These are served from Kubernetes 1.37 on.
+	stand[*certificatesv1.PodCertificateRequest](ctx, k, Selection{
+		API: api.CertificatesV1().RESTClient(), Resource: "podcertificaterequests", Fields: OnNode(k.node), Optional: true,
+	})
+}
 
-func (k *wireKubelet) openStandingWatches(ctx context.Context) {
-	c, start := k.client, k.client.roster.start
-	api := c.watches.patient
-	start(func() {
-		mirror(ctx, c, api.CoreV1().RESTClient(), selection{resource: "nodes", fields: named(k.node)}, feed[*v1.Node]{})
-	})
-	start(func() {
-		mirror(ctx, c, api.CoreV1().RESTClient(), selection{resource: "services", fields: "spec.clusterIP!=" + v1.ClusterIPNone}, feed[*v1.Service]{})
-	})
-	start(func() {
-		mirror(ctx, c, api.StorageV1().RESTClient(), selection{resource: "csidrivers"}, feed[*storagev1.CSIDriver]{})
-	})
-	start(func() {
-		mirror(ctx, c, api.NodeV1().RESTClient(), selection{resource: "runtimeclasses"}, feed[*nodev1.RuntimeClass]{})
-	})
-	start(func() {
-		mirror(ctx, c, api.CertificatesV1().RESTClient(), selection{resource: certificateRequests, fields: onNode(k.node)}, feed[*certificatesv1.PodCertificateRequest]{})
-	})
+// stand keeps a watch open, and throws away what it brings.
+func stand[T runtime.Object](ctx context.Context, k *kubelet, s Selection) {
+	k.shard.Go(func() { Mirror(ctx, k.client, s, Feed[T]{}) })
 }
 
 func named(name string) string {
@@ -101,21 +94,19 @@ const firstPause, longestPause = 500 * time.Millisecond, 2*time.Minute + 2*time.
 const headStart = 100 * time.Millisecond
 
 // try makes requests that no lane carries.
-func (k *wireKubelet) try(ctx context.Context, what string, requests func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, requestTimeout)
+func (k *kubelet) try(ctx context.Context, what string, requests func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	err := requests(limited)
 	// The Node authorizer learns of a pod a moment after its node does, and a pod may be gone by now.
-	if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !isGone(err) && !apierrors.IsConflict(err) {
-		k.client.failures.log(k.client.roster.log, "A kubelet's request for "+what+" failed; trying again", err)
+	if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !IsGone(err) && !apierrors.IsConflict(err) {
+		k.client.LogFailure(ctx, "A kubelet's request for "+what+" failed; trying again", err)
 	}
 	return err
 }
 
-func (k *wireKubelet) setPods(pods []request.Pod) {
-	if k == nil {
-		return
-	}
+// SetPods implements Companion.
+func (k *kubelet) SetPods(pods []request.Pod) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	clear(k.pods)
@@ -127,11 +118,8 @@ func (k *wireKubelet) setPods(pods []request.Pod) {
 	k.podsChanged()
 }
 
-// setPod takes nil for a pod that is gone.
-func (k *wireKubelet) setPod(uid types.UID, pod *podspec.Pod) {
-	if k == nil {
-		return
-	}
+// SetPod implements Companion.
+func (k *kubelet) SetPod(uid types.UID, pod *podspec.Pod) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch old := k.pods[uid]; {
@@ -145,7 +133,7 @@ func (k *wireKubelet) setPod(uid types.UID, pod *podspec.Pod) {
 	k.podsChanged()
 }
 
-func (k *wireKubelet) podsChanged() {
+func (k *kubelet) podsChanged() {
 	if k.link != nil {
 		k.reconcileObjects()
 		k.reconcileTokens()

@@ -22,14 +22,18 @@ type watchedObject struct {
 
 func isWatched(kind podspec.RefKind) bool { return kind == podspec.ConfigMap || kind == podspec.Secret }
 
-func (k *wireKubelet) reconcileObjects() {
-	wanted, objects := map[objectKey]bool{}, k.link.objects
+func (k *kubelet) reconcileObjects() {
+	wanted := map[ObjectKey]bool{}
+	objects := k.link.objects
 	for _, pod := range k.pods {
 		for _, ref := range pod.Template.Refs {
-			if key := (objectKey{ref.Kind, pod.Namespace, ref.Name}); isWatched(ref.Kind) && ref.Name != "" {
-				if wanted[key] = true; objects[key] == nil {
-					objects[key] = k.watchObject(key)
-				}
+			if !isWatched(ref.Kind) || ref.Name == "" {
+				continue
+			}
+			key := ObjectKey{Kind: ref.Kind, Namespace: pod.Namespace, Name: ref.Name}
+			wanted[key] = true
+			if objects[key] == nil {
+				objects[key] = k.watchObject(key)
 			}
 		}
 	}
@@ -41,37 +45,38 @@ func (k *wireKubelet) reconcileObjects() {
 	}
 }
 
-func (k *wireKubelet) watchObject(key objectKey) *watchedObject {
-	c, o := k.client, &watchedObject{known: make(chan struct{})}
+func (k *kubelet) watchObject(key ObjectKey) *watchedObject {
+	o := &watchedObject{known: make(chan struct{})}
 	var ctx context.Context
 	ctx, o.stop = context.WithCancel(k.link.ctx)
 	known := sync.OnceFunc(func() { close(o.known) })
 	set := func(content *podspec.Object, immutable *bool) {
 		o.current.Store(content)
-		if known(); immutable != nil && *immutable {
+		known()
+		if immutable != nil && *immutable {
 			o.stop()
 		}
 	}
-	missing := func() { set(missingObject(key), nil) }
-	c.roster.start(func() {
+	missing := func() { set(key.Missing(), nil) }
+	k.shard.Go(func() {
 		defer known()
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(headStart):
 		}
-		core, s := c.watches.patient.CoreV1().RESTClient(), selection{resource: key.kind.String() + "s", namespace: key.namespace, fields: named(key.name)}
-		if key.kind == podspec.ConfigMap {
-			mirror(ctx, c, core, s, feedOfOne(func(m *v1.ConfigMap) { set(c.objects.configMap(m), m.Immutable) }, missing))
+		s := Selection{API: k.client.Watching().CoreV1().RESTClient(), Resource: key.Kind.String() + "s", Namespace: key.Namespace, Fields: named(key.Name)}
+		if key.Kind == podspec.ConfigMap {
+			Mirror(ctx, k.client, s, feedOfOne(func(m *v1.ConfigMap) { set(k.shard.Objects.ConfigMap(m), m.Immutable) }, missing))
 		} else {
-			mirror(ctx, c, core, s, feedOfOne(func(s *v1.Secret) { set(c.objects.secret(s), s.Immutable) }, missing))
+			Mirror(ctx, k.client, s, feedOfOne(func(s *v1.Secret) { set(k.shard.Objects.Secret(s), s.Immutable) }, missing))
 		}
 	})
 	return o
 }
 
-func feedOfOne[T runtime.Object](exists func(T), missing func()) feed[T] {
-	return feed[T]{changed: exists, deleted: func(T) { missing() }, listed: func(list []T) {
+func feedOfOne[T runtime.Object](exists func(T), missing func()) Feed[T] {
+	return Feed[T]{Changed: exists, Deleted: func(T) { missing() }, Listed: func(list []T) {
 		if len(list) == 0 {
 			missing()
 		} else {
@@ -81,12 +86,14 @@ func feedOfOne[T runtime.Object](exists func(T), missing func()) feed[T] {
 }
 
 // read returns nil if the watch has ended with nothing to show, as it does when the pods have ended.
-func (k *wireKubelet) read(ctx context.Context, key objectKey) (*podspec.Object, error) {
+func (k *kubelet) read(ctx context.Context, key ObjectKey) (*podspec.Object, error) {
 	var o *watchedObject
-	if k.mu.Lock(); k.link != nil {
+	k.mu.Lock()
+	if k.link != nil {
 		o = k.link.objects[key]
 	}
-	if k.mu.Unlock(); o == nil {
+	k.mu.Unlock()
+	if o == nil {
 		return nil, nil
 	}
 	select {

@@ -25,7 +25,7 @@ type token struct {
 	pause time.Duration
 }
 
-func (k *wireKubelet) reconcileTokens() {
+func (k *kubelet) reconcileTokens() {
 	l := k.link
 	tokens := make(map[tokenKey]*token, len(l.tokens))
 	for _, pod := range k.pods {
@@ -33,7 +33,8 @@ func (k *wireKubelet) reconcileTokens() {
 			for _, source := range volume.Projections {
 				if s := source.ServiceAccountToken; s != nil && s.ExpirationSeconds != nil {
 					key := tokenKey{pod.UID, s.Audience, *s.ExpirationSeconds}
-					if tokens[key] = l.tokens[key]; tokens[key] == nil {
+					tokens[key] = l.tokens[key]
+					if tokens[key] == nil {
 						tokens[key] = &token{tokenKey: key, of: pod, dueAt: time.Now().Add(headStart), pause: firstPause}
 					}
 				}
@@ -48,7 +49,7 @@ func (k *wireKubelet) reconcileTokens() {
 }
 
 // requestTokens is the only one to use a token's dueAt and pause.
-func (k *wireKubelet) requestTokens(l *link) {
+func (k *kubelet) requestTokens(l *link) {
 	for l.ctx.Err() == nil {
 		var next *token
 		k.mu.Lock()
@@ -66,17 +67,19 @@ func (k *wireKubelet) requestTokens(l *link) {
 		case <-l.ctx.Done():
 		case <-l.newTokens:
 		case <-due:
-			if k.try(l.ctx, "a token", func(ctx context.Context) error { return k.requestToken(ctx, next) }) != nil {
-				next.dueAt, next.pause = time.Now().Add(next.pause), min(2*next.pause, longestPause)
+			err := k.try(l.ctx, "a token", func(ctx context.Context) error { return k.requestToken(ctx, next) })
+			if err != nil {
+				next.dueAt = time.Now().Add(next.pause)
+				next.pause = min(2*next.pause, longestPause)
 			}
 		}
 	}
 }
 
-func (k *wireKubelet) requestToken(ctx context.Context, t *token) error {
-	answer, err := requestToken(ctx, k.client.writes.patient, t.of, t.audience, &t.seconds)
+func (k *kubelet) requestToken(ctx context.Context, t *token) error {
+	answer, err := RequestToken(ctx, k.client.Typed(), t.of, t.audience, &t.seconds)
 	if err == nil {
-		t.dueAt, t.pause = time.Now().Add(renewAfter(answer)), firstPause
+		t.dueAt, t.pause = time.Now().Add(RenewAfter(answer)), firstPause
 	}
 	return err
 }

@@ -26,7 +26,8 @@ type Group struct {
 
 	loop   *loop.Loop
 	grants []rbac.Grant
-	// wireNode is, in the wire profile, a node as which the group checks its grants.
+	// kubelets is nil but in the wire profile, where the group checks its grants as wireNode.
+	kubelets *apiclient.Kubelets
 	wireNode string
 	// log is set before the loop starts.
 	log klog.Logger
@@ -36,16 +37,26 @@ type Group struct {
 }
 
 func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (*Group, error) {
-	wire := all.Profile == config.Wire
-	client, err := apiclient.New(apiclient.Config{
-		REST: cluster.REST, Reload: cluster.Reload, Selector: own.Selector, OwnWatches: all.OwnWatches, Wire: wire,
-		Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard},
-	})
+	client, err := apiclient.New(apiclient.Config{REST: cluster.REST, Reload: cluster.Reload})
 	if err != nil {
 		return nil, err
 	}
 	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required(), ended: make(chan struct{})}
-	if wire {
+	view := apiclient.View{Selector: own.Selector, Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard}}
+	var server loop.Server
+	switch {
+	case all.Profile == config.Wire:
+		g.kubelets = apiclient.NewKubelets(client, view)
+		own.Roster = g.kubelets.SetPresence
+		server = g.kubelets
+	case all.OwnWatches:
+		shard := apiclient.NewShard(client, view)
+		own.Roster = shard.SetPresence
+		server = shard
+	default:
+		server = apiclient.NewGroup(client, view)
+	}
+	if g.kubelets != nil {
 		g.wireNode = own.Shape.Name(own.Shard)
 		impersonated := g.wireNode
 		if own.Selector != nil {
@@ -61,20 +72,17 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 
 	own.ProcessID = strings.ToLower(rand.Text()[:8])
 	own.Warn = func(message string) { g.log.Info(message) }
-	if all.OwnWatches {
-		own.Roster = client.Roster
-	}
-	g.loop = loop.New(engine.New(own.Config), client, clock.RealClock{})
+	g.loop = loop.New(engine.New(own.Config), server, clock.RealClock{})
 	return g, nil
 }
 
 // preflight finds, before anything is written, what would keep the group from running.
 func (g *Group) preflight(ctx context.Context) error {
 	err := g.Client.Preflight(ctx, g.grants)
-	if err != nil || g.wireNode == "" {
+	if err != nil || g.kubelets == nil {
 		return err
 	}
-	return g.Client.PreflightAs(ctx, g.wireNode)
+	return g.kubelets.Preflight(ctx, g.wireNode)
 }
 
 func (g *Group) run(ctx context.Context) error {

@@ -25,14 +25,14 @@ func (c *skewedClock) Now() time.Time                  { return time.Now().Add(t
 func (c *skewedClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 func clockStep(s *scene) {
-	client, err := apiclient.New(apiclient.Config{REST: s.proxy.RESTConfig(), Pods: &podspec.Converter{Rules: &behavior.Rules{}}})
+	client, err := apiclient.New(apiclient.Config{REST: s.proxy.RESTConfig()})
 	s.Expect(err).To(Succeed())
 	defer client.Close()
 	wall, warnings := &skewedClock{}, make(chan string, 100)
 	loop := loop.New(engine.New(engine.Config{
 		Shape: nodespec.Shape{Group: s.name, Capacity: nodespec.DefaultCapacity()}, Nodes: s.nodes, ProcessID: "test",
 		Profile: profile.Faithful(), Warn: func(message string) { warnings <- message },
-	}), client, wall)
+	}), apiclient.NewGroup(client, apiclient.View{Pods: &podspec.Converter{Rules: &behavior.Rules{}}}), wall)
 	ctx, stop := context.WithCancel(s.t.Context())
 	defer stop()
 	ended := make(chan error, 1)

@@ -1,0 +1,119 @@
+package apiclient
+
+import (
+	"context"
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+)
+
+// View says how a group sees the cluster's Nodes and pods.
+type View struct {
+	Selector *nodespec.Selector
+	// Pods also says which Nodes are disregarded.
+	Pods *podspec.Converter
+}
+
+// reader turns the server's Nodes and pods into the core's.
+type reader struct {
+	client *Client
+	View
+}
+
+const boundPods = "spec.nodeName!="
+
+func (r reader) node(in *v1.Node) *nodespec.Node {
+	node := nodespec.Convert(in, r.Selector)
+	node.Disregarded = node.Disregarded || r.Pods.Disregard.Matches(&in.ObjectMeta)
+	return node
+}
+
+func (r reader) nodeSource(send func(engine.Input)) source {
+	api := r.client.Watching().CoreV1().Nodes()
+	return source{
+		list: func(ctx context.Context) (string, error) {
+			var nodes []*nodespec.Node
+			version, err := pages(ctx, "", func(ctx context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
+				list, err := api.List(ctx, options)
+				for i := 0; err == nil && i < len(list.Items); i++ {
+					nodes = append(nodes, r.node(&list.Items[i]))
+				}
+				return list, err
+			})
+			if err == nil {
+				send(engine.NodeList{Nodes: nodes, Version: podspec.ParseVersion(version)})
+			}
+			return version, err
+		},
+		watch: api.Watch,
+		event: func(e watch.Event) {
+			node := r.node(e.Object.(*v1.Node))
+			if e.Type == watch.Deleted {
+				send(engine.NodeDeleted{Node: node})
+			} else {
+				send(engine.NodeChanged{Node: node})
+			}
+		},
+	}
+}
+
+func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
+	changed := func(pod request.Pod) { send(engine.PodChanged{Pod: pod}) }
+	return source{
+		list: func(ctx context.Context) (string, error) {
+			send(engine.PodListBegins{})
+			version, err := r.listPods(ctx, boundPods, changed)
+			if err == nil {
+				send(engine.PodListEnds{})
+			}
+			return version, err
+		},
+		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = boundPods
+			return r.client.Watching().CoreV1().Pods("").Watch(ctx, options)
+		},
+		event: func(e watch.Event) {
+			pod := e.Object.(*v1.Pod)
+			if e.Type == watch.Deleted {
+				send(engine.PodDeleted{Node: pod.Spec.NodeName, UID: pod.UID})
+			} else {
+				r.convert(ctx, pod, changed)
+			}
+		},
+	}
+}
+
+func (r reader) listPods(ctx context.Context, fieldSelector string, each func(request.Pod)) (string, error) {
+	return pages(ctx, fieldSelector, func(limited context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
+		list, err := r.client.Watching().CoreV1().Pods("").List(limited, options)
+		for i := 0; err == nil && i < len(list.Items); i++ {
+			// A copy, so that what is kept of one pod does not keep the whole page.
+			r.convert(ctx, new(list.Items[i]), each)
+		}
+		return list, err
+	})
+}
+
+func (r reader) podsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
+	_, err = r.listPods(ctx, OnNode(node), func(pod request.Pod) { pods = append(pods, pod) })
+	return pods, err
+}
+
+// convert leaves out a pod that it cannot convert: one odd pod must not stop the others.
+func (r reader) convert(ctx context.Context, pod *v1.Pod, then func(request.Pod)) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.client.LogFailure(ctx, "Ignoring a pod that kubeletsim cannot read; please report this",
+				fmt.Errorf("%s/%s: %v", pod.Namespace, pod.Name, cause))
+		}
+	}()
+	node := pod.Spec.NodeName
+	then(request.Pod{Pod: r.Pods.Convert(pod), Node: node, Status: &pod.Status})
+}

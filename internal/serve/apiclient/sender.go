@@ -1,0 +1,51 @@
+package apiclient
+
+import (
+	"context"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
+)
+
+// Sender carries out the core's requests.
+type Sender struct {
+	client *Client
+	reader reader
+	// Objects answers the look-ups.
+	Objects *Objects
+	// BeforeNewLease, if set, is called when a node turns out to have no Lease, before one is made.
+	BeforeNewLease func(ctx context.Context, node string) error
+}
+
+func newSender(client *Client, view View) *Sender {
+	return &Sender{client: client, reader: reader{client, view}, Objects: newObjects(client.writes.typed)}
+}
+
+// Do implements loop.Server.
+func (s *Sender) Do(ctx context.Context, node string, r request.Request) request.Result {
+	return s.client.Carry(ctx, r, func(ctx context.Context) (request.Result, error) { return s.Send(ctx, node, r) })
+}
+
+// Send makes the HTTP requests that r stands for. It is to be called within Client.Carry.
+func (s *Sender) Send(ctx context.Context, node string, r request.Request) (result request.Result, err error) {
+	switch r := r.(type) {
+	case *request.RenewLease:
+		result.Version, err = s.renewLease(ctx, r)
+	case *request.PodStatus:
+		result.Version, err = s.patchPodStatus(ctx, r)
+	case *request.DeletePod:
+		err = s.deletePod(ctx, r.Pod)
+	case request.Event:
+		err = s.sendEvent(ctx, r.Event)
+	case *request.LookUp:
+		result.Object, err = s.Objects.lookUpOrAssume(ctx, node, r)
+	case *request.ListPods:
+		result.Pods, err = s.reader.podsOf(ctx, r.Node)
+	case *request.RemoveNode:
+		err = RemoveNode(ctx, s.client.writes.typed, r.Name, r.UID)
+	case *request.RemoveLease:
+		err = removeLease(ctx, s.client.writes.typed, r.Node, r.NodeUID)
+	default:
+		result.Node, err = s.sendNode(ctx, r)
+	}
+	return result, err
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
+	"github.com/kubeletsim/kubeletsim/internal/serve/wire"
 )
 
 // Group is one group's engine, with its loop and its connections.
@@ -27,7 +28,7 @@ type Group struct {
 	loop   *loop.Loop
 	grants []rbac.Grant
 	// kubelets is nil but in the wire profile, where the group checks its grants as wireNode.
-	kubelets *apiclient.Kubelets
+	kubelets *wire.Kubelets
 	wireNode string
 	// log is set before the loop starts.
 	log klog.Logger
@@ -46,7 +47,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	var server loop.Server
 	switch {
 	case all.Profile == config.Wire:
-		g.kubelets = apiclient.NewKubelets(client, view)
+		g.kubelets = wire.NewKubelets(client, view)
 		own.Roster = g.kubelets.SetPresence
 		server = g.kubelets
 	case all.OwnWatches:

@@ -1,4 +1,4 @@
-package apiclient
+package wire
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
 // tokenKey is what a kubelet caches a token by.
@@ -77,9 +78,9 @@ func (k *kubelet) requestTokens(l *link) {
 }
 
 func (k *kubelet) requestToken(ctx context.Context, t *token) error {
-	answer, err := RequestToken(ctx, k.client.Typed(), t.of, t.audience, &t.seconds)
+	answer, err := apiclient.RequestToken(ctx, k.client.Typed(), t.of, t.audience, &t.seconds)
 	if err == nil {
-		t.dueAt, t.pause = time.Now().Add(RenewAfter(answer)), firstPause
+		t.dueAt, t.pause = time.Now().Add(apiclient.RenewAfter(answer)), firstPause
 	}
 	return err
 }

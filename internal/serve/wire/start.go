@@ -1,4 +1,4 @@
-package apiclient
+package wire
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
 // startUp makes the requests with which a kubelet's parts begin. They do not wait for its Node to be registered.
@@ -22,7 +23,7 @@ func (k *kubelet) startUp(ctx context.Context) {
 		// A kubelet removes the slices of drivers that it does not know. Here they are the user's, so it is a dry run.
 		_ = k.try(ctx, "its ResourceSlices", func(ctx context.Context) error {
 			return k.client.Typed().ResourceV1().ResourceSlices().DeleteCollection(ctx,
-				metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}, metav1.ListOptions{FieldSelector: OnNode(k.node)})
+				metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}, metav1.ListOptions{FieldSelector: apiclient.OnNode(k.node)})
 		})
 	})
 	backOff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 5, Jitter: 0.1, Steps: 10, Cap: longestPause}
@@ -31,7 +32,7 @@ func (k *kubelet) startUp(ctx context.Context) {
 		if err == nil {
 			return
 		}
-		if first && IsGone(err) {
+		if first && apiclient.IsGone(err) {
 			k.shard.Go(func() { _ = k.try(ctx, "its Lease", k.tryLeaseTooEarly) })
 		}
 		select {
@@ -44,15 +45,15 @@ func (k *kubelet) startUp(ctx context.Context) {
 
 // tryLeaseTooEarly is the first round of the Lease's controller, which finds no Node to own one.
 func (k *kubelet) tryLeaseTooEarly(ctx context.Context) error {
-	err := k.client.Touch(ctx, request.Leases, LeasePath(k.node))
-	if !IsGone(err) {
+	err := k.client.Touch(ctx, request.Leases, apiclient.LeasePath(k.node))
+	if !apiclient.IsGone(err) {
 		return err
 	}
 	return readLeaseOwner(ctx, k.client, k.node)
 }
 
 // readLeaseOwner reads a Node, as a kubelet does before it makes the Lease.
-func readLeaseOwner(ctx context.Context, client *Client, node string) error {
+func readLeaseOwner(ctx context.Context, client *apiclient.Client, node string) error {
 	return client.Touch(ctx, request.Leases, "/api/v1/nodes/"+node)
 }
 
@@ -65,8 +66,8 @@ func (k *kubelet) ensureCSINode(ctx context.Context) error {
 	}
 	csiNodes := api.StorageV1().CSINodes()
 	_, err = csiNodes.Get(ctx, k.node, metav1.GetOptions{})
-	if IsGone(err) {
-		_, err = csiNodes.Create(ctx, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: k.node, OwnerReferences: OwnedBy(node.Name, node.UID)}}, metav1.CreateOptions{})
+	if apiclient.IsGone(err) {
+		_, err = csiNodes.Create(ctx, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: k.node, OwnerReferences: apiclient.OwnedBy(node.Name, node.UID)}}, metav1.CreateOptions{})
 	}
 	return err
 }

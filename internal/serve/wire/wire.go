@@ -1,4 +1,6 @@
-package apiclient
+// Package wire is the wire profile: it makes the core's requests with each node's
+// identity, and adds all others that a real kubelet would make.
+package wire
 
 import (
 	"context"
@@ -13,21 +15,22 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
 // Kubelets is the loop.Server of the wire profile. The engine tells it its roster.
 type Kubelets struct {
-	client *Client
-	shard  *Shard
+	client *apiclient.Client
+	shard  *apiclient.Shard
 }
 
 // NewKubelets makes no request.
-func NewKubelets(client *Client, view View) *Kubelets {
-	shard := NewShard(client, view)
+func NewKubelets(client *apiclient.Client, view apiclient.View) *Kubelets {
+	shard := apiclient.NewShard(client, view)
 	shard.BeforeNewLease = func(ctx context.Context, node string) error { return readLeaseOwner(ctx, client, node) }
-	shard.Join = func(ctx context.Context, node string) (context.Context, Companion) {
-		ctx = AsNode(ctx, node)
+	shard.Join = func(ctx context.Context, node string) (context.Context, apiclient.Companion) {
+		ctx = apiclient.AsNode(ctx, node)
 		return ctx, &kubelet{client: client, shard: shard, node: node, ctx: ctx, pods: map[types.UID]*podspec.Pod{}}
 	}
 	return &Kubelets{client: client, shard: shard}
@@ -35,7 +38,7 @@ func NewKubelets(client *Client, view View) *Kubelets {
 
 // Preflight finds out whether the API server gives a node what it gives kubelets.
 func (w *Kubelets) Preflight(ctx context.Context, node string) error {
-	lacking, err := w.client.Lacking(AsNode(ctx, node), []rbac.Grant{{Verb: "create", Resource: "nodes"}})
+	lacking, err := w.client.Lacking(apiclient.AsNode(ctx, node), []rbac.Grant{{Verb: "create", Resource: "nodes"}})
 	if lacking != nil {
 		return fmt.Errorf("the API server does not let %s%s do what a kubelet does, which the wire profile needs. "+
 			"Start it with --authorization-mode=Node,RBAC, or use the profile faithful", rbac.NodeUserPrefix, node)
@@ -54,7 +57,7 @@ func (w *Kubelets) Watch(ctx context.Context, send func(engine.Input)) { w.shard
 // Do implements loop.Server.
 func (w *Kubelets) Do(ctx context.Context, node string, r request.Request) request.Result {
 	if kubeletWouldSend(r) {
-		ctx = AsNode(ctx, node)
+		ctx = apiclient.AsNode(ctx, node)
 	}
 	return w.client.Carry(ctx, r, func(ctx context.Context) (request.Result, error) {
 		switch r := r.(type) {
@@ -75,14 +78,14 @@ func (w *Kubelets) register(ctx context.Context, node string, r *request.Registe
 	if err == nil {
 		// A kubelet's first cycle follows at once, and writes though it has no news.
 		first := &request.NodeStatus{Name: result.Node.Name, UID: result.Node.UID, Status: v1.NodeStatus{Conditions: r.Node.Status.Conditions}}
-		_, _ = w.shard.Send(AsNode(ctx, first.Name), node, first)
+		_, _ = w.shard.Send(apiclient.AsNode(ctx, first.Name), node, first)
 	}
 	return result, err
 }
 
 // patchStatus reads the pod first, as the status manager's syncPod does.
 func (w *Kubelets) patchStatus(ctx context.Context, node string, r *request.PodStatus) (request.Result, error) {
-	path := PodPath(r.Pod)
+	path := apiclient.PodPath(r.Pod)
 	if err := w.client.Touch(ctx, r.Lane(), path); err != nil {
 		return request.Result{}, err
 	}
@@ -96,7 +99,7 @@ func (w *Kubelets) patchStatus(ctx context.Context, node string, r *request.PodS
 
 // lookUp returns nil if there is no answer yet.
 func (w *Kubelets) lookUp(ctx context.Context, node string, r *request.LookUp) (*podspec.Object, error) {
-	key := KeyOf(r)
+	key := apiclient.KeyOf(r)
 	if isWatched(key.Kind) && key.Name != "" {
 		if k, ok := w.shard.CompanionOf(node).(*kubelet); ok {
 			return k.read(ctx, key)

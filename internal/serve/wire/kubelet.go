@@ -1,4 +1,4 @@
-package apiclient
+package wire
 
 import (
 	"context"
@@ -17,13 +17,14 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
 // kubelet makes those of one kubelet's requests that the core has no need of: its
 // standing watches, its CSINode, the watches of what its pods refer to, and their tokens.
 type kubelet struct {
-	client *Client
-	shard  *Shard
+	client *apiclient.Client
+	shard  *apiclient.Shard
 	node   string
 	// ctx has the node's identity, and ends when the node leaves the roster.
 	ctx context.Context
@@ -39,19 +40,19 @@ type kubelet struct {
 type link struct {
 	ctx     context.Context
 	cut     context.CancelFunc
-	objects map[ObjectKey]*watchedObject
+	objects map[apiclient.ObjectKey]*watchedObject
 	tokens  map[tokenKey]*token
 	// newTokens wakes the goroutine that asks for them.
 	newTokens chan struct{}
 }
 
-// Connect implements Companion.
+// Connect implements apiclient.Companion.
 func (k *kubelet) Connect(connected bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	switch {
 	case connected && k.link == nil:
-		l := &link{objects: map[ObjectKey]*watchedObject{}, newTokens: make(chan struct{}, 1)}
+		l := &link{objects: map[apiclient.ObjectKey]*watchedObject{}, newTokens: make(chan struct{}, 1)}
 		l.ctx, l.cut = context.WithCancel(k.ctx)
 		k.link = l
 		k.openStandingWatches(l.ctx)
@@ -67,19 +68,19 @@ func (k *kubelet) Connect(connected bool) {
 func (k *kubelet) openStandingWatches(ctx context.Context) {
 	api := k.client.Watching()
 	core := api.CoreV1().RESTClient()
-	stand[*v1.Node](ctx, k, Selection{API: core, Resource: "nodes", Fields: named(k.node)})
-	stand[*v1.Service](ctx, k, Selection{API: core, Resource: "services", Fields: "spec.clusterIP!=" + v1.ClusterIPNone})
-	stand[*storagev1.CSIDriver](ctx, k, Selection{API: api.StorageV1().RESTClient(), Resource: "csidrivers"})
-	stand[*nodev1.RuntimeClass](ctx, k, Selection{API: api.NodeV1().RESTClient(), Resource: "runtimeclasses"})
+	stand[*v1.Node](ctx, k, apiclient.Selection{API: core, Resource: "nodes", Fields: named(k.node)})
+	stand[*v1.Service](ctx, k, apiclient.Selection{API: core, Resource: "services", Fields: "spec.clusterIP!=" + v1.ClusterIPNone})
+	stand[*storagev1.CSIDriver](ctx, k, apiclient.Selection{API: api.StorageV1().RESTClient(), Resource: "csidrivers"})
+	stand[*nodev1.RuntimeClass](ctx, k, apiclient.Selection{API: api.NodeV1().RESTClient(), Resource: "runtimeclasses"})
 	// These are served from Kubernetes 1.37 on.
-	stand[*certificatesv1.PodCertificateRequest](ctx, k, Selection{
-		API: api.CertificatesV1().RESTClient(), Resource: "podcertificaterequests", Fields: OnNode(k.node), Optional: true,
+	stand[*certificatesv1.PodCertificateRequest](ctx, k, apiclient.Selection{
+		API: api.CertificatesV1().RESTClient(), Resource: "podcertificaterequests", Fields: apiclient.OnNode(k.node), Optional: true,
 	})
 }
 
 // stand keeps a watch open, and throws away what it brings.
-func stand[T runtime.Object](ctx context.Context, k *kubelet, s Selection) {
-	k.shard.Go(func() { Mirror(ctx, k.client, s, Feed[T]{}) })
+func stand[T runtime.Object](ctx context.Context, k *kubelet, s apiclient.Selection) {
+	k.shard.Go(func() { apiclient.Mirror(ctx, k.client, s, apiclient.Feed[T]{}) })
 }
 
 func named(name string) string {
@@ -95,17 +96,17 @@ const headStart = 100 * time.Millisecond
 
 // try makes requests that no lane carries.
 func (k *kubelet) try(ctx context.Context, what string, requests func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, RequestTimeout)
+	limited, cancel := context.WithTimeout(ctx, apiclient.RequestTimeout)
 	defer cancel()
 	err := requests(limited)
 	// The Node authorizer learns of a pod a moment after its node does, and a pod may be gone by now.
-	if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !IsGone(err) && !apierrors.IsConflict(err) {
+	if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !apiclient.IsGone(err) && !apierrors.IsConflict(err) {
 		k.client.LogFailure(ctx, "A kubelet's request for "+what+" failed; trying again", err)
 	}
 	return err
 }
 
-// SetPods implements Companion.
+// SetPods implements apiclient.Companion.
 func (k *kubelet) SetPods(pods []request.Pod) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -118,7 +119,7 @@ func (k *kubelet) SetPods(pods []request.Pod) {
 	k.podsChanged()
 }
 
-// SetPod implements Companion.
+// SetPod implements apiclient.Companion.
 func (k *kubelet) SetPod(uid types.UID, pod *podspec.Pod) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -1,4 +1,4 @@
-package apiclient
+package wire
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
 // watchedObject is a ConfigMap or a Secret. A kubelet watches each while a pod of its refers to it, and never GETs one.
@@ -23,14 +24,14 @@ type watchedObject struct {
 func isWatched(kind podspec.RefKind) bool { return kind == podspec.ConfigMap || kind == podspec.Secret }
 
 func (k *kubelet) reconcileObjects() {
-	wanted := map[ObjectKey]bool{}
+	wanted := map[apiclient.ObjectKey]bool{}
 	objects := k.link.objects
 	for _, pod := range k.pods {
 		for _, ref := range pod.Template.Refs {
 			if !isWatched(ref.Kind) || ref.Name == "" {
 				continue
 			}
-			key := ObjectKey{Kind: ref.Kind, Namespace: pod.Namespace, Name: ref.Name}
+			key := apiclient.ObjectKey{Kind: ref.Kind, Namespace: pod.Namespace, Name: ref.Name}
 			wanted[key] = true
 			if objects[key] == nil {
 				objects[key] = k.watchObject(key)
@@ -45,7 +46,7 @@ func (k *kubelet) reconcileObjects() {
 	}
 }
 
-func (k *kubelet) watchObject(key ObjectKey) *watchedObject {
+func (k *kubelet) watchObject(key apiclient.ObjectKey) *watchedObject {
 	o := &watchedObject{known: make(chan struct{})}
 	var ctx context.Context
 	ctx, o.stop = context.WithCancel(k.link.ctx)
@@ -65,18 +66,18 @@ func (k *kubelet) watchObject(key ObjectKey) *watchedObject {
 			return
 		case <-time.After(headStart):
 		}
-		s := Selection{API: k.client.Watching().CoreV1().RESTClient(), Resource: key.Kind.String() + "s", Namespace: key.Namespace, Fields: named(key.Name)}
+		s := apiclient.Selection{API: k.client.Watching().CoreV1().RESTClient(), Resource: key.Kind.String() + "s", Namespace: key.Namespace, Fields: named(key.Name)}
 		if key.Kind == podspec.ConfigMap {
-			Mirror(ctx, k.client, s, feedOfOne(func(m *v1.ConfigMap) { set(k.shard.Objects.ConfigMap(m), m.Immutable) }, missing))
+			apiclient.Mirror(ctx, k.client, s, feedOfOne(func(m *v1.ConfigMap) { set(k.shard.Objects.ConfigMap(m), m.Immutable) }, missing))
 		} else {
-			Mirror(ctx, k.client, s, feedOfOne(func(s *v1.Secret) { set(k.shard.Objects.Secret(s), s.Immutable) }, missing))
+			apiclient.Mirror(ctx, k.client, s, feedOfOne(func(s *v1.Secret) { set(k.shard.Objects.Secret(s), s.Immutable) }, missing))
 		}
 	})
 	return o
 }
 
-func feedOfOne[T runtime.Object](exists func(T), missing func()) Feed[T] {
-	return Feed[T]{Changed: exists, Deleted: func(T) { missing() }, Listed: func(list []T) {
+func feedOfOne[T runtime.Object](exists func(T), missing func()) apiclient.Feed[T] {
+	return apiclient.Feed[T]{Changed: exists, Deleted: func(T) { missing() }, Listed: func(list []T) {
 		if len(list) == 0 {
 			missing()
 		} else {
@@ -86,7 +87,7 @@ func feedOfOne[T runtime.Object](exists func(T), missing func()) Feed[T] {
 }
 
 // read returns nil if the watch has ended with nothing to show, as it does when the pods have ended.
-func (k *kubelet) read(ctx context.Context, key ObjectKey) (*podspec.Object, error) {
+func (k *kubelet) read(ctx context.Context, key apiclient.ObjectKey) (*podspec.Object, error) {
 	var o *watchedObject
 	k.mu.Lock()
 	if k.link != nil {

@@ -6,8 +6,9 @@
 // report. A Manager keeps the phase of that cycle but takes only the turns at
 // which something has changed or a report is due.
 //
-// The package is part of kubeletsim's core. Programs that want simulated nodes
-// use package kubeletsim.
+// The package is part of kubeletsim's core. Its exported names are no promise,
+// and may change in any release. Programs that want simulated nodes use package
+// kubeletsim.
 package nodestatus
 
 import (
@@ -64,20 +65,34 @@ type Manager struct {
 	status schedule
 	// cycle is the phase of the status cycle, and images that of the image list.
 	cycle, images simtime.Ticker
-	// reportAt is when a report is due even if nothing has changed; imagesAt, when a new image list is.
-	reportAt, imagesAt simtime.Time
-	// imagesSent is what imagesAt was before the report in flight took the list.
-	imagesSent   simtime.Time
+	// reportAt is when a report is due even if nothing has changed.
+	reportAt simtime.Time
+	// imagesAt is when a new list of images is due.
+	imagesAt     simtime.Time
 	leaseVersion uint64
 	draws        uint64
 
 	// introduced is true once the parts that never change have been reported.
 	introduced    bool
 	unschedulable bool
-	// changed says that Changed was called since the last report was built, and
-	// urgent that ReportNow was; news, that the report had any.
-	changed, urgent, news bool
-	// events are those that the report in flight gives rise to.
+	// hasReported is true once this kubelet, or the one that it resumes, has had a report accepted.
+	hasReported bool
+
+	// changedSince is true if the Node or the facts may have changed since the last report was built.
+	changedSince bool
+	// urgent is true if such a change must not wait for the next cycle.
+	urgent bool
+	// sent is about the report in flight.
+	sent sentReport
+}
+
+// sentReport is what is needed of a report when its answer comes.
+type sentReport struct {
+	// hadNews is false for a report that only renews the heartbeat times.
+	hadNews bool
+	// imagesAt is when its list of images fell due, so that a failure can make it due again.
+	imagesAt simtime.Time
+	// events tell of the changes that it makes.
 	events []event.Event
 }
 
@@ -99,12 +114,15 @@ func (s *schedule) deadline() simtime.Time {
 // New returns the Manager of a kubelet that starts now.
 func New(now simtime.Time, c Config) *Manager {
 	m := &Manager{config: c, imagesAt: simtime.Never, images: simtime.Ticker{Phase: now, Period: imagePeriod}}
-	m.status.at, m.lease.at = now.Add(c.Profile.Latency.Register), simtime.Never
+	m.status.at = now.Add(c.Profile.Latency.Register)
+	m.lease.at = simtime.Never
 	m.restartCycle(m.status.at)
 	if node := c.Host.Node(); node != nil {
 		m.lease.at = now
 		if c.Resumed {
-			m.status.at, m.reportAt = now, now.Add(m.draw().Between(0, reportPeriod))
+			m.hasReported = true
+			m.status.at = now
+			m.reportAt = now.Add(m.draw().Between(0, reportPeriod))
 			m.introduced = len(m.capacityToSet(node)) == 0 && node.KubeletPort == int32(c.Shape.KubeletPort())
 			m.unschedulable = node.Unschedulable
 			return m
@@ -133,7 +151,7 @@ func (m *Manager) restartCycle(now simtime.Time) {
 	m.cycle = simtime.Ticker{Phase: now, Period: m.draw().Jitter(cyclePeriod, cycleJitter)}
 }
 
-// Changed says that the Node or the facts may have. The next cycle looks.
+// Changed says that the Node or the facts may have changed. The next cycle looks at them.
 func (m *Manager) Changed(now simtime.Time) { m.lookAt(m.cycle.After(now)) }
 
 // ReportNow is Changed without the wait.
@@ -153,7 +171,7 @@ func (m *Manager) ImagesChanged(now simtime.Time) {
 func (m *Manager) lookAt(at simtime.Time) {
 	switch {
 	case m.status.due:
-		m.changed = true
+		m.changedSince = true
 	case m.status.failures == 0:
 		m.status.at = min(m.status.at, at)
 	}
@@ -163,6 +181,7 @@ func (m *Manager) lookAt(at simtime.Time) {
 func (m *Manager) Deadline() simtime.Time { return min(m.lease.deadline(), m.status.deadline()) }
 
 // Step does what is due at now.
+// It mirrors tryUpdateNodeStatus in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) Step(now simtime.Time) {
 	node := m.config.Host.Node()
 	if node != nil && m.lease.at == simtime.Never {
@@ -173,13 +192,24 @@ func (m *Manager) Step(now simtime.Time) {
 		return
 	}
 	if node != nil && node.Unschedulable != m.unschedulable {
-		m.unschedulable = node.Unschedulable
-		m.config.Host.Record(m.statusEvent(map[bool]string{true: "NodeNotSchedulable", false: "NodeSchedulable"}[node.Unschedulable]))
+		m.recordSchedulable(node)
 	}
-	if m.status.due = node == nil || !node.Disregarded && (m.reportAt <= now || m.hasNews(now, node)); !m.status.due {
+	m.status.due = node == nil || !node.Disregarded && (m.reportAt <= now || m.hasNews(now, node))
+	if !m.status.due {
 		m.status.failures = 0
 		m.rest(now)
 	}
+}
+
+// recordSchedulable tells that the Node was cordoned or uncordoned.
+// It mirrors recordNodeSchedulableEvent in pkg/kubelet/kubelet_node_status.go.
+func (m *Manager) recordSchedulable(node *nodespec.Node) {
+	m.unschedulable = node.Unschedulable
+	reason := "NodeSchedulable"
+	if node.Unschedulable {
+		reason = "NodeNotSchedulable"
+	}
+	m.config.Host.Record(m.statusEvent(reason))
 }
 
 // rest sets the next look to the first cycle that is known to have work.
@@ -213,15 +243,23 @@ func (m *Manager) Done(now simtime.Time, r request.Request, result request.Resul
 	case *request.RenewLease:
 		m.renewed(now, result)
 	case *request.Register:
-		if m.status.due = false; result.Outcome != request.OK {
-			m.retry(now, &m.status, result)
-			return
-		}
-		// The fast path: Ready does not wait for the first cycle.
-		m.introduced, m.status = true, schedule{at: now.Add(m.config.Profile.Latency.NodeReady)}
+		m.registered(now, result)
 	case *request.NodeStatus:
 		m.reported(now, result)
 	}
+}
+
+// registered tries again until the Node exists. Ready then follows without waiting for the first cycle.
+// It mirrors registerWithAPIServer in pkg/kubelet/kubelet_node_status.go.
+// It mirrors fastStatusUpdateOnce in pkg/kubelet/kubelet.go.
+func (m *Manager) registered(now simtime.Time, result request.Result) {
+	m.status.due = false
+	if result.Outcome != request.OK {
+		m.retry(now, &m.status, result)
+		return
+	}
+	m.introduced = true
+	m.status = schedule{at: now.Add(m.config.Profile.Latency.NodeReady)}
 }
 
 // leaseGrid lets the renewals of many nodes share one wake-up of the process,
@@ -230,7 +268,8 @@ var leaseGrid = simtime.Ticker{Period: 200 * time.Millisecond}
 
 func (m *Manager) renewed(now simtime.Time, result request.Result) {
 	m.lease.due = false
-	if m.leaseVersion = result.Version; result.Outcome != request.OK {
+	m.leaseVersion = result.Version
+	if result.Outcome != request.OK {
 		m.retry(now, &m.lease, result)
 		return
 	}
@@ -244,34 +283,41 @@ func (m *Manager) retry(now simtime.Time, s *schedule, result request.Result) {
 	s.at = now.Add(m.draw().Jitter(wait, 0.4))
 }
 
+// reported takes the answer to a report, and plans the next.
+// It mirrors updateNodeStatus in pkg/kubelet/kubelet_node_status.go.
+// It mirrors calculateDelay in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) reported(now simtime.Time, result request.Result) {
 	// A kubelet tells of a change at a cycle's first try. That matters when a
 	// report takes effect but its answer is lost: no later one has the change.
 	if result.Outcome == request.OK || m.status.failures == 0 {
-		for _, e := range m.events {
+		for _, e := range m.sent.events {
 			m.config.Host.Record(e)
 		}
 	}
-	m.status.due, m.events = false, nil
+	m.status.due = false
+	m.sent.events = nil
 	m.restartCycle(now)
 	if result.Outcome != request.OK {
-		m.imagesAt = min(m.imagesAt, m.imagesSent)
-		if m.retry(now, &m.status, result); m.status.failures >= triesInCycle {
+		m.imagesAt = min(m.imagesAt, m.sent.imagesAt)
+		m.retry(now, &m.status, result)
+		if m.status.failures >= triesInCycle {
 			m.status.at = max(m.status.at, m.cycle.After(now))
 		}
 		return
 	}
 	m.reportAt = now.Add(reportPeriod)
-	if m.news {
+	if m.sent.hadNews {
 		// This keeps nodes that started together from reporting together for ever.
 		m.reportAt = now.Add(m.draw().Between(reportPeriod/2, reportPeriod*3/2))
 	}
-	m.introduced, m.status.failures = true, 0
+	m.introduced = true
+	m.hasReported = true
+	m.status.failures = 0
 	m.rest(now)
 	switch node := m.config.Host.Node(); {
 	case m.urgent:
 		m.lookAt(now)
-	case m.changed && (node.Unschedulable != m.unschedulable || m.hasNews(now, node)):
+	case m.changedSince && (node.Unschedulable != m.unschedulable || m.hasNews(now, node)):
 		m.Changed(now)
 	}
 }

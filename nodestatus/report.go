@@ -50,13 +50,16 @@ func (m *Manager) transition(condition int, bad bool) event.Event {
 	return m.statusEvent(wordingOf(condition, bad).event)
 }
 
+// statusEvent words a change of the Node's state.
+// It mirrors recordNodeStatusEvent in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) statusEvent(reason string) event.Event {
 	return event.Event{Reason: reason, Message: fmt.Sprintf("Node %s status is now: %s", m.config.Name, reason)}
 }
 
 // condition returns one condition as the facts have it, and whether that is bad.
 func condition(i int, facts *nodespec.Facts) (c nodespec.Condition, bad bool) {
-	if bad = facts.NotReady != ""; i != nodespec.Ready {
+	bad = facts.NotReady != ""
+	if i != nodespec.Ready {
 		bad = facts.Pressure[i]
 	}
 	words := wordingOf(i, bad)
@@ -70,8 +73,12 @@ func condition(i int, facts *nodespec.Facts) (c nodespec.Condition, bad bool) {
 	return c, bad
 }
 
-// conditions also notes the events of those that change.
-func (m *Manager) conditions(now simtime.Time, old *nodespec.Node, facts *nodespec.Facts) (list []v1.NodeCondition) {
+// conditions returns those to report, and the events of those that change.
+// It mirrors ReadyCondition in pkg/kubelet/nodestatus/setters.go.
+// It mirrors MemoryPressureCondition in pkg/kubelet/nodestatus/setters.go.
+// It mirrors DiskPressureCondition in pkg/kubelet/nodestatus/setters.go.
+// It mirrors PIDPressureCondition in pkg/kubelet/nodestatus/setters.go.
+func (m *Manager) conditions(now simtime.Time, old *nodespec.Node, facts *nodespec.Facts) (list []v1.NodeCondition, events []event.Event) {
 	stamp := metav1.NewTime(m.config.Wall.Stamp(now))
 	for i, was := range old.Conditions {
 		c, bad := condition(i, facts)
@@ -79,32 +86,37 @@ func (m *Manager) conditions(now simtime.Time, old *nodespec.Node, facts *nodesp
 		if was.Status != c.Status || since.IsZero() {
 			since = stamp
 		}
-		// The start has told of the pressures that a new Node does not have.
+		// That a new Node is under no pressure was recorded when the kubelet started.
 		if was.Status != c.Status && (was.Status != "" || i == nodespec.Ready || bad) {
-			m.events = append(m.events, m.transition(i, bad))
+			events = append(events, m.transition(i, bad))
 		}
 		list = append(list, v1.NodeCondition{
 			Type: nodespec.ConditionTypes[i], Status: c.Status, Reason: c.Reason, Message: c.Message,
 			LastHeartbeatTime: stamp, LastTransitionTime: since,
 		})
 	}
-	return list
+	return list, events
 }
 
+// registration returns the Node as it is first created.
+// It mirrors initialNode in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) registration(now simtime.Time) *request.Register {
-	c, facts := &m.config, m.config.Host.Facts()
+	c := &m.config
+	facts := c.Host.Facts()
 	facts.NotReady = "CSINode is not yet initialized"
 	node := &v1.Node{ObjectMeta: c.Shape.Meta(c.Name, c.Owner), Spec: v1.NodeSpec{Taints: c.Shape.Taints}}
+	conditions, _ := m.conditions(now, &nodespec.Node{}, &facts)
 	node.Status = v1.NodeStatus{
 		Capacity: c.Shape.Capacity, Allocatable: c.Shape.Capacity,
-		Conditions: m.conditions(now, &nodespec.Node{}, &facts),
+		Conditions: conditions,
 		Addresses:  m.addresses(nil, &facts),
 	}
-	m.events = nil
 	c.Shape.Describe(&node.Status, c.Name, node.Labels, facts.BootID)
 	return &request.Register{Node: node}
 }
 
+// addresses puts the node's own address before the others, and adds a host name if they lack one.
+// It mirrors NodeAddress in pkg/kubelet/nodestatus/setters.go.
 func (m *Manager) addresses(others []v1.NodeAddress, facts *nodespec.Facts) []v1.NodeAddress {
 	list := append([]v1.NodeAddress{{Type: v1.NodeInternalIP, Address: facts.IP.String()}}, others...)
 	if !slices.ContainsFunc(list, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName }) {
@@ -114,6 +126,7 @@ func (m *Manager) addresses(others []v1.NodeAddress, facts *nodespec.Facts) []v1
 }
 
 // hasNews reports whether the Node differs from the facts in more than its heartbeat times.
+// It mirrors nodeStatusHasChanged in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
 	facts := m.config.Host.Facts()
 	for i, was := range node.Conditions {
@@ -132,12 +145,15 @@ func (m *Manager) misplaced(node *nodespec.Node, facts *nodespec.Facts) bool {
 	return node.InternalIP != facts.IP && (!node.InternalIP.IsValid() || m.config.Shape.AddressOf(node) == facts.IP)
 }
 
+// report returns the conditions, and whatever else the Node has wrong.
+// It mirrors setNodeStatus in pkg/kubelet/kubelet_node_status.go.
 func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeStatus {
-	m.changed, m.urgent, m.news = false, false, m.hasNews(now, node) || m.reportAt == 0
+	m.changedSince, m.urgent = false, false
+	m.sent = sentReport{hadNews: m.hasNews(now, node) || !m.hasReported, imagesAt: simtime.Never}
 	facts := m.config.Host.Facts()
 	r := &request.NodeStatus{Name: node.Name, UID: node.UID}
 	status := &r.Status
-	status.Conditions = m.conditions(now, node, &facts)
+	status.Conditions, m.sent.events = m.conditions(now, node, &facts)
 	status.Allocatable, r.Withdrawn = allocatableToSet(node)
 	if !m.introduced || node.BootID != facts.BootID {
 		m.config.Shape.Describe(status, node.Name, node.Labels, facts.BootID)
@@ -147,7 +163,7 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 		}
 	}
 	if node.BootID != "" && node.BootID != facts.BootID {
-		m.events = append(m.events, event.Event{
+		m.sent.events = append(m.sent.events, event.Event{
 			Warning: true, Reason: "Rebooted", Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", node.Name, facts.BootID),
 		})
 	}
@@ -156,12 +172,15 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 			return a.Type == v1.NodeInternalIP && a.Address == node.InternalIP.String()
 		}), &facts)
 	}
-	if m.imagesSent = simtime.Never; m.imagesAt <= now {
+	if m.imagesAt <= now {
+		status.Images = m.config.Host.Images()
+		m.sent.imagesAt = m.imagesAt
 		// An image that arrives while this report is in flight needs another.
-		status.Images, m.imagesSent, m.imagesAt = m.config.Host.Images(), m.imagesAt, simtime.Never
+		m.imagesAt = simtime.Never
 	}
 	if !slices.Equal(node.InUse, facts.InUse) {
-		status.VolumesInUse, r.ClearInUse = facts.InUse, len(facts.InUse) == 0
+		status.VolumesInUse = facts.InUse
+		r.ClearInUse = len(facts.InUse) == 0
 	}
 	return r
 }
@@ -182,6 +201,7 @@ func (m *Manager) capacityToSet(node *nodespec.Node) v1.ResourceList {
 // allocatableToSet makes allocatable follow capacity, which is how an extended
 // resource that someone patches into a Node comes to be usable. What an adopted
 // Node already offers is its maker's business.
+// It mirrors MachineInfo in pkg/kubelet/nodestatus/setters.go.
 func allocatableToSet(node *nodespec.Node) (set v1.ResourceList, withdrawn []v1.ResourceName) {
 	set = v1.ResourceList{}
 	for name, q := range node.Capacity {

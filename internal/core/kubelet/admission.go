@@ -13,23 +13,41 @@ import (
 
 // admission lets pods onto the node, one at a time and oldest first.
 type admission struct {
+	node  *Node
 	queue []*pod
-	// wantsNode is true while the first pod waits for a fresh read of the Node,
-	// and askedNode from then until its verdict.
-	wantsNode, askedNode bool
-	// preemption is set while the first pod waits for room.
+	// nodeRead and preemption are what the first pod of the queue may wait for.
+	nodeRead   nodeRead
 	preemption *preemption
 	// resizeAt is when the resizes that wait are next tried.
 	resizeAt simtime.Time
 }
 
+// queueing is where a pod stands with admission.
+type queueing uint8
+
+const (
+	// notQueued is a pod that admission has not been given, or has decided on.
+	notQueued queueing = iota
+	queued
+)
+
+// nodeRead is the one fresh read of the Node that a pod gets before it is refused for the Node's labels.
+type nodeRead uint8
+
+const (
+	readNotAsked nodeRead = iota
+	readWanted
+	readDone
+)
+
 const resizeRetry = 3 * time.Minute
 
-func (a *admission) init() { a.resizeAt = simtime.Never }
+func newAdmission(n *Node) admission { return admission{node: n, resizeAt: simtime.Never} }
 
 func (a *admission) add(p *pod) {
-	if !p.waiting {
-		p.waiting, a.queue = true, append(a.queue, p)
+	if p.queueing != queued {
+		p.queueing = queued
+		a.queue = append(a.queue, p)
 	}
 }
 
@@ -40,31 +58,40 @@ func (a *admission) deadline() simtime.Time {
 	return a.resizeAt
 }
 
-func (n *Node) admit() {
-	a := &n.kubelet.admission
-	for len(a.queue) > 0 && !a.wantsNode && (!n.listing.relisting || a.preemption != nil) {
-		p, decided := a.queue[0], true
-		if !p.dropped && p.worker == nil {
-			p.guard(func() { decided = n.decide(p) })
+// step decides on the queued pods until one has to wait, and tries the resizes that are due.
+// It mirrors HandlePodAdditions in pkg/kubelet/kubelet.go.
+func (a *admission) step() {
+	for len(a.queue) > 0 && a.nodeRead != readWanted && (!a.node.listing.relisting || a.preemption != nil) {
+		p := a.queue[0]
+		decided := true
+		if p.existence != dropped && p.worker == nil {
+			p.guard(func() { decided = a.decide(p) })
 		}
 		if !decided {
 			break
 		}
-		p.waiting, a.askedNode, a.preemption = false, false, nil
-		if a.queue = a.queue[1:]; len(a.queue) == 0 {
-			a.queue = nil
-		}
+		a.pop()
 	}
-	if a.resizeAt <= n.now {
-		n.resize()
+	if a.resizeAt <= a.node.now {
+		a.resize()
 	}
 }
 
-// decide starts or rejects a pod, unless that must wait.
-func (n *Node) decide(p *pod) bool {
-	a := &n.kubelet.admission
+func (a *admission) pop() {
+	a.queue[0].queueing = notQueued
+	a.nodeRead = readNotAsked
+	a.preemption = nil
+	a.queue = a.queue[1:]
+	if len(a.queue) == 0 {
+		a.queue = nil
+	}
+}
+
+// decide starts or rejects a pod. It returns false if that must wait.
+// It mirrors AddPod in pkg/kubelet/allocation/allocation_manager.go.
+func (a *admission) decide(p *pod) bool {
 	if a.preemption != nil {
-		if !n.preempt(a.preemption) {
+		if !a.preemption.step(a.node.now) {
 			return false
 		}
 		p.startWorker(false)
@@ -75,17 +102,18 @@ func (n *Node) decide(p *pod) bool {
 		return true
 	}
 	t := cmp.Or(p.allocated, p.api.Template)
-	refusal, short := n.check(p, t)
+	refusal, short := a.check(p, t)
 	switch {
 	case refusal.reason == "":
 		p.startWorker(false)
-	case refusal.reason == nodeAffinity && !a.askedNode:
+	case refusal.reason == nodeAffinity && a.nodeRead == readNotAsked:
 		// The label that it wants may be newer than our copy of the Node.
-		a.wantsNode, a.askedNode = true, true
+		a.nodeRead = readWanted
 		return false
 	case len(short) > 0 && t.Critical():
-		if a.preemption, refusal = n.planPreemption(t, short); a.preemption != nil {
-			return n.decide(p)
+		a.preemption, refusal = planPreemption(a.node.pods, t, short)
+		if a.preemption != nil {
+			return a.decide(p)
 		}
 		fallthrough
 	default:
@@ -94,15 +122,18 @@ func (n *Node) decide(p *pod) bool {
 	return true
 }
 
-// roomFreed follows a pod's giving up its share of the node.
-func (n *Node) roomFreed() {
-	if a := &n.kubelet.admission; a.resizeAt != simtime.Never {
-		a.resizeAt = n.now
+// roomFreed retries the deferred resizes, because a pod has given up its share of the node.
+func (a *admission) roomFreed() {
+	if a.resizeAt != simtime.Never {
+		a.resizeAt = a.node.now
 	}
 }
 
 // resize allocates the new resources of each pod that they fit, and defers the others.
-func (n *Node) resize() {
+// It mirrors retryPendingResizes in pkg/kubelet/allocation/allocation_manager.go.
+// It mirrors sortPendingResizes in pkg/kubelet/allocation/allocation_manager.go.
+func (a *admission) resize() {
+	n := a.node
 	var waiting []*pod
 	for _, p := range n.pods {
 		if p.active() && !p.worker.Pod().Template.SameResources(p.allocated) {
@@ -116,11 +147,10 @@ func (n *Node) resize() {
 			compareFlags(a.allocated.QOS != v1.PodQOSGuaranteed, b.allocated.QOS != v1.PodQOSGuaranteed),
 		)
 	})
-	a := &n.kubelet.admission
 	a.resizeAt = simtime.Never
 	for _, p := range waiting {
 		want := p.worker.Pod().Template
-		if short := n.shortages(p, want); len(short) > 0 {
+		if short := a.shortages(p, want); len(short) > 0 {
 			refusal := short[0].refusal()
 			p.worker.DeferResize(n.now, refusal.reason, refusal.message)
 			a.resizeAt = n.now.Add(resizeRetry)
@@ -132,6 +162,8 @@ func (n *Node) resize() {
 	}
 }
 
+// grows reports whether a resize asks for more of anything.
+// It mirrors isResizeIncreasingRequests in pkg/kubelet/allocation/allocation_manager.go.
 func (p *pod) grows() bool {
 	return slices.ContainsFunc(p.worker.Pod().Template.Demand, func(want podspec.Amount) bool {
 		has, _ := podspec.Find(p.allocated.Demand, want.Name)

@@ -64,7 +64,8 @@ func (n *Node) record(log *event.Log, about *podspec.Pod, e event.Event) {
 		counts.DroppedEvents++
 		return
 	}
-	if record, send := log.Observe(n.now, e); send {
+	record, send := log.Observe(n.now, e)
+	if send {
 		queue.Push(queuedEvent{record, about})
 		counts.QueuedEvents++
 	}
@@ -106,7 +107,8 @@ func eventName(object string, first simtime.Time) string {
 func (n *Node) eventDone(result request.Result) {
 	s := &n.kubelet.events
 	if result.Outcome == request.Unavailable {
-		if s.tries++; s.tries < eventTries {
+		s.tries++
+		if s.tries < eventTries {
 			wait := eventRetry
 			if s.tries == 1 {
 				wait = n.key.N(uint64(n.now)).Between(0, eventRetry)

@@ -20,6 +20,7 @@ import (
 // eviction frees a node under pressure of one pod after another. A pressure
 // fault is not relieved by that, so it goes on until the fault ends.
 type eviction struct {
+	node *Node
 	// passAt is the next look at the node's pressures. If victim is set, the
 	// look comes sooner, when that pod has been cleaned up.
 	passAt simtime.Time
@@ -37,26 +38,45 @@ const (
 	hardEvictionSec = 1
 )
 
-func (e *eviction) init()                  { e.storageAt = simtime.Never }
+func newEviction(n *Node) eviction { return eviction{node: n, storageAt: simtime.Never} }
+
 func (e *eviction) deadline() simtime.Time { return min(e.passAt, e.storageAt) }
 
 var starved = [...]v1.ResourceName{
 	nodespec.MemoryPressure: v1.ResourceMemory, nodespec.DiskPressure: v1.ResourceEphemeralStorage, nodespec.PIDPressure: "pids",
 }
 
-func (n *Node) evict() {
-	e := &n.kubelet.eviction
-	if e.storageAt <= n.now {
+// pressureChanged brings the next pass forward, unless a victim is still being cleaned up.
+func (e *eviction) pressureChanged() {
+	if e.victim == nil {
+		e.passAt = e.node.now
+	}
+}
+
+// step does what is due. The next pass waits until the last one's victim has been cleaned up.
+// It mirrors waitForPodsCleanup in pkg/kubelet/eviction/eviction_manager.go.
+func (e *eviction) step() {
+	now := e.node.now
+	if e.storageAt <= now {
 		e.storageAt = simtime.Never
-		n.evictOverfull()
+		e.evictOverfull()
 	}
-	if e.victim != nil && (e.victim.dropped || e.victim.worker.Finished()) {
-		e.victim, e.passAt = nil, min(e.passAt, n.now.Add(cleanUpPoll))
+	if e.victim != nil && (e.victim.existence == dropped || e.victim.worker.Finished()) {
+		e.victim = nil
+		e.passAt = min(e.passAt, now.Add(cleanUpPoll))
 	}
-	if n.now < e.passAt {
-		return
+	if e.passAt <= now {
+		e.pass()
 	}
-	e.victim, e.passAt = nil, simtime.Never
+}
+
+// pass evicts one pod, if the node is under pressure.
+// It mirrors synchronize in pkg/kubelet/eviction/eviction_manager.go.
+// It mirrors rankMemoryPressure in pkg/kubelet/eviction/helpers.go.
+func (e *eviction) pass() {
+	n := e.node
+	e.victim = nil
+	e.passAt = simtime.Never
 	pressure := slices.Index(n.faults.pressure[:], true)
 	if pressure < 0 {
 		return
@@ -73,13 +93,15 @@ func (n *Node) evict() {
 		overA, overB := a.overRequest(name), b.overRequest(name)
 		return cmp.Or(compareFlags(overA <= 0, overB <= 0), cmp.Compare(a.allocated.Priority(), b.allocated.Priority()), cmp.Compare(overB, overA))
 	})
-	message := n.evictionMessage(e.victim, name)
+	message := e.message(e.victim, name)
 	e.victim.evict(message, message)
 	e.passAt = n.now.Add(cleanUpTimeout)
 }
 
 func (p *pod) evictable() bool { return p.active() && !p.allocated.Critical() && !p.worker.Ending() }
 
+// evict kills the pod with the shortest grace period.
+// It mirrors evictPod in pkg/kubelet/eviction/eviction_manager.go.
 func (p *pod) evict(message, disruption string) {
 	p.Record(event.Event{Warning: true, Reason: evicted, Message: message})
 	p.kill(podworker.Kill{GraceSeconds: hardEvictionSec, Reason: evicted, Message: message, Disruption: disruption})
@@ -111,14 +133,15 @@ func (p *pod) overRequest(name v1.ResourceName) int64 {
 	return used - p.demand(name)
 }
 
-// evictionMessage gives the kubelet's default thresholds, with half of each left.
-func (n *Node) evictionMessage(p *pod, name v1.ResourceName) string {
+// message gives the kubelet's default thresholds, with half of each left.
+// It mirrors evictionMessage in pkg/kubelet/eviction/helpers.go.
+func (e *eviction) message(p *pod, name v1.ResourceName) string {
 	message := fmt.Sprintf("The node was low on resource: %v. ", name)
 	threshold := resource.NewQuantity(100<<20, resource.BinarySI)
 	switch name {
 	case v1.ResourceMemory:
 	case v1.ResourceEphemeralStorage:
-		size, _ := podspec.Find(n.runtime.Allocatable, name)
+		size, _ := podspec.Find(e.node.runtime.Allocatable, name)
 		threshold = resource.NewQuantity(size/10, resource.DecimalSI)
 	default:
 		return message

@@ -29,7 +29,7 @@ type faults struct {
 	// off is true while the machine is; it cannot be up again before bootAt.
 	off    bool
 	bootAt simtime.Time
-	// lostPowerAt is a time that no container which started before it has outlived.
+	// lostPowerAt is when the machine was last off. Containers that started before that are dead.
 	lostPowerAt simtime.Time
 
 	churnAt simtime.Time
@@ -68,11 +68,13 @@ func (n *Node) initFaults(node *nodespec.Node) {
 	if err != nil {
 		return
 	}
-	f.text, f.accepted, f.asked, f.rebooted = node.FaultSeen, node.FaultSeen, seen, rebootOf(seen)
+	f.text, f.accepted = node.FaultSeen, node.FaultSeen
+	f.asked = seen
+	f.rebooted = rebootOf(seen)
 	// A reboot that the Node does not show yet, and a shutdown that the node controller has noticed, left the machine off.
 	// One that has run out stays in the annotation, though the machine has come back.
-	inForce, ready := seen.InForce(n.group.Wall.Stamp(n.now)), node.Conditions[nodespec.Ready]
-	stillOn := ready.Message == shuttingDown || !inForce.Has(fault.Shutdown) && node.IsReady()
+	inForce := seen.InForce(n.group.Wall.Stamp(n.now))
+	stillOn := node.Conditions[nodespec.Ready].Message == shuttingDown || !inForce.Has(fault.Shutdown) && node.IsReady()
 	switch bootedAt, booted := bootAfter(node.BootID, f.rebooted); {
 	case f.rebooted != "" && !booted, seen.Has(fault.Shutdown) && !stillOn:
 		n.powerOff()
@@ -90,12 +92,15 @@ func (n *Node) readFaults() {
 	asked, err := fault.Parse(f.text)
 	if err != nil {
 		message := fmt.Sprintf("Ignoring annotation %q: %v", fault.Annotation, err)
-		if n.group.Warn("Node " + n.name + ": " + message); n.kubelet != nil {
+		n.group.Warn("Node " + n.name + ": " + message)
+		if n.kubelet != nil {
 			n.recordNode(event.Event{Warning: true, Reason: invalidAnnotation, Message: message})
 		}
 		return
 	}
-	f.accepted, f.asked, f.changesAt = f.text, asked, n.now
+	f.accepted = f.text
+	f.asked = asked
+	f.changesAt = n.now
 }
 
 func (n *Node) readChaos() {
@@ -103,7 +108,8 @@ func (n *Node) readChaos() {
 	if chaos == f.chaos || chaos != nil && f.chaos != nil && *chaos == *f.chaos {
 		return
 	}
-	f.chaos, f.chaosAt, f.changesAt = chaos, n.now, n.now
+	f.chaos = chaos
+	f.chaosAt, f.changesAt = n.now, n.now
 	// A Node that shows it already has had its delay.
 	if chaos != nil && n.api.Conditions[nodespec.Ready].Message != runtimeDown {
 		f.chaosAt = n.now.Add(n.key.Of("chaos").Between(chaos.After.Least, chaos.After.Most))
@@ -125,7 +131,8 @@ func (n *Node) applyFaults() {
 		if n.now < f.bootAt {
 			f.changesAt = min(f.changesAt, f.bootAt)
 		} else {
-			f.off, n.bootID = false, newBootID(draw.Key(n.now).Of(n.bootID), n.group.Wall.Stamp(n.now), f.rebooted)
+			f.off = false
+			n.bootID = newBootID(draw.Key(n.now).Of(n.bootID), n.group.Wall.Stamp(n.now), f.rebooted)
 		}
 	}
 	switch {
@@ -148,7 +155,8 @@ func (n *Node) applyFaults() {
 
 func (n *Node) changeFaults() {
 	f, wall := &n.faults, &n.group.Wall
-	f.inForce, f.changesAt = f.asked.InForce(wall.Stamp(n.now)), simtime.Never
+	f.inForce = f.asked.InForce(wall.Stamp(n.now))
+	f.changesAt = simtime.Never
 	for _, lasting := range f.inForce {
 		if !lasting.Until.IsZero() {
 			// At least once an hour, since Until may lie beyond any Time.
@@ -160,13 +168,15 @@ func (n *Node) changeFaults() {
 	}
 	f.changesAt = min(f.changesAt, future(f.chaosAt, n.now))
 	if reboot := rebootOf(f.asked); reboot != f.rebooted {
-		if f.rebooted = reboot; reboot != "" {
+		f.rebooted = reboot
+		if reboot != "" {
 			n.powerOff()
 		}
 	}
 
 	old := *f
-	f.partitioned, f.runtimeDown = f.inForce.Has(fault.Partition), f.inForce.Has(fault.NotReady)
+	f.partitioned = f.inForce.Has(fault.Partition)
+	f.runtimeDown = f.inForce.Has(fault.NotReady)
 	for i, kind := range pressureFaults {
 		f.pressure[i] = f.inForce.Has(kind)
 	}
@@ -175,8 +185,8 @@ func (n *Node) changeFaults() {
 		return
 	}
 	n.hearNode()
-	if f.pressure != old.pressure && k.eviction.victim == nil {
-		k.eviction.passAt = n.now
+	if f.pressure != old.pressure {
+		k.eviction.pressureChanged()
 	}
 	if f.runtimeDown != old.runtimeDown {
 		n.wakePods()
@@ -189,7 +199,9 @@ func (n *Node) changeFaults() {
 func (n *Node) powerOff() {
 	n.stopKubelet()
 	f := &n.faults
-	f.off, f.lostPowerAt, f.bootAt = true, n.now, n.now.Add(n.group.Profile.Latency.Boot)
+	f.off = true
+	f.lostPowerAt = n.now
+	f.bootAt = n.now.Add(n.group.Profile.Latency.Boot)
 	for _, p := range n.pods {
 		p.guard(func() { p.runtime.PowerOff(n.now) })
 	}
@@ -219,11 +231,13 @@ func (n *Node) scheduleChurn() {
 func (n *Node) churn() {
 	f := &n.faults
 	pick := n.key.Of("churn kind").N(f.churns).Float() * n.churnRate()
-	if n.scheduleChurn(); !n.claimed || !n.acknowledged() || len(f.inForce) > 0 || f.off {
+	n.scheduleChurn()
+	if !n.claimed || !n.acknowledged() || len(f.inForce) > 0 || f.off {
 		return
 	}
 	for _, c := range n.group.Churn {
-		if pick -= c.PerNodeHour; pick < 0 {
+		pick -= c.PerNodeHour
+		if pick < 0 {
 			strike := fault.Fault{Kind: c.Kind, ID: "churn-" + strconv.FormatInt(int64(n.now), 36)}
 			if c.For > 0 {
 				strike.Until = n.group.Wall.Stamp(n.now).Add(c.For).Truncate(time.Millisecond)

@@ -42,7 +42,10 @@ func future(at, now simtime.Time) simtime.Time {
 func (n *Node) NeedsOwnList() { n.listing.wanted = true }
 
 // BeginList says that a list of all pods follows.
-func (n *Node) BeginList() { n.listing.number, n.listing.relisting = n.listing.number+1, true }
+func (n *Node) BeginList() {
+	n.listing.number++
+	n.listing.relisting = true
+}
 
 // PodsListed ends that list. The pods that it did not have are gone.
 func (n *Node) PodsListed(now simtime.Time) {
@@ -51,7 +54,9 @@ func (n *Node) PodsListed(now simtime.Time) {
 			n.RemovePod(now, p.api.UID)
 		}
 	}
-	n.now, n.listing.shared, n.listing.relisting = now, true, false
+	n.now = now
+	n.listing.shared = true
+	n.listing.relisting = false
 	n.checkListed()
 }
 
@@ -63,13 +68,15 @@ func (n *Node) ownListDone(result request.Result) {
 	for _, p := range result.Pods {
 		n.SetPod(n.now, p)
 	}
-	n.listing.wanted, n.listing.deleted = false, nil
+	n.listing.wanted = false
+	n.listing.deleted = nil
 	n.checkListed()
 }
 
 func (n *Node) checkListed() {
 	if l := &n.listing; !l.done && l.shared && !l.wanted {
-		if l.done = true; n.kubelet != nil {
+		l.done = true
+		if n.kubelet != nil {
 			n.kubelet.manager.Changed(n.now) // volumesInUse is now known
 		}
 	}

@@ -134,8 +134,11 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	if n.api != nil && node.ResourceVersion <= n.api.ResourceVersion {
 		return
 	}
-	n.now, n.api, n.claimed = now, node, node.Owner == n.group.Owner
-	n.marks.retryAt, n.leaseOnly = 0, n.leaseOnly && !n.claimed
+	n.now = now
+	n.api = node
+	n.claimed = node.Owner == n.group.Owner
+	n.leaseOnly = n.leaseOnly && !n.claimed
+	n.marks.retryAt = 0
 	if cidr := node.PodCIDR.Masked(); cidr.IsValid() && cidr != n.runtime.Addresses.Prefix() {
 		n.runtime.Addresses = ipam.NewPool(cidr)
 	}
@@ -198,15 +201,15 @@ func (n *Node) Step(now simtime.Time) {
 		n.applyFaults()
 		if n.syncing() {
 			n.hearPods()
-			n.admit()
-			n.evict()
+			n.kubelet.admission.step()
+			n.kubelet.eviction.step()
 		}
 		again = n.stepPods()
 		again = n.stepKubelet() || again
 	}
 }
 
-// stepKubelet reports whether it left the others something to do.
+// stepKubelet steps the Node's status, the status manager and a shutdown. It reports whether that gave the pods more to do.
 func (n *Node) stepKubelet() bool {
 	k := n.kubelet
 	if k == nil {
@@ -236,6 +239,8 @@ func (n *Node) ticker(name string, period time.Duration) simtime.Ticker {
 	return simtime.Ticker{Phase: simtime.Time(phase), Period: period}
 }
 
+// startKubelet starts a kubelet that knows nothing yet, unless it resumes that of an earlier simulator.
+// It mirrors Run in pkg/kubelet/kubelet.go.
 func (n *Node) startKubelet() {
 	g := n.group
 	n.starts++
@@ -245,16 +250,19 @@ func (n *Node) startKubelet() {
 		resumed: n.resumable, heard: n.api, podsAt: n.now.Add(latency.FirstPodList), imagesVersion: n.runtime.Images.Version,
 	}
 	if k.resumed {
-		k.loops.Started, k.podsAt = 0, n.now
+		k.loops.Started = 0
+		k.podsAt = n.now
 		if n.api.IsReady() {
 			// Pods' statuses may have lagged behind that heartbeat.
 			k.loops.LastAlive = g.Wall.Time(n.api.Heartbeat).Add(-10 * time.Second)
 		}
 	}
 	k.statuses.passAt = simtime.Never
-	k.admission.init()
-	k.eviction.init()
-	n.kubelet, n.resumable, n.leaseOnly = k, false, n.api != nil && !n.claimed
+	k.admission = newAdmission(n)
+	k.eviction = newEviction(n)
+	n.kubelet = k
+	n.resumable = false
+	n.leaseOnly = n.api != nil && !n.claimed
 	k.manager = nodestatus.New(n.now, nodestatus.Config{
 		Host: (*nodeHost)(n), Name: n.name, Shape: &g.Shape, Owner: g.Owner, Profile: g.Profile, Wall: &g.Wall,
 		Key: n.key.Of("status").N(n.starts), Resumed: k.resumed,

@@ -38,15 +38,34 @@ type pod struct {
 	events   event.Log
 
 	// listing is the number of the last list that had the pod.
-	listing uint16
-	// isNews is true while the pod is in Node.news.
-	isNews bool
-	// waiting is true while it is queued for admission.
-	waiting bool
-	// gone means that the API no longer has the pod, and removed that the kubelet knows.
-	gone, removed bool
-	dropped       bool
+	listing   uint16
+	existence existence
+	hearing   hearing
+	queueing  queueing
 }
+
+// existence is how far a pod's removal has come. It only moves forward.
+type existence uint8
+
+const (
+	// inAPI is a pod that the API server has.
+	inAPI existence = iota
+	// gone is one that the API server no longer has, though the kubelet has yet to hear so.
+	gone
+	// removed is one whose worker has been told, and is cleaning up.
+	removed
+	// dropped is one that the node has forgotten. Queues may still point to it.
+	dropped
+)
+
+// hearing says whether the kubelet has seen the latest version of a pod.
+type hearing uint8
+
+const (
+	heard hearing = iota
+	// unheard is a pod in Node.news.
+	unheard
+)
 
 func (p *pod) codec() podstatus.Codec {
 	return podstatus.Codec{Pod: p.api, HostIP: p.node.runtime.NodeIP, Wall: &p.node.group.Wall}
@@ -65,7 +84,8 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 		p.listing = n.listing.number
 		return
 	}
-	p.api, p.listing = in.Pod, n.listing.number
+	p.api = in.Pod
+	p.listing = n.listing.number
 	for i := range in.Status.Conditions {
 		if c := &in.Status.Conditions[i]; c.Type == v1.PodReady {
 			p.apiReady = p.codec().ConditionOf(c)
@@ -77,7 +97,8 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 
 func (n *Node) addPod(in request.Pod) *pod {
 	p := &pod{node: n, api: in.Pod}
-	n.pods, n.byUID[in.UID] = append(n.pods, p), p
+	n.pods = append(n.pods, p)
+	n.byUID[in.UID] = p
 	n.group.Counts.Pods++
 	p.runtime.Init(&n.runtime, in.Pod)
 	p.seed = &podstatus.Status{Summary: podstatus.Summary{Template: in.Template}}
@@ -88,8 +109,9 @@ func (n *Node) addPod(in request.Pod) *pod {
 		if len(p.seed.Containers) == 0 {
 			return
 		}
-		// What was restored is no news, however another writer may have spelt it.
-		p.allocated, p.delivery.sent = p.seed.Template, podstatus.DigestOf(p.codec().Render(p.seed))
+		p.allocated = p.seed.Template
+		// The restored status counts as sent, even if its last writer worded it differently.
+		p.delivery.sent = podstatus.DigestOf(p.codec().Render(p.seed))
 		if n.kubelet != nil && n.kubelet.imagesVersion == images && len(n.api.Images) > 0 {
 			n.kubelet.imagesVersion = n.runtime.Images.Version
 		}
@@ -113,30 +135,34 @@ func (n *Node) RemovePod(now simtime.Time, uid types.UID) {
 	case p.worker == nil:
 		p.drop()
 	default:
-		p.gone = true
+		p.existence = max(p.existence, gone)
 		p.announce()
 	}
 }
 
+// announce queues the pod's latest version for the kubelet, if one runs.
 func (p *pod) announce() {
-	if !p.isNews && p.node.kubelet != nil {
-		p.isNews, p.node.news = true, append(p.node.news, p)
+	if p.hearing == heard && p.node.kubelet != nil {
+		p.hearing = unheard
+		p.node.news = append(p.node.news, p)
 	}
 }
 
 // hearPods is the kubelet's pod watch. A partition holds it up, but cannot keep
 // a resumed kubelet from the pods that it had all along.
+// It mirrors syncLoopIteration in pkg/kubelet/kubelet.go.
 func (n *Node) hearPods() {
-	news, k := n.news, n.kubelet
+	k := n.kubelet
+	news := n.news
 	if len(news) == 0 {
 		return
 	}
 	n.news = nil
 	var added []*pod
 	for _, p := range news {
-		p.isNews = false
+		p.hearing = heard
 		switch {
-		case p.dropped:
+		case p.existence == dropped:
 		case p.worker == nil && k.resumed && p.allocated != nil:
 			p.startWorker(true)
 		case n.faults.partitioned:
@@ -154,14 +180,16 @@ func (n *Node) hearPods() {
 }
 
 func (p *pod) startWorker(resumed bool) {
-	n, status := p.node, *p.seed
+	n := p.node
+	status := *p.seed
 	if len(status.Containers) > 0 {
 		status.Conditions[podstatus.Ready] = p.apiReady
 	}
 	p.allocate()
-	p.worker, p.seed = podworker.New(n.now, podworker.Config{
+	p.worker = podworker.New(n.now, podworker.Config{
 		Host: p, Runtime: &p.runtime, Pod: p.api, Allocated: p.allocated, Status: status, Resumed: resumed,
-	}), nil
+	})
+	p.seed = nil
 	if !resumed {
 		p.reportProblems(nil)
 	}
@@ -170,6 +198,7 @@ func (p *pod) startWorker(resumed bool) {
 }
 
 // allocate follows the pod's spec in everything but its resources, which need admission.
+// It mirrors UpdatePodFromAllocation in pkg/kubelet/allocation/allocation_manager.go.
 func (p *pod) allocate() {
 	switch want := p.api.Template; {
 	case p.allocated == nil, want.SameResources(p.allocated):
@@ -180,19 +209,24 @@ func (p *pod) allocate() {
 	}
 }
 
+// update gives the worker a new version of its pod, or the news that it is gone.
+// It mirrors HandlePodRemoves in pkg/kubelet/kubelet.go.
+// It mirrors HandlePodUpdates in pkg/kubelet/kubelet.go.
 func (p *pod) update() {
-	n, old := p.node, p.worker.Pod()
+	n := p.node
+	old := p.worker.Pod()
 	if p.api.Template != old.Template {
-		if p.allocate(); p.allocated == p.api.Template {
+		p.allocate()
+		if p.allocated == p.api.Template {
 			p.worker.DeferResize(n.now, "", "")
 		}
 	}
 	p.reportProblems(old)
 	p.worker.Update(p.api, p.allocated)
-	if p.gone {
-		p.removed = true
+	if p.existence != inAPI {
+		p.existence = removed
 		p.worker.Remove()
-		n.roomFreed()
+		n.kubelet.admission.roomFreed()
 	}
 	n.checkDelivery(p)
 	n.timers.Set(p, n.now)
@@ -211,7 +245,7 @@ func (p *pod) reportProblems(old *podspec.Pod) {
 }
 
 // active reports whether the pod holds its share of the node.
-func (p *pod) active() bool { return p.worker != nil && !p.removed && !p.worker.Stopped() }
+func (p *pod) active() bool { return p.worker != nil && p.existence < removed && !p.worker.Stopped() }
 
 // stepPods reports whether any pod was due.
 func (n *Node) stepPods() (stepped bool) {
@@ -238,15 +272,15 @@ func (p *pod) step() {
 	w.Step(n.now)
 	p.rest(w.Deadline())
 	if !stopped && w.Stopped() {
-		n.roomFreed()
+		n.kubelet.admission.roomFreed()
 	}
 	if !finished && w.Finished() {
 		n.volumesChanged(p)
 	}
-	if w.Finished() && p.removed {
+	if w.Finished() && p.existence == removed {
 		p.drop()
 	} else if !w.Stopped() {
-		p.watchStorage()
+		n.kubelet.eviction.watchStorage(p)
 	}
 }
 
@@ -258,7 +292,7 @@ func (p *pod) rest(until simtime.Time) {
 	p.node.timers.Set(p, until)
 }
 
-// guard keeps a fault of ours that one pod brings out from stopping the process. That pod fails.
+// guard runs f. If that panics, only this pod fails, and the process goes on.
 func (p *pod) guard(f func()) {
 	defer func() {
 		cause := recover()
@@ -268,7 +302,8 @@ func (p *pod) guard(f func()) {
 		n := p.node
 		n.group.Warn(fmt.Sprintf("Failing pod %s, which kubeletsim could not handle; please report this: %v\n%s", p.api, cause, debug.Stack()))
 		p.runtime.Discard()
-		p.seed, p.worker, p.allocated = &podstatus.Status{Summary: podstatus.Summary{Template: p.api.Template}}, nil, nil
+		p.seed = &podstatus.Status{Summary: podstatus.Summary{Template: p.api.Template}}
+		p.worker, p.allocated = nil, nil
 		n.timers.Set(p, simtime.Never)
 		if n.kubelet != nil {
 			p.reject("SimulatorError", fmt.Sprint(cause))
@@ -277,6 +312,8 @@ func (p *pod) guard(f func()) {
 	f()
 }
 
+// reject fails a pod that was not admitted.
+// It mirrors rejectPod in pkg/kubelet/kubelet.go.
 func (p *pod) reject(reason, message string) {
 	p.startWorker(false)
 	p.worker.Reject(reason, message)
@@ -292,16 +329,20 @@ func (n *Node) wakePods() {
 func (p *pod) abandon() {
 	if p.worker != nil {
 		p.worker.Abandon(p.node.now)
-		p.seed, p.worker = new(p.worker.Status().Clone()), nil
+		p.seed = new(p.worker.Status().Clone())
+		p.worker = nil
 		// A terminal phase that was withheld is forgotten.
 		if shown := p.shownPhase(); !podspec.Terminal(shown) {
-			p.seed.Phase, p.seed.Verdict, p.seed.Disruption = shown, nil, nil
+			p.seed.Phase = shown
+			p.seed.Verdict, p.seed.Disruption = nil, nil
 		}
 	}
-	p.events, p.delivery.queued, p.waiting = event.Log{}, false, false
+	p.events = event.Log{}
+	p.delivery.queued = false
+	p.queueing = notQueued
 	p.runtime.FailDemands(p.node.now)
 	p.node.timers.Set(p, p.runtime.Deadline())
-	if p.gone {
+	if p.existence != inAPI {
 		p.drop()
 	}
 }
@@ -310,13 +351,13 @@ func (p *pod) abandon() {
 func (p *pod) drop() {
 	n := p.node
 	p.runtime.StopSandbox(n.now)
-	p.dropped, p.gone = true, true
+	p.existence = dropped
 	n.timers.Set(p, simtime.Never)
 	n.volumesChanged(p)
 	delete(n.byUID, p.api.UID)
 	n.pods = slices.DeleteFunc(n.pods, func(other *pod) bool { return other == p })
 	n.group.Counts.Pods--
-	if p.isNews {
+	if p.hearing == unheard {
 		n.news = slices.DeleteFunc(n.news, func(other *pod) bool { return other == p })
 	}
 }

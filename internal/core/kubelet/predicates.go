@@ -25,27 +25,30 @@ const nodeAffinity = "NodeAffinity"
 
 // check runs the kubelet's admission checks in its order. If resources are all
 // that stand in the way, it also returns what is short.
-func (n *Node) check(p *pod, t *podspec.Template) (refusal, []shortage) {
-	if r := cmp.Or(n.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t)); r.reason != "" {
+// It mirrors canAdmitPod in pkg/kubelet/allocation/allocation_manager.go.
+func (a *admission) check(p *pod, t *podspec.Template) (refusal, []shortage) {
+	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t)); r.reason != "" {
 		return r, nil
 	}
-	short := n.shortages(p, t)
-	misfit := cmp.Or(n.checkAffinity(t), n.checkPorts(p, t), n.checkTaints(t))
+	short := a.shortages(p, t)
+	misfit := cmp.Or(a.checkAffinity(t), a.checkPorts(p, t), a.checkTaints(t))
 	switch {
 	case len(short) > 0 && misfit.reason == "":
 		return short[0].refusal(), short
 	case len(short) > 0 && !t.Critical():
 		return short[0].refusal(), nil
-	case misfit.reason == "" && n.kubelet.shutdown != nil:
+	case misfit.reason == "" && a.node.kubelet.shutdown != nil:
 		return refusal{"NodeShutdown", "Pod was rejected as the node is shutting down."}, nil
 	default:
 		return misfit, nil
 	}
 }
 
-func (n *Node) checkPressure(t *podspec.Template) refusal {
+// checkPressure keeps pods off a node that is short of something.
+// It mirrors Admit in pkg/kubelet/eviction/eviction_manager.go.
+func (a *admission) checkPressure(t *podspec.Template) refusal {
 	var conditions []v1.NodeConditionType
-	for i, under := range n.faults.pressure {
+	for i, under := range a.node.faults.pressure {
 		if under {
 			conditions = append(conditions, nodespec.ConditionTypes[i])
 		}
@@ -73,6 +76,8 @@ var safeSysctls = []string{
 	"net.ipv4.tcp_syncookies", "net.ipv4.tcp_wmem",
 }
 
+// checkSysctls allows only the safe ones.
+// It mirrors Admit in pkg/kubelet/sysctl/allowlist.go.
 func checkSysctls(spec *v1.PodSpec) refusal {
 	if spec.SecurityContext == nil {
 		return refusal{}
@@ -89,6 +94,9 @@ func checkSysctls(spec *v1.PodSpec) refusal {
 	return refusal{}
 }
 
+// checkOS refuses a pod for another operating system.
+// It mirrors rejectPodAdmissionBasedOnOSSelector in pkg/kubelet/lifecycle/predicate.go.
+// It mirrors rejectPodAdmissionBasedOnOSField in pkg/kubelet/lifecycle/predicate.go.
 func checkOS(pod *podspec.Pod, t *podspec.Template) refusal {
 	switch label := pod.Rare().OSLabel; {
 	case label != "" && label != nodespec.OS:
@@ -112,9 +120,9 @@ func (s shortage) refusal() refusal {
 }
 
 // others yields what the node's other active pods were admitted with.
-func (n *Node) others(p *pod) iter.Seq[*podspec.Template] {
+func (a *admission) others(p *pod) iter.Seq[*podspec.Template] {
 	return func(yield func(*podspec.Template) bool) {
-		for _, other := range n.pods {
+		for _, other := range a.node.pods {
 			if other != p && other.active() && !yield(other.allocated) {
 				return
 			}
@@ -122,15 +130,18 @@ func (n *Node) others(p *pod) iter.Seq[*podspec.Template] {
 	}
 }
 
-func (n *Node) shortages(p *pod, t *podspec.Template) (short []shortage) {
+// shortages returns the resources of which too little is left for a pod.
+// It mirrors generalFilter in pkg/kubelet/lifecycle/predicate.go.
+// It mirrors removeMissingExtendedResources in pkg/kubelet/lifecycle/predicate.go.
+func (a *admission) shortages(p *pod, t *podspec.Template) (short []shortage) {
 	for _, want := range t.Demand {
-		capacity, listed := podspec.Find(n.runtime.Allocatable, want.Name)
+		capacity, listed := podspec.Find(a.node.runtime.Allocatable, want.Name)
 		// An extended resource that the node does not list is somebody else's to provide.
 		if want.Value == 0 || !listed && nodespec.IsExtended(want.Name) {
 			continue
 		}
 		var used int64
-		for other := range n.others(p) {
+		for other := range a.others(p) {
 			amount, _ := podspec.Find(other.Demand, want.Name)
 			used += amount
 		}
@@ -145,11 +156,13 @@ func predicate(name, message string) refusal {
 	return refusal{name, "Predicate " + name + " failed: " + message}
 }
 
-func (n *Node) checkAffinity(t *podspec.Template) refusal {
+// checkAffinity refuses a pod that does not select this node.
+// It mirrors generalFilter in pkg/kubelet/lifecycle/predicate.go.
+func (a *admission) checkAffinity(t *podspec.Template) refusal {
 	if t.Spec.NodeSelector == nil && t.Spec.Affinity == nil {
 		return refusal{}
 	}
-	node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: podspec.ThisNode, Labels: n.kubelet.heard.Labels}}
+	node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: podspec.ThisNode, Labels: a.node.kubelet.heard.Labels}}
 	// A term that cannot be parsed matches nothing, as in the kubelet.
 	if match, _ := nodeaffinity.NewRequiredNodeAffinity(t.Spec.NodeSelector, t.Spec.Affinity).Match(node); match {
 		return refusal{}
@@ -170,10 +183,12 @@ func hostPorts(t *podspec.Template) (ports []v1.ContainerPort) {
 	return ports
 }
 
-func (n *Node) checkPorts(p *pod, t *podspec.Template) refusal {
+// checkPorts refuses a pod whose host ports are in use.
+// It mirrors generalFilter in pkg/kubelet/lifecycle/predicate.go.
+func (a *admission) checkPorts(p *pod, t *podspec.Template) refusal {
 	anyAddress := func(ip string) bool { return strings.TrimPrefix(ip, "0.0.0.0") == "" }
 	for _, want := range hostPorts(t) {
-		for other := range n.others(p) {
+		for other := range a.others(p) {
 			if slices.ContainsFunc(hostPorts(other), func(has v1.ContainerPort) bool {
 				return has.HostPort == want.HostPort && has.Protocol == want.Protocol &&
 					(has.HostIP == want.HostIP || anyAddress(has.HostIP) || anyAddress(want.HostIP))
@@ -185,8 +200,10 @@ func (n *Node) checkPorts(p *pod, t *podspec.Template) refusal {
 	return refusal{}
 }
 
-func (n *Node) checkTaints(t *podspec.Template) refusal {
-	for _, taint := range n.kubelet.heard.Taints {
+// checkTaints looks only at NoExecute taints. The others are the scheduler's business.
+// It mirrors generalFilter in pkg/kubelet/lifecycle/predicate.go.
+func (a *admission) checkTaints(t *podspec.Template) refusal {
+	for _, taint := range a.node.kubelet.heard.Taints {
 		if taint.Effect == v1.TaintEffectNoExecute && !tolerates(t, &taint) {
 			return predicate("TaintToleration", "node(s) had taints that the pod didn't tolerate")
 		}

@@ -17,13 +17,17 @@ import (
 // preemption makes room for a critical pod, by killing its victims one by one.
 type preemption struct {
 	victims []*pod
-	// giveUpAt is when the first victim has had long enough, or Never if it has not been told.
+	// killing is true once the first victim has been told to stop.
+	killing bool
+	// giveUpAt is when the kubelet stops waiting for that.
 	giveUpAt simtime.Time
 }
 
 // needs is what is still missing of each resource.
 type needs []podspec.Amount
 
+// less returns what is still needed once those pods are gone.
+// It mirrors subtract in pkg/kubelet/preemption/preemption.go.
 func (need needs) less(pods ...*pod) (left needs) {
 	for _, a := range need {
 		for _, p := range pods {
@@ -42,6 +46,7 @@ func (p *pod) demand(name v1.ResourceName) int64 {
 }
 
 // distance is how far one pod falls short of meeting the needs alone.
+// It mirrors distance in pkg/kubelet/preemption/preemption.go.
 func (need needs) distance(p *pod) (sum float64) {
 	for _, a := range need {
 		share := float64(max(0, a.Value-p.demand(a.Name))) / float64(a.Value)
@@ -51,27 +56,31 @@ func (need needs) distance(p *pod) (sum float64) {
 }
 
 // pick takes the closest and then the smallest pods until the needs are met. The candidates must be enough.
+// It mirrors getPodsToPreemptByDistance in pkg/kubelet/preemption/preemption.go.
 func (need needs) pick(candidates []*pod) (picked []*pod) {
-	for candidates = slices.Clone(candidates); len(need) > 0; {
+	candidates = slices.Clone(candidates)
+	for len(need) > 0 {
 		best := slices.MinFunc(candidates, func(a, b *pod) int {
 			return cmp.Or(cmp.Compare(need.distance(a), need.distance(b)),
 				cmp.Compare(a.demand(v1.ResourceMemory), b.demand(v1.ResourceMemory)),
 				cmp.Compare(a.demand(v1.ResourceCPU), b.demand(v1.ResourceCPU)))
 		})
-		picked, need = append(picked, best), need.less(best)
+		picked = append(picked, best)
+		need = need.less(best)
 		candidates = slices.DeleteFunc(candidates, func(p *pod) bool { return p == best })
 	}
 	return picked
 }
 
 // planPreemption takes as few Guaranteed pods as it can, then as few Burstable ones.
-func (n *Node) planPreemption(t *podspec.Template, short []shortage) (*preemption, refusal) {
+// It mirrors getPodsToPreempt in pkg/kubelet/preemption/preemption.go.
+func planPreemption(pods []*pod, t *podspec.Template, short []shortage) (*preemption, refusal) {
 	var need needs
 	for _, s := range short {
 		need = append(need, podspec.Amount{Name: s.name, Value: s.requested - (s.capacity - s.used)})
 	}
 	byClass := map[v1.PodQOSClass][]*pod{}
-	for _, p := range n.pods {
+	for _, p := range pods {
 		if p.active() && (!p.allocated.Critical() || p.allocated.Priority() < t.Priority()) {
 			byClass[p.allocated.QOS] = append(byClass[p.allocated.QOS], p)
 		}
@@ -91,30 +100,34 @@ func (n *Node) planPreemption(t *podspec.Template, short []shortage) (*preemptio
 	return &preemption{victims: slices.Concat(bestEffort, burstable, guaranteed), giveUpAt: simtime.Never}, refusal{}
 }
 
-// preempt reports whether all victims are dealt with.
-func (n *Node) preempt(plan *preemption) bool {
+// step kills the next victim, or waits for it. It reports whether all victims are dealt with.
+// It mirrors evictPodsToFreeRequests in pkg/kubelet/preemption/preemption.go.
+func (plan *preemption) step(now simtime.Time) bool {
 	const message = "Preempted in order to admit critical pod"
-	for ; len(plan.victims) > 0; plan.victims, plan.giveUpAt = plan.victims[1:], simtime.Never {
+	for len(plan.victims) > 0 {
 		switch p := plan.victims[0]; {
-		case p.dropped || p.worker.Stopped():
-		case plan.giveUpAt == simtime.Never:
+		case p.existence == dropped || p.worker.Stopped():
+		case !plan.killing:
 			p.Record(event.Event{Warning: true, Reason: "Preempting", Message: message})
+			plan.killing = true
 			plan.giveUpAt = p.kill(podworker.Kill{
 				Reason: "Preempting", Message: message, Disruption: "Pod was preempted by Kubelet to accommodate a critical pod.",
 			})
 			return false
-		case n.now < plan.giveUpAt:
+		case now < plan.giveUpAt:
 			return false
 		default:
 			p.Record(event.Event{
 				Warning: true, Reason: "ExceededGracePeriod", Message: "Container runtime did not kill the pod within specified grace period.",
 			})
 		}
+		*plan = preemption{victims: plan.victims[1:], giveUpAt: simtime.Never}
 	}
 	return true
 }
 
 // kill stops a pod for the kubelet's own reasons. It returns when the kubelet stops waiting for that.
+// It mirrors killPodNow in pkg/kubelet/pod_workers.go.
 func (p *pod) kill(k podworker.Kill) simtime.Time {
 	n := p.node
 	p.worker.Kill(k)

@@ -30,7 +30,7 @@ func (n *Node) Wants(lane request.Lane) bool {
 	case request.Statuses:
 		return k.statuses.queue.Len() > 0 && k.statuses.pausedUntil <= n.now
 	case request.LookUps:
-		return k.lookUps.Len() > 0 || k.admission.wantsNode
+		return k.lookUps.Len() > 0 || k.admission.nodeRead == readWanted
 	case request.Events:
 		return k.events.queue.Len() > 0 && k.events.retryAt <= n.now
 	default:
@@ -43,7 +43,8 @@ func (n *Node) wantsOwnList() bool { return n.listing.wanted && n.listing.retryA
 // NextWrite returns the node's next request in a lane, or nil. It is built
 // now, so it is never stale, however long the lane kept the node waiting.
 func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
-	if n.now = now; !n.Wants(lane) {
+	n.now = now
+	if !n.Wants(lane) {
 		return nil
 	}
 	k := n.kubelet
@@ -53,7 +54,7 @@ func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
 		f.request = n.nextMark()
 	case lane == request.LookUps && n.wantsOwnList():
 		f.request = &request.ListPods{Node: n.name}
-	case lane == request.LookUps && k.admission.wantsNode:
+	case lane == request.LookUps && k.admission.nodeRead == readWanted:
 		f.request = &request.GetNode{Name: n.name}
 	case lane == request.LookUps:
 		f.request, f.pod = n.nextLookUp()
@@ -73,7 +74,8 @@ func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
 // Done takes the answer to the request that is in flight in a lane.
 func (n *Node) Done(now simtime.Time, lane request.Lane, result request.Result) {
 	f := n.inFlight[lane]
-	n.now, n.inFlight[lane] = now, flight{}
+	n.now = now
+	n.inFlight[lane] = flight{}
 	if result.Node != nil && (n.api == nil || n.api.UID == result.Node.UID) {
 		n.SetNode(now, result.Node)
 	}
@@ -94,7 +96,7 @@ func (n *Node) Done(now simtime.Time, lane request.Lane, result request.Result) 
 func (n *Node) kubeletDone(f flight, result request.Result) {
 	switch r := f.request.(type) {
 	case *request.GetNode:
-		n.kubelet.admission.wantsNode = false
+		n.kubelet.admission.nodeRead = readDone
 	case *request.LookUp:
 		f.pod.answer(r.Ref, result.Object)
 	case request.Event:

@@ -24,7 +24,7 @@ var errRuntimeDown = errors.New("rpc error: code = Unavailable desc = " + runtim
 // PodNamed returns the pod that the API server has under a name, or nil.
 func (n *Node) PodNamed(namespace, name string) *ServedPod {
 	for _, p := range n.pods {
-		if p.api.Name == name && p.api.Namespace == namespace && !p.gone {
+		if p.api.Name == name && p.api.Namespace == namespace && p.existence == inAPI {
 			return (*ServedPod)(p)
 		}
 	}
@@ -34,7 +34,7 @@ func (n *Node) PodNamed(namespace, name string) *ServedPod {
 // Knows reports whether the kubelet has heard of a pod.
 func (n *Node) Knows(uid types.UID) bool {
 	p := n.byUID[uid]
-	return p != nil && (p.worker != nil || p.waiting)
+	return p != nil && (p.worker != nil || p.queueing != notQueued)
 }
 
 // UID returns the pod's.
@@ -44,7 +44,8 @@ func (p *ServedPod) index(container string) int {
 	return slices.IndexFunc(p.api.Template.Containers, func(c podspec.Container) bool { return c.Name == container })
 }
 
-// LogSource returns the instance whose log a client gets. Like a kubelet it goes by the status, and has its words.
+// LogSource returns the instance whose log a client gets. It goes by the status, not by the runtime.
+// It mirrors validateContainerLogStatus in pkg/kubelet/kubelet_pods.go.
 func (p *ServedPod) LogSource(container string, previous bool) (*fakeruntime.Container, error) {
 	i, status := p.index(container), p.seed
 	if p.worker != nil {
@@ -100,7 +101,7 @@ func (p *ServedPod) Running(container string) (*fakeruntime.Container, error) {
 
 // Act lets f do something to the pod's processes. The node's Step must follow.
 func (p *ServedPod) Act(now simtime.Time, f func()) {
-	if n := p.node; !p.dropped {
+	if n := p.node; p.existence != dropped {
 		n.now = now
 		(*pod)(p).guard(func() {
 			f()

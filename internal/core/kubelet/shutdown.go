@@ -13,9 +13,10 @@ import (
 // shutdown is a graceful node shutdown: ordinary pods, then critical ones, then the power.
 type shutdown struct {
 	stage shutdownStage
-	// waitingFor is the stage's pods, and until the end of its time.
+	// waitingFor holds the pods that this stage has killed.
 	waitingFor []*pod
-	until      simtime.Time
+	// until is when the stage ends, even if they have not.
+	until simtime.Time
 }
 
 type shutdownStage uint8
@@ -40,6 +41,8 @@ func (s *shutdown) deadline() simtime.Time {
 	return s.until
 }
 
+// beginShutdown reports the node as not ready.
+// It mirrors start in pkg/kubelet/nodeshutdown/nodeshutdown_manager_linux.go.
 func (n *Node) beginShutdown() {
 	k := n.kubelet
 	k.shutdown = &shutdown{until: n.now.Add(n.group.Profile.ShutdownGrace)}
@@ -48,13 +51,15 @@ func (n *Node) beginShutdown() {
 }
 
 // stepShutdown reports whether the shutdown came to a new stage.
+// It mirrors processShutdownEvent in pkg/kubelet/nodeshutdown/nodeshutdown_manager_linux.go.
 func (n *Node) stepShutdown() bool {
 	s := n.kubelet.shutdown
 	if s == nil || n.now < s.until && !n.stageOver(s) {
 		return false
 	}
 	p := n.group.Profile
-	switch s.stage++; s.stage {
+	s.stage++
+	switch s.stage {
 	case ordinaryPods:
 		n.shutDownPods(s, false, p.ShutdownGrace-p.ShutdownGraceCritical)
 	case criticalPods:
@@ -80,13 +85,16 @@ func (n *Node) stageOver(s *shutdown) bool {
 		// A pod that took all of its grace period is killed just as its stage ends.
 		return !slices.ContainsFunc(n.pods, (*pod).active)
 	default:
-		return !slices.ContainsFunc(s.waitingFor, func(p *pod) bool { return !p.dropped && !p.worker.Finished() })
+		return !slices.ContainsFunc(s.waitingFor, func(p *pod) bool { return p.existence != dropped && !p.worker.Finished() })
 	}
 }
 
+// shutDownPods kills the critical pods, or the others.
+// It mirrors killPods in pkg/kubelet/nodeshutdown/nodeshutdown_manager.go.
 func (n *Node) shutDownPods(s *shutdown, critical bool, grace time.Duration) {
 	const message = "Pod was terminated in response to imminent node shutdown."
-	s.waitingFor, s.until = nil, n.now.Add(grace)
+	s.waitingFor = nil
+	s.until = n.now.Add(grace)
 	for _, p := range n.pods {
 		if p.active() && p.allocated.Critical() == critical {
 			p.kill(podworker.Kill{GraceSeconds: max(int64(grace/time.Second), 1), Reason: "Terminated", Message: message, Disruption: message})

@@ -39,14 +39,15 @@ type delivery struct {
 	// phase is the one that we last wrote.
 	phase  v1.PodPhase
 	queued bool
-	// failed is true if the last request did, perhaps after taking effect.
-	failed bool
+	// unconfirmed is true if the server may lack the latest status: the request failed, or was withheld.
+	unconfirmed bool
 	// deleted is true after the final DELETE, or if the pod turned out to be gone.
 	deleted bool
 }
 
 func (d *delivery) observe(version uint64, digest podstatus.Digest) {
-	if d.api = digest; version == d.awaited {
+	d.api = digest
+	if version == d.awaited {
 		d.echo = digest
 	}
 	if version >= d.awaited {
@@ -54,11 +55,13 @@ func (d *delivery) observe(version uint64, digest podstatus.Digest) {
 	}
 }
 
+// drifted reports whether somebody else has changed our part of the status.
+// It mirrors needsReconcile in pkg/kubelet/status/status_manager.go.
 func (d *delivery) drifted() bool { return d.awaited == 0 && d.api != d.sent && d.api != d.echo }
 
 // Published implements podworker.Host.
 func (p *pod) Published() {
-	if !p.delivery.queued && !p.removed {
+	if !p.delivery.queued && p.existence < removed {
 		p.delivery.queued = true
 		p.node.kubelet.statuses.queue.Push(p)
 		p.node.group.Counts.QueuedStatuses++
@@ -68,6 +71,7 @@ func (p *pod) Published() {
 // deletable reports whether the pod waits only for its kubelet's final DELETE.
 // With no grace period left it waits for finalizers, not for us, unless it has none:
 // the server takes two steps over a DELETE, and one whose client died may have done only the first.
+// It mirrors canBeDeleted in pkg/kubelet/status/status_manager.go.
 func (p *pod) deletable() bool {
 	return p.api.Deleted && (p.api.DeletionGrace > 0 || !p.api.HasFinalizers) && p.worker.Finished() && !p.delivery.deleted
 }
@@ -76,14 +80,16 @@ func (p *pod) deletable() bool {
 func (n *Node) checkDelivery(p *pod) {
 	d, m := &p.delivery, &n.kubelet.statuses
 	switch {
-	case p.worker == nil || p.gone || d.queued || n.inFlight[request.Statuses].pod == p:
-	case d.failed || d.drifted():
+	case p.worker == nil || p.existence != inAPI || d.queued || n.inFlight[request.Statuses].pod == p:
+	case d.unconfirmed || d.drifted():
 		m.passAt = min(m.passAt, n.ticker("statuses", passPeriod).After(n.now))
 	case p.deletable():
 		p.Published()
 	}
 }
 
+// reconcileStatuses is the ten-second pass.
+// It mirrors syncBatch in pkg/kubelet/status/status_manager.go.
 func (n *Node) reconcileStatuses() {
 	m := &n.kubelet.statuses
 	if m.passAt > n.now {
@@ -91,8 +97,8 @@ func (n *Node) reconcileStatuses() {
 	}
 	m.passAt = simtime.Never
 	for _, p := range n.pods {
-		// A version that the kubelet has not heard of shows it no drift.
-		if d := &p.delivery; p.worker != nil && (d.failed || d.drifted() && !p.isNews) {
+		// The kubelet cannot see drift in a version that it has not heard of.
+		if d := &p.delivery; p.worker != nil && (d.unconfirmed || d.drifted() && p.hearing == heard) {
 			p.Published()
 		}
 	}
@@ -107,6 +113,7 @@ func (p *pod) shownPhase() v1.PodPhase {
 
 // render returns the status to send. A terminal phase is withheld until the
 // containers have stopped, because the cluster takes it to mean that they have.
+// It mirrors mergePodStatus in pkg/kubelet/status/status_manager.go.
 func (p *pod) render() *v1.PodStatus {
 	status, codec := p.worker.Status(), p.codec()
 	out, shown := codec.Render(status), p.shownPhase()
@@ -128,7 +135,7 @@ func (n *Node) nextStatus() (request.Request, *pod) {
 		p.delivery.queued = false
 		n.group.Counts.QueuedStatuses--
 		var r request.Request
-		if p.worker != nil && !p.gone {
+		if p.worker != nil && p.existence == inAPI {
 			p.guard(func() { r = p.nextRequest() })
 		}
 		if r != nil {
@@ -138,11 +145,14 @@ func (n *Node) nextStatus() (request.Request, *pod) {
 	return nil, nil
 }
 
+// nextRequest returns the pod's status if that needs sending, else its final DELETE if that is due.
+// It mirrors syncPod in pkg/kubelet/status/status_manager.go.
 func (p *pod) nextRequest() request.Request {
 	d, g := &p.delivery, p.node.group
 	if p.api.Disregarded {
 		// The status stays owed, for when the pod is ours to report on again.
-		if d.failed = true; p.deletable() {
+		d.unconfirmed = true
+		if p.deletable() {
 			return &request.DeletePod{Pod: p.api}
 		}
 		return nil
@@ -154,7 +164,8 @@ func (p *pod) nextRequest() request.Request {
 		digest := podstatus.DigestOf(status)
 		repair := digest == d.sent && d.drifted()
 		current := digest == d.sent && !repair || digest == d.api && d.awaited == 0
-		if d.sent = digest; !current || d.failed {
+		d.sent = digest
+		if !current || d.unconfirmed {
 			if repair {
 				g.Counts.Repairs++
 			}
@@ -162,7 +173,8 @@ func (p *pod) nextRequest() request.Request {
 			return &request.PodStatus{Pod: p.api, Status: status}
 		}
 	}
-	if d.failed = false; p.deletable() {
+	d.unconfirmed = false
+	if p.deletable() {
 		return &request.DeletePod{Pod: p.api}
 	}
 	return nil
@@ -170,17 +182,18 @@ func (p *pod) nextRequest() request.Request {
 
 func (n *Node) statusDone(p *pod, r request.Request, result request.Result) {
 	d := &p.delivery
-	d.failed = result.Outcome != request.OK
+	d.unconfirmed = result.Outcome != request.OK
 	written, isStatus := r.(*request.PodStatus)
 	switch {
 	case result.Outcome == request.Gone:
 		n.RemovePod(n.now, p.api.UID)
-	case d.failed:
+	case d.unconfirmed:
 	case !isStatus:
 		d.deleted = true
 	default:
 		d.phase = written.Status.Phase
-		if d.awaited = result.Version; result.Version <= p.api.ResourceVersion {
+		d.awaited = result.Version
+		if result.Version <= p.api.ResourceVersion {
 			d.observe(p.api.ResourceVersion, d.api)
 		}
 	}

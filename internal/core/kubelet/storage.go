@@ -12,6 +12,9 @@ const volumeStatsAge = time.Minute
 
 // overfull returns the eviction message for a pod that is over a limit on its
 // local storage, or "". seenEvery is how often a kubelet would look.
+// It mirrors emptyDirLimitEviction in pkg/kubelet/eviction/eviction_manager.go.
+// It mirrors podEphemeralStorageLimitEviction in pkg/kubelet/eviction/eviction_manager.go.
+// It mirrors containerEphemeralStorageLimitEviction in pkg/kubelet/eviction/eviction_manager.go.
 func (p *pod) overfull() (message string, seenEvery time.Duration) {
 	t := p.runtime.Template
 	var inVolumes, inContainers int64
@@ -26,7 +29,8 @@ func (p *pod) overfull() (message string, seenEvery time.Duration) {
 	}
 	for _, c := range p.runningContainers() {
 		used, limit := c.DiskUsage(), c.Spec.Resources.Limits.StorageEphemeral()
-		if inContainers += used; message == "" && c.Spec.Kind != podspec.Init && !limit.IsZero() && used > limit.Value() {
+		inContainers += used
+		if message == "" && c.Spec.Kind != podspec.Init && !limit.IsZero() && used > limit.Value() {
 			message = fmt.Sprintf("Container %s exceeded its local ephemeral storage limit %q. ", c.Spec.Name, limit)
 		}
 	}
@@ -42,16 +46,16 @@ func (p *pod) overfull() (message string, seenEvery time.Duration) {
 }
 
 // watchStorage follows each step of a pod, so that only a pod over a limit costs a timer.
-func (p *pod) watchStorage() {
+func (e *eviction) watchStorage(p *pod) {
 	if message, seenEvery := p.overfull(); message != "" {
-		n := p.node
-		e := &n.kubelet.eviction
-		e.storageAt = min(e.storageAt, n.ticker("volume stats", seenEvery).After(n.now))
+		e.storageAt = min(e.storageAt, e.node.ticker("volume stats", seenEvery).After(e.node.now))
 	}
 }
 
-func (n *Node) evictOverfull() {
-	for _, p := range n.pods {
+// evictOverfull evicts each pod that is over a limit on its local storage.
+// It mirrors localStorageEviction in pkg/kubelet/eviction/eviction_manager.go.
+func (e *eviction) evictOverfull() {
+	for _, p := range e.node.pods {
 		if !p.evictable() {
 			continue
 		}

@@ -37,7 +37,7 @@ func (n *Node) failLookUps() bool {
 }
 
 func (p *pod) answer(ref int, o *podspec.Object) {
-	if p.worker == nil || p.dropped {
+	if p.worker == nil || p.existence == dropped {
 		return
 	}
 	p.guard(func() { p.worker.Answer(p.node.now, ref, o) })
@@ -59,6 +59,7 @@ func (n *Node) volumesChanged(p *pod) {
 
 // volumesInUse lists the attachable volumes that pods want. While it cannot
 // tell, it keeps those that are listed: dropping one lets it be detached.
+// It mirrors GetVolumesInUse in pkg/kubelet/volumemanager/volume_manager.go.
 func (n *Node) volumesInUse() []v1.UniqueVolumeName {
 	var names []v1.UniqueVolumeName
 	unsure := !n.listing.done

@@ -40,7 +40,7 @@ func (f *clusterFlags) load() (*rest.Config, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w. Check --kubeconfig and --context", err)
 	default:
-		return config, nil
+		return apiclient.HidePassword(config)
 	}
 }
 

@@ -39,7 +39,7 @@ type run struct {
 // ends, it returns the cause, unless that is a Death in a step: that step has then failed.
 func Run(ctx context.Context, options *Options, cluster *Cluster, report *scalereport.Report, out scalereport.Folder) error {
 	config := rest.CopyConfig(cluster.REST)
-	config.QPS, config.ContentType, config.WarningHandler = -1, runtime.ContentTypeProtobuf, rest.NoWarnings{}
+	config.QPS, config.ContentType, config.WarningHandlerWithContext = -1, runtime.ContentTypeProtobuf, apiclient.NewWarnings()
 	client, clientErr := kubernetes.NewForConfig(config)
 	operator, err := apiclient.New(apiclient.Config{REST: cluster.REST})
 	if err := errors.Join(clientErr, err); err != nil {

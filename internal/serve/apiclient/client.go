@@ -45,9 +45,10 @@ const (
 // New connects to nothing yet.
 func New(config Config) (*Client, error) {
 	c := &Client{opening: make(chan struct{}, openAtOnce)}
+	warnings := NewWarnings()
 	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
 		var err error
-		*conn, err = newConnection(config, &c.pace)
+		*conn, err = newConnection(config, &c.pace, warnings)
 		if err != nil {
 			return nil, fmt.Errorf("the cluster's address or credentials cannot be used: %w", err)
 		}
@@ -89,23 +90,32 @@ func (c *Client) Carry(ctx context.Context, r request.Request, send func(context
 	if conn == c.heartbeats {
 		timeout, longestPause = heartbeatTimeout, maxHeartbeatRetryAfter
 	}
-	began := time.Now()
-	c.pace.begin(began)
-	defer c.pace.end()
-	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
-	defer cancel()
-	result, err := send(limited)
+	var result request.Result
+	err := c.logIn(ctx, conn)
+	if err == nil {
+		result, err = c.within(ctx, conn, timeout, send)
+	}
 	if ctx.Err() != nil {
 		return request.Result{Outcome: request.Unavailable, Err: ctx.Err()}
 	}
 	if err != nil {
 		result = classify(err, longestPause)
 	}
-	if limited.Err() != nil && conn.silentSince(began) {
-		c.resetSilent(began)
-	}
 	c.failures.note(ctx, r, result)
 	return result
+}
+
+func (c *Client) within(ctx context.Context, conn *connection, timeout time.Duration, send func(context.Context) (request.Result, error)) (request.Result, error) {
+	began := time.Now()
+	c.pace.begin(began)
+	defer c.pace.end()
+	limited, cancel := context.WithTimeout(quiet(ctx), timeout)
+	defer cancel()
+	result, err := send(limited)
+	if ctx.Err() == nil && limited.Err() != nil && conn.silentSince(began) {
+		c.resetSilent(began)
+	}
+	return result, err
 }
 
 // LogFailure logs a failure that Carry does not see. It writes each message at most once in half a minute.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
@@ -31,10 +32,14 @@ type connection struct {
 	// patient waits out a Retry-After, as client-go does. typed returns it, so
 	// that the lane hears of it and the request's timeout cannot cut the wait short.
 	patient, typed kubernetes.Interface
+	raw            *http.Client
+	warnings       *Warnings
 	dialer         *connrotation.Dialer
 	reload         func() (*rest.Config, error)
 
 	transport atomic.Pointer[http.RoundTripper]
+	// login is nil without a credential plugin.
+	login atomic.Pointer[login]
 	// heardAt is the time, since born, of the last byte from the server or of the last reset.
 	born    time.Time
 	heardAt atomic.Int64
@@ -47,8 +52,12 @@ type connection struct {
 	renewedAt time.Time
 }
 
-func newConnection(given Config, p *pace) (*connection, error) {
-	config, reload := given.REST, given.Reload
+func newConnection(given Config, p *pace, warnings *Warnings) (*connection, error) {
+	config, err := HidePassword(given.REST)
+	if err != nil {
+		return nil, err
+	}
+	reload := given.Reload
 	dial := config.Dial
 	if dial == nil {
 		dial = (&net.Dialer{Timeout: heartbeatTimeout, KeepAlive: 30 * time.Second}).DialContext
@@ -64,19 +73,21 @@ func newConnection(given Config, p *pace) (*connection, error) {
 		}
 		return newBatched(conn, p), nil
 	})
-	c := &connection{dialer: dialer, reload: reload, born: time.Now(), opening: make(chan struct{}, 1)}
+	c := &connection{dialer: dialer, reload: reload, warnings: warnings, born: time.Now(), opening: make(chan struct{}, 1)}
 	tuned := c.tune(config)
-	var err error
-	if c.base, _, err = rest.DefaultServerUrlFor(tuned); err != nil {
+	c.base, _, err = rest.DefaultServerUrlFor(tuned)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.use(config); err != nil {
 		return nil, err
 	}
-	if c.patient, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: c}); err != nil {
+	c.raw = &http.Client{Transport: c, CheckRedirect: checkRedirect}
+	c.patient, err = kubernetes.NewForConfigAndClient(tuned, c.raw)
+	if err != nil {
 		return nil, err
 	}
-	c.typed, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: impatient{c}})
+	c.typed, err = kubernetes.NewForConfigAndClient(tuned, &http.Client{Transport: impatient{c}, CheckRedirect: checkRedirect})
 	return c, err
 }
 
@@ -87,16 +98,23 @@ func (c *connection) tune(config *rest.Config) *rest.Config {
 	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, acceptProtobuf
 	config.DisableCompression = true
+	// RoundTrip takes the warnings, so that those on raw requests count too.
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	return config
 }
 
 func (c *connection) use(config *rest.Config) error {
 	transport, err := rest.TransportFor(c.tune(config))
-	if err == nil {
-		c.transport.Store(&transport)
+	if err != nil {
+		return err
 	}
-	return err
+	login, err := newLogin(config)
+	if err != nil {
+		return err
+	}
+	c.transport.Store(&transport)
+	c.login.Store(login)
+	return nil
 }
 
 func (c *connection) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -162,6 +180,13 @@ func (c *connection) inTurn(r *http.Request) (*http.Response, error) {
 // RoundTrip implements http.RoundTripper.
 func (c *connection) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := c.inTurn(withIdentity(r))
+	if err == nil {
+		// A header that cannot be parsed is no warning of Kubernetes'.
+		warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"])
+		for _, w := range warnings {
+			c.warnings.HandleWarningHeaderWithContext(r.Context(), w.Code, w.Agent, w.Text)
+		}
+	}
 	switch {
 	case err != nil && isCertificateError(err):
 		c.renew()
@@ -210,6 +235,9 @@ func (c *connection) renew() {
 	}
 	c.renewedAt = time.Now()
 	config, err := c.reload()
+	if err == nil {
+		config, err = HidePassword(config)
+	}
 	if err != nil {
 		return // it may be being rewritten; the next refusal tries again
 	}

@@ -96,6 +96,10 @@ func (l *failureLog) unavailable(ctx context.Context, err error) {
 	switch {
 	case apierrors.IsTooManyRequests(err):
 		l.log(ctx, "The API server asks for fewer requests; slowing down", err)
+	case isLoginError(err):
+		l.outage(ctx, "The kubeconfig's credential plugin fails; running it again until it works", err)
+	case errors.Is(err, errRedirect):
+		l.outage(ctx, "The API server's address redirects in a way that is not safe; trying again until it no longer does", err)
 	case apierrors.IsUnauthorized(err), isCertificateError(err):
 		l.outage(ctx, "The credentials no longer work; reading them again until they do", err)
 	case apierrors.IsForbidden(err):
@@ -132,21 +136,30 @@ func expected(r request.Request, err error) bool {
 }
 
 func (l *failureLog) log(ctx context.Context, message string, err error) bool {
+	count := l.due(message)
+	if count > 0 {
+		logOf(ctx).Error(err, message, "failures", count)
+	}
+	return count > 0
+}
+
+// due counts a trouble. If it is time for a line about that kind, it returns how many there were since the last, or else 0.
+func (l *failureLog) due(name string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.kinds == nil {
 		l.kinds = map[string]*failures{}
 	}
-	kind := l.kinds[message]
+	kind := l.kinds[name]
 	if kind == nil {
 		kind = &failures{}
-		l.kinds[message] = kind
+		l.kinds[name] = kind
 	}
 	kind.since++
 	if time.Since(kind.loggedAt) < logEvery {
-		return false
+		return 0
 	}
-	logOf(ctx).Error(err, message, "failures", kind.since)
+	count := kind.since
 	*kind = failures{loggedAt: time.Now()}
-	return true
+	return count
 }

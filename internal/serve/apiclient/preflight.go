@@ -2,6 +2,7 @@ package apiclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ func (c *Client) Preflight(ctx context.Context, grants []rbac.Grant) error {
 
 // Lacking describes the grants that the credentials do not have.
 func (c *Client) Lacking(ctx context.Context, grants []rbac.Grant) (lacking []string, _ error) {
+	if err := c.logIn(ctx, c.writes); err != nil {
+		return nil, explain(c.writes.base.String(), err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()
 	allowed := make([]bool, len(grants))
@@ -61,6 +65,12 @@ func (c *Client) Lacking(ctx context.Context, grants []rbac.Grant) (lacking []st
 // explain adds the likely cure to the failure of a first request to a server.
 func explain(host string, err error) error {
 	switch {
+	case errors.Is(err, context.Canceled):
+		return err
+	case isLoginError(err):
+		return fmt.Errorf("the kubeconfig's credential plugin failed: %w. Mend it or log in again, or name another --kubeconfig or --context", err)
+	case errors.Is(err, errRedirect):
+		return fmt.Errorf("the server at %s redirects: %w. Name the API server's own address, or redirect with 307 or 308 to https", host, err)
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return fmt.Errorf("the API server at %s does not accept these credentials: %w. Log in again, or name another --kubeconfig or --context", host, err)
 	case strings.Contains(err.Error(), "x509:"):

@@ -22,7 +22,7 @@ import (
 )
 
 // The four requests that make up nearly all of the traffic (leases, statuses,
-// events and deletes) go to the transport directly. Of their replies we need
+// events and deletes) go to the HTTP client directly. Of their replies we need
 // only the resource version, and decoding the rest would cost as much as the
 // request. Everything else uses the typed clients.
 
@@ -51,11 +51,12 @@ func (c *connection) send(ctx context.Context, r rawRequest) (uint64, error) {
 		// With a user agent set, client-go need not copy the request to add one.
 		Header: http.Header{"Content-Type": {r.contentType}, "Accept": {acceptProtobuf}, "User-Agent": {userAgent}},
 	}
-	if request.Body, _ = body(); r.method == http.MethodGet {
+	request.Body, _ = body()
+	if r.method == http.MethodGet {
 		request.Body, request.GetBody = nil, nil
 		request.Header.Del("Content-Type")
 	}
-	response, err := c.RoundTrip(request.WithContext(ctx))
+	response, err := c.raw.Do(request.WithContext(ctx))
 	if err != nil {
 		return 0, err
 	}

@@ -40,12 +40,13 @@ func (r reader) nodeSource(send func(engine.Input)) source {
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			var nodes []*nodespec.Node
-			version, err := pages(ctx, "", func(ctx context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
-				list, err := api.List(ctx, options)
-				for i := 0; err == nil && i < len(list.Items); i++ {
-					nodes = append(nodes, r.node(&list.Items[i]))
+			version, err := Pages(ctx, api.List, metav1.ListOptions{}, func(page *v1.NodeList, first bool) {
+				if first {
+					nodes = nil
 				}
-				return list, err
+				for i := range page.Items {
+					nodes = append(nodes, r.node(&page.Items[i]))
+				}
 			})
 			if err == nil {
 				send(engine.NodeList{Nodes: nodes, Version: podspec.ParseVersion(version)})
@@ -69,7 +70,7 @@ func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			send(engine.PodListBegins{})
-			version, err := r.listPods(ctx, boundPods, changed)
+			version, err := r.listPods(ctx, boundPods, func() { send(engine.PodListBegins{}) }, changed)
 			if err == nil {
 				send(engine.PodListEnds{})
 			}
@@ -90,19 +91,23 @@ func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
 	}
 }
 
-func (r reader) listPods(ctx context.Context, fieldSelector string, each func(request.Pod)) (string, error) {
-	return pages(ctx, fieldSelector, func(limited context.Context, options metav1.ListOptions) (metav1.ListInterface, error) {
-		list, err := r.client.Watching().CoreV1().Pods("").List(limited, options)
-		for i := 0; err == nil && i < len(list.Items); i++ {
-			// A copy, so that what is kept of one pod does not keep the whole page.
-			r.convert(ctx, new(list.Items[i]), each)
+// listPods calls startOver if the pods that it has passed on so far no longer count.
+func (r reader) listPods(ctx context.Context, fieldSelector string, startOver func(), each func(request.Pod)) (string, error) {
+	begun := false
+	return Pages(ctx, r.client.Watching().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: fieldSelector}, func(page *v1.PodList, first bool) {
+		if first && begun {
+			startOver()
 		}
-		return list, err
+		begun = true
+		for i := range page.Items {
+			// A copy, so that what is kept of one pod does not keep the whole page.
+			r.convert(ctx, new(page.Items[i]), each)
+		}
 	})
 }
 
 func (r reader) podsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
-	_, err = r.listPods(ctx, OnNode(node), func(pod request.Pod) { pods = append(pods, pod) })
+	_, err = r.listPods(ctx, OnNode(node), func() { pods = nil }, func(pod request.Pod) { pods = append(pods, pod) })
 	return pods, err
 }
 

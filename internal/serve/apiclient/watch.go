@@ -10,11 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const (
-	pageSize    = 500
-	pageTimeout = 2 * time.Minute
-	watchPeriod = 5 * time.Minute
-)
+const watchPeriod = 5 * time.Minute
 
 // source is one resource to follow. client-go's reflector would hold a whole
 // list before it hands any of it over; this passes each page on as it comes.
@@ -46,7 +42,8 @@ func (c *Client) follow(ctx context.Context, s source) {
 			continue
 		}
 		pause := backOff.Step()
-		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
+		if watched && expired {
 			version = ""
 		} else if err != nil && ctx.Err() == nil {
 			c.failures.unavailable(ctx, err)
@@ -80,21 +77,4 @@ func watchFrom(ctx context.Context, s source, version string) (string, error) {
 		}
 	}
 	return version, nil
-}
-
-// pages calls page until the list ends, and returns the list's version.
-func pages(ctx context.Context, fieldSelector string, page func(context.Context, metav1.ListOptions) (metav1.ListInterface, error)) (string, error) {
-	options := metav1.ListOptions{FieldSelector: fieldSelector, Limit: pageSize}
-	for {
-		limited, cancel := context.WithTimeout(ctx, pageTimeout)
-		list, err := page(limited, options)
-		cancel()
-		if err != nil {
-			return "", err
-		}
-		options.Continue = list.GetContinue()
-		if options.Continue == "" {
-			return list.GetResourceVersion(), nil
-		}
-	}
 }

@@ -4,6 +4,7 @@
 package operate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
@@ -25,7 +28,6 @@ type Cluster struct{ *apiclient.Client }
 const (
 	// parallel is the number of writes in flight.
 	parallel       = 32
-	pageSize       = 1000
 	requestTimeout = time.Minute
 )
 
@@ -34,25 +36,21 @@ func Each[T runtime.Object, L interface {
 	runtime.Object
 	metav1.ListInterface
 }](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), options metav1.ListOptions, visit func(T)) (string, error) {
-	versions := make(chan string, 1)
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
-		page, err := list(ctx, options)
-		if err == nil && options.Continue == "" {
-			versions <- page.GetResourceVersion()
-		}
-		return page, err
+	// If the list has to start over, what was visited is left out. The version is the oldest, so that a watch misses nothing.
+	visited := sets.New[types.UID]()
+	version := ""
+	_, err := apiclient.Pages(ctx, list, options, func(page L, _ bool) {
+		version = cmp.Or(version, page.GetResourceVersion())
+		// It fails only on what is no list.
+		_ = meta.EachListItem(page, func(object runtime.Object) error {
+			if uid := object.(metav1.Object).GetUID(); !visited.Has(uid) {
+				visited.Insert(uid)
+				visit(object.(T))
+			}
+			return nil
+		})
 	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 1
-	err := pages.EachListItem(ctx, options, func(object runtime.Object) error {
-		visit(object.(T))
-		return nil
-	})
-	if err != nil {
-		return "", err
-	}
-	return <-versions, nil
+	return version, err
 }
 
 func (c Cluster) eachBoundPod(ctx context.Context, visit func(*v1.Pod)) error {

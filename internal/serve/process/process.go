@@ -141,7 +141,7 @@ func (p *Process) awaitGroup(ctx context.Context, group *Group) {
 	err := group.WaitReady(ctx)
 	if err == nil {
 		stats := group.Stats()
-		klog.FromContext(ctx).Info("Running", "server", p.cluster.REST.Host, "nodes", stats.Nodes, "ready", stats.Serving, "pods", stats.Pods)
+		klog.FromContext(ctx).Info("Running", "server", apiclient.ShowServer(p.cluster.REST.Host), "nodes", stats.Nodes, "ready", stats.Serving, "pods", stats.Pods)
 	}
 	if err == nil || errors.Is(err, engine.ErrDeleted) {
 		p.starting.Add(-1)

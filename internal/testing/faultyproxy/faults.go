@@ -78,6 +78,13 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
+// Redirect sends each request on to the same path of another server.
+func Redirect(status int, server string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		http.Redirect(w, r, server+r.URL.RequestURI(), status)
+	}
+}
+
 // TooMany answers as priority and fairness does.
 func TooMany(retryAfter time.Duration) Fault {
 	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {

@@ -32,25 +32,35 @@ func (s *scene) rotate(install func()) {
 	s.converge(time.Now())
 }
 
-func rotatedToken(s *scene) {
-	ctx, accounts := s.t.Context(), s.cluster.Client.CoreV1().ServiceAccounts(s.name)
-	s.Expect(s.cluster.Client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+// trustAccounts makes administrators of the scene's service accounts.
+func (s *scene) trustAccounts() {
+	s.Expect(s.cluster.Client.RbacV1().ClusterRoleBindings().Create(s.t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: s.name},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + s.name}},
 	}, metav1.CreateOptions{})).Error().To(Succeed())
+}
+
+// token makes a service account, and returns a token of its.
+func (s *scene) token(account string) string {
+	accounts := s.cluster.Client.CoreV1().ServiceAccounts(s.name)
+	s.Expect(accounts.Create(s.t.Context(), &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}, metav1.CreateOptions{})).Error().To(Succeed())
+	token, err := accounts.CreateToken(s.t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	s.Expect(err).To(Succeed())
+	return token.Status.Token
+}
+
+func rotatedToken(s *scene) {
+	s.trustAccounts()
 	config := rest.AnonymousClientConfig(s.cluster.RESTConfig())
 	config.BearerTokenFile = filepath.Join(s.t.TempDir(), "token")
 	issue := func(account string) {
-		s.Expect(accounts.Create(ctx, &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}, metav1.CreateOptions{})).Error().To(Succeed())
-		token, err := accounts.CreateToken(ctx, account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-		s.Expect(err).To(Succeed())
-		s.Expect(os.WriteFile(config.BearerTokenFile, []byte(token.Status.Token), 0o600)).To(Succeed())
+		s.Expect(os.WriteFile(config.BearerTokenFile, []byte(s.token(account)), 0o600)).To(Succeed())
 	}
 	issue("first")
 	s.writeKubeconfig(config)
 	s.begin()
-	s.Expect(accounts.Delete(ctx, "first", metav1.DeleteOptions{})).To(Succeed())
+	s.Expect(s.cluster.Client.CoreV1().ServiceAccounts(s.name).Delete(s.t.Context(), "first", metav1.DeleteOptions{})).To(Succeed())
 	s.rotate(func() { issue("second") })
 }
 

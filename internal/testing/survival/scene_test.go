@@ -89,7 +89,7 @@ func (s *scene) writeKubeconfig(c *rest.Config) {
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: c.Host, CertificateAuthorityData: c.CAData}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{"test": {
-			TokenFile: c.BearerTokenFile, ClientCertificate: c.CertFile, ClientKey: c.KeyFile, ClientCertificateData: c.CertData, ClientKeyData: c.KeyData,
+			Exec: c.ExecProvider, TokenFile: c.BearerTokenFile, ClientCertificate: c.CertFile, ClientKey: c.KeyFile, ClientCertificateData: c.CertData, ClientKeyData: c.KeyData,
 		}},
 	}, s.kubeconfig)).To(Succeed())
 }

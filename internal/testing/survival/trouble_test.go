@@ -46,6 +46,13 @@ func TestTrouble(t *testing.T) {
 		{"token-file", 2, rotatedToken},
 		{"certificate-files", 2, rotatedCertificate(inFiles)},
 		{"embedded-certificate", 2, rotatedCertificate(inKubeconfig)},
+		{"slow-login", 1, slowLogin},
+		{"failing-login", 1, failingLogin},
+		{"expired-pages", 2, expiredPages},
+		{"redirect-307", 2, redirected(http.StatusTemporaryRedirect)},
+		{"redirect-308", 2, redirected(http.StatusPermanentRedirect)},
+		{"warnings", 2, warned},
+		{"password", 1, passwordInTheAddress},
 		{"clock-step", 2, clockStep},
 		{"killed", 3, func(s *scene) { killAtRandom(s, 1) }},
 	} {

@@ -53,25 +53,7 @@ linters:
     depguard:
       rules:
         core:
-          files:
-            - "${base-path}/podworker/**"
-            - "${base-path}/probes/**"
-            - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/core/kubelet/**"
-            - "${base-path}/internal/core/fakeruntime/**"
-            - "${base-path}/internal/core/shell/**"
-            - "${base-path}/internal/core/behavior/**"
-            - "${base-path}/internal/core/podspec/**"
-            - "${base-path}/internal/core/podstatus/**"
-            - "${base-path}/internal/core/podenv/**"
-            - "${base-path}/internal/core/prober/**"
-            - "${base-path}/internal/core/ipam/**"
-            - "${base-path}/internal/core/kwok/**"
-            - "${base-path}/internal/core/usage/**"
-            - "${base-path}/internal/core/event/**"
-            - "${base-path}/internal/core/simtime/**"
-            - "${base-path}/internal/core/draw/**"
-            - "!$test"
+          files: ["${base-path}/internal/core/**", "${base-path}/{podworker,probes,nodestatus}/**", "!$test"]
           deny:
             - {pkg: os, desc: the core does no I/O}
             - {pkg: syscall, desc: the core does no I/O}
@@ -88,80 +70,61 @@ linters:
             - {pkg: k8s.io/apimachinery/pkg/util/uuid, desc: the core draws from internal/core/draw}
             - {pkg: k8s.io/utils/clock, desc: the core reads no clock}
             - {pkg: k8s.io/apimachinery/pkg/util/wait, desc: the core reads no clock}
-            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/engine, desc: imports point down}
 
-        # cmd -> cli -> kubeletsim -> kubeapi -> driver -> kubelet -> podworker, nodestatus -> probes.
-        # Each rule keeps one layer from those below it; "core" has done so for three of them.
-        below-cli:
-          files:
-            - "${base-path}/kubeletsim/**"
-            - "${base-path}/internal/serve/apiclient/**"
-            - "${base-path}/internal/core/engine/**"
-            - "${base-path}/podworker/**"
-            - "${base-path}/probes/**"
-            - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/core/kubelet/**"
-            - "${base-path}/internal/core/fakeruntime/**"
-            - "${base-path}/internal/core/shell/**"
-            - "${base-path}/internal/core/behavior/**"
-            - "${base-path}/internal/core/podspec/**"
-            - "${base-path}/internal/core/podstatus/**"
-            - "${base-path}/internal/core/podenv/**"
-            - "${base-path}/internal/core/prober/**"
-            - "${base-path}/internal/core/ipam/**"
-            - "${base-path}/internal/core/kwok/**"
-            - "${base-path}/internal/core/usage/**"
-            - "${base-path}/internal/core/event/**"
-            - "${base-path}/internal/core/simtime/**"
-            - "${base-path}/internal/core/draw/**"
-            - "!$test"
+        # Each layer may import only those before it: core, config, serve, cluster, scale, cli.
+        layer-core:
+          list-mode: lax
+          files: ["${base-path}/internal/core/**", "${base-path}/{podworker,probes,nodestatus}/**", "!$test"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/core
+            - github.com/kubeletsim/kubeletsim/podworker
+            - github.com/kubeletsim/kubeletsim/probes
+            - github.com/kubeletsim/kubeletsim/nodestatus
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/cli, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/cli/clustercli, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/cluster/localcluster, desc: imports point down}
-        below-library:
-          files:
-            - "${base-path}/internal/serve/apiclient/**"
-            - "${base-path}/internal/core/engine/**"
-            - "!$test"
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: imports point down; see docs/architecture.md}
+        layer-config:
+          list-mode: lax
+          files: ["${base-path}/internal/{config,inmemory}/**", "!$test"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/core
+            - github.com/kubeletsim/kubeletsim/internal/config
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: imports point down}
-        below-kubeapi:
-          files:
-            - "${base-path}/internal/core/engine/**"
-            - "!$test"
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: imports point down; see docs/architecture.md}
+        layer-serve:
+          list-mode: lax
+          files: ["${base-path}/internal/serve/**", "${base-path}/kubeletsim/**", "!$test"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/core
+            - github.com/kubeletsim/kubeletsim/internal/config
+            - github.com/kubeletsim/kubeletsim/internal/serve
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: imports point down}
-        below-kubelet:
-          files:
-            - "${base-path}/podworker/**"
-            - "${base-path}/probes/**"
-            - "${base-path}/nodestatus/**"
-            - "${base-path}/internal/core/fakeruntime/**"
-            - "${base-path}/internal/core/shell/**"
-            - "${base-path}/internal/core/behavior/**"
-            - "${base-path}/internal/core/podspec/**"
-            - "${base-path}/internal/core/podstatus/**"
-            - "${base-path}/internal/core/podenv/**"
-            - "${base-path}/internal/core/prober/**"
-            - "${base-path}/internal/core/ipam/**"
-            - "${base-path}/internal/core/kwok/**"
-            - "${base-path}/internal/core/usage/**"
-            - "${base-path}/internal/core/event/**"
-            - "${base-path}/internal/core/simtime/**"
-            - "${base-path}/internal/core/draw/**"
-            - "!$test"
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: imports point down; see docs/architecture.md}
+        layer-cluster:
+          list-mode: lax
+          files: ["${base-path}/internal/cluster/**", "!$test"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/core
+            - github.com/kubeletsim/kubeletsim/internal/config
+            - github.com/kubeletsim/kubeletsim/internal/serve
+            - github.com/kubeletsim/kubeletsim/internal/cluster
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/kubelet$, desc: imports point down}
-        below-workers:
-          files:
-            - "${base-path}/probes/**"
-            - "!$test"
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: imports point down; see docs/architecture.md}
+        layer-scale:
+          list-mode: lax
+          files: ["${base-path}/internal/scale/**", "!$test"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/core
+            - github.com/kubeletsim/kubeletsim/internal/config
+            - github.com/kubeletsim/kubeletsim/internal/serve
+            - github.com/kubeletsim/kubeletsim/internal/cluster
+            - github.com/kubeletsim/kubeletsim/internal/scale
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/podworker, desc: imports point down}
-            - {pkg: github.com/kubeletsim/kubeletsim/nodestatus, desc: imports point down}
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: imports point down; see docs/architecture.md}
+        layer-commands:
+          files: ["${base-path}/{cmd,internal/cli}/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/testing, desc: the product does not link what is for tests}
+            - {pkg: github.com/kubeletsim/kubeletsim/internal/tools, desc: the product does not link the tools}
 
         control-plane:
           files:
@@ -191,27 +154,18 @@ linters:
           deny:
             - {pkg: k8s.io/kubernetes, desc: "list it in .golangci.yml if it registers no feature gates"}
 
-        test-harness:
-          files: [$all, "!$test", "!${base-path}/internal/tools/bench/**", "!${base-path}/internal/tools/compare/**"]
-          deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/testing/testcluster, desc: it is for tests and measurements}
-
         black-box:
-          files:
-            - "${base-path}/conformance/**"
+          list-mode: lax
+          files: ["${base-path}/conformance/**"]
+          allow:
+            - github.com/kubeletsim/kubeletsim/internal/testing
+            - github.com/kubeletsim/kubeletsim/internal/cluster
           deny:
-            - {pkg: github.com/kubeletsim/kubeletsim/kubeletsim, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/serve/apiclient, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/engine, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/kubelet$, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/internal/core/fakeruntime, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/podworker, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/probes, desc: the suite never knows the simulator}
-            - {pkg: github.com/kubeletsim/kubeletsim/nodestatus, desc: the suite never knows the simulator}
+            - {pkg: github.com/kubeletsim/kubeletsim, desc: the suite never knows the simulator}
 
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^(podworker|probes|nodestatus|internal/(kubelet|fakeruntime|shell|behavior|podspec|podstatus|podenv|prober|ipam|kwok|usage|event|simtime|draw))/
+        path-except: ^(internal/core|podworker|probes|nodestatus)/
       - linters: [forbidigo]
         path: _test\.go$

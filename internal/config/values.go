@@ -116,7 +116,7 @@ func (f field) taint(text Taint) v1.Taint {
 	key, value, _ := strings.Cut(pair, "=")
 	taint := v1.Taint{Key: key, Value: value, Effect: v1.TaintEffect(effect)}
 	if !found {
-		f.failf("%s has no effect; write key=value:NoSchedule or key:NoSchedule", usertext.Quote(string(text)))
+		f.failf("%s has no effect; write it like dedicated=gpu:NoSchedule, or gpu:NoSchedule", usertext.Quote(string(text)))
 		return taint
 	}
 	f.label(key, value)

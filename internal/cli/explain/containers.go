@@ -2,13 +2,11 @@ package explain
 
 import (
 	"fmt"
-
 	"slices"
 	"strings"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
@@ -19,8 +17,8 @@ var (
 	probeNames = [...]string{behavior.Startup: "startup probe", behavior.Liveness: "liveness probe", behavior.Readiness: "readiness probe"}
 )
 
-// describe says where each container's behaviour comes from, and what was not understood.
-func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile) {
+// describe says where each container's behaviour comes from, what was not understood, and how that was read.
+func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile, taken readings) {
 	for _, problem := range pod.Rare().Problems {
 		fmt.Fprintf(out, "  Ignored: annotation %s: %s\n", printable(problem.Annotation), printable(problem.Message))
 	}
@@ -31,7 +29,7 @@ func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile) {
 			program = c.Compile(nil)
 		}
 		replaced := slices.ContainsFunc(sources, func(s behavior.Source) bool { return s.Name == "run-time" })
-		fmt.Fprintf(out, "  %s %s: %s\n", kindNames[c.Kind], c.Name, origin(c, program, replaced, p))
+		fmt.Fprintf(out, "  %s %s: %s\n", kindNames[c.Kind], c.Name, origin(c, program, replaced))
 		for _, s := range sources {
 			fmt.Fprintf(out, "    %s: %s, from %s\n", s.Name, printable(s.Value), printable(s.From))
 		}
@@ -47,6 +45,9 @@ func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile) {
 		if !replaced && program.Origin() != shell.Unknown {
 			notUnderstood("command", program)
 		}
+		if !replaced {
+			taken.describe(out, c.Name, fakeruntime.PurposeOf(pod, c, false), p)
+		}
 		for kind, probe := range c.Probes {
 			if probe != nil {
 				notUnderstood(probeNames[kind], probe.Program)
@@ -61,7 +62,7 @@ func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile) {
 	}
 }
 
-func origin(c *podspec.Container, program *shell.Program, replaced bool, p profile.Profile) string {
+func origin(c *podspec.Container, program *shell.Program, replaced bool) string {
 	unknown := "the entrypoint of " + printable(c.Image) + " is"
 	if len(c.Command) > 0 {
 		unknown = printable(c.Command[0]) + " is"
@@ -73,11 +74,7 @@ func origin(c *podspec.Container, program *shell.Program, replaced bool, p profi
 		return "runs its command"
 	case program.Origin() == shell.FromImage:
 		return "runs the program of a built-in image"
-	case c.Kind == podspec.Init:
-		return unknown + " an unknown program, so it exits 0 after a second"
-	case c.Kind == podspec.Regular && c.Policy != v1.ContainerRestartPolicyAlways:
-		return fmt.Sprintf("%s an unknown program, so it passes its probes, and exits 0 after %v", unknown, p.RunTime)
 	default:
-		return unknown + " an unknown program, so it passes its probes, and runs until it is stopped"
+		return unknown + " an unknown program, so it passes its probes"
 	}
 }

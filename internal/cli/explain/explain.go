@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
@@ -34,9 +36,14 @@ type Options struct {
 func Workload(file *manifest.File, w manifest.Workload, o Options) (string, error) {
 	var out strings.Builder
 	pod := placed(w.Pod)
+	if w.Kind == "Job" || w.Kind == "CronJob" {
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: pod.Name, UID: "job"}}
+	}
 	group := simcluster.Group(1, o.Profile, o.Seed, func(warning string) { fmt.Fprintf(&out, "  %s\n", printable(warning)) })
 	pod.Spec.NodeName = group.Shape.Name(0)
 	growToFit(&group.Shape, pod)
+	taken := readings{}
+	group.Narrate = taken.add
 
 	c := simcluster.New(simcluster.Config{Group: group, Rules: o.Rules, AssumeObjects: true})
 	for _, m := range file.ConfigMaps {
@@ -52,8 +59,12 @@ func Workload(file *manifest.File, w manifest.Workload, o Options) (string, erro
 	if err := c.CreatePod(pod); err != nil {
 		return "", fmt.Errorf("the API server would refuse its pod: %s", printable(err.Error()))
 	}
-	describe(&out, (&podspec.Converter{Rules: o.Rules}).Convert(c.Find(pod.Namespace, pod.Name).DeepCopy()), o.Profile)
-	story.tell(&out, pod, o.For)
+	spec := (&podspec.Converter{Rules: o.Rules}).Convert(c.Find(pod.Namespace, pod.Name).DeepCopy())
+	// The readings are known only once the pod has run.
+	var told strings.Builder
+	story.tell(&told, pod, o.For)
+	describe(&out, spec, o.Profile, taken)
+	out.WriteString(told.String())
 	return out.String(), nil
 }
 

@@ -47,6 +47,8 @@ type Config struct {
 	Roster func(node string, presence Presence)
 	// Warn is told what the user should know.
 	Warn func(message string)
+	// Narrate, if set, is told each reading that a container takes of what is unknown. No container is then dormant.
+	Narrate func(container, reading string)
 }
 
 // Input is something that the API server's lists and watches have shown.
@@ -111,7 +113,7 @@ type node struct {
 func New(c Config) *Engine {
 	e := &Engine{config: c, nodes: map[string]*node{}, unlisted: map[string]bool{}}
 	e.group = kubelet.Group{
-		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed},
+		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed, Narrate: c.Narrate},
 		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn,
 	}
 	e.refused = map[string]types.UID{}

@@ -86,9 +86,8 @@ const (
 )
 
 const (
-	killedCode      = 137
-	startErrorCode  = 128
-	unknownInitTime = time.Second
+	killedCode     = 137
+	startErrorCode = 128
 )
 
 // healthy is the program that takes the place of a command whose run time is set.
@@ -183,14 +182,10 @@ func (c *Container) program() *shell.Program {
 
 func (c *Container) run(program *shell.Program, resumed bool) {
 	plan, usual := c.Plan(), c.pod.runtime.Profile.RunTime
-	runTime := simtime.Forever
-	switch {
-	case plan.RunTime.Set:
-		runTime = plan.RunTime.Value
-	case c.Spec.Kind == podspec.Init:
-		runTime = unknownInitTime
-	case c.Spec.Kind == podspec.Regular && c.Spec.Policy != v1.ContainerRestartPolicyAlways:
-		runTime = usual
+	purpose := PurposeOf(c.pod.Spec, c.Spec, c.pod.runtime.FromKWOK)
+	runTime := plan.RunTime.Or(purpose.RunTime(usual))
+	if narrate := c.pod.runtime.Narrate; narrate != nil {
+		program = program.Narrated(func(reading string) { narrate(c.Spec.Name, reading) })
 	}
 	if !plan.RunTime.Set && (plan.ExitCode.Set || plan.OOMKill) {
 		c.scripted = scriptedEnd{c.StartedAt.Add(usual), endOfRun}
@@ -199,7 +194,8 @@ func (c *Container) run(program *shell.Program, resumed bool) {
 		}
 	}
 	c.process = c.pod.processes.Start(c.StartedAt, program, c, shell.StartOptions{
-		UnknownRunTime: runTime, Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
+		UnknownRunTime: runTime, ServersStay: purpose == Works,
+		Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
 	})
 }
 

@@ -19,6 +19,8 @@ import (
 type Shared struct {
 	Profile *profile.Profile
 	Seed    draw.Key
+	// Narrate, if set, is told each reading that a container takes of what is unknown.
+	Narrate func(container, reading string)
 	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
 	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
 }
@@ -32,6 +34,8 @@ type Runtime struct {
 	// Addresses is where pods' addresses come from. It may be shared with other nodes.
 	Addresses *ipam.Pool
 	Images    Images
+	// FromKWOK is set on a Node that was KWOK's.
+	FromKWOK bool
 
 	// disk is nil until a process looks at a hostPath.
 	disk *disk

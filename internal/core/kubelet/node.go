@@ -143,6 +143,8 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 		n.runtime.Addresses = ipam.NewPool(cidr)
 	}
 	n.runtime.Allocatable = n.allocatable(node)
+	// Our first status may replace the only mark of KWOK.
+	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK
 	n.readFaults()
 	n.readChaos()
 	n.hearNode()

@@ -1,10 +1,29 @@
 package kwok
 
 import (
+	"slices"
+	"strings"
+
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 )
+
+// nodeKey is the annotation, and the taint, that KWOK's manual puts on a Node.
+const nodeKey = "kwok.x-k8s.io/node"
+
+// IsDeclared reports whether a Node has the annotation by which KWOK is usually told to run it.
+func IsDeclared(node *v1.Node) bool { return node.Annotations[nodeKey] != "" }
+
+// LeftMarks reports whether a Node shows in another way that it was made for KWOK, or that KWOK has written to it.
+func LeftMarks(node *v1.Node) bool {
+	info := &node.Status.NodeInfo
+	return node.Labels["type"] == "kwok" || node.Labels[nodeKey] != "" ||
+		info.KubeletVersion == "fake" || strings.HasPrefix(info.KubeletVersion, "kwok") || strings.HasPrefix(info.ContainerRuntimeVersion, "kwok") ||
+		slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == nodeKey }) ||
+		slices.ContainsFunc(node.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(f.Manager, "kwok") })
+}
 
 // Chaos asks for a Node to turn NotReady, for as long as it has the label.
 type Chaos struct {

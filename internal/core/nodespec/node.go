@@ -65,6 +65,8 @@ type Node struct {
 	Disregarded      bool
 	Fault, FaultSeen string
 	Chaos            *kwok.Chaos
+	// FromKWOK is true if the Node was made for KWOK, or KWOK has run it.
+	FromKWOK bool
 }
 
 // Convert keeps parts of in; the caller must not change it afterwards.
@@ -82,6 +84,7 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 		Fault:       in.Annotations[fault.Annotation],
 		FaultSeen:   in.Annotations[fault.SeenAnnotation],
 	}
+	n.FromKWOK = kwok.IsDeclared(in) || n.Made == "" && kwok.LeftMarks(in)
 	n.PodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDR)
 	if !slices.Equal(podspec.Amounts(in.Status.Capacity), n.Allocatable) {
 		n.Capacity = in.Status.Capacity

@@ -137,7 +137,7 @@ func mayExpand(word string, c *v1.Container) bool {
 
 // Compile returns the container's program, with $(NAME) replaced from env.
 func (c *Container) Compile(env map[string]string) *shell.Program {
-	if c.Stdin && len(c.Command)+len(c.Args) == 0 && shell.IsBaseImage(c.Image) {
+	if (c.Stdin || c.TTY) && len(c.Command)+len(c.Args) == 0 && shell.IsBaseImage(c.Image) {
 		// Without stdin the real one would exit at once, but whoever names such an image wants a pod that runs.
 		return shell.Compile(c.Image, []string{"sh"}, nil)
 	}
@@ -230,6 +230,12 @@ func (t *Template) user(c *Container) User {
 	}
 	u.SupplementalGroups = groups
 	return u
+}
+
+// NamesUser reports whether the spec says whom a container runs as, which is otherwise up to its image.
+func (t *Template) NamesUser(c *Container) bool {
+	pod, own := t.Spec.SecurityContext, c.SecurityContext
+	return pod != nil && pod.RunAsUser != nil || own != nil && own.RunAsUser != nil
 }
 
 // Rule returns the action of the first restart rule that matches an exit code, or "".

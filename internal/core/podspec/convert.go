@@ -56,6 +56,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Metadata:        uint32(hashMap("labels", in.Labels) + hashMap("annotations", in.Annotations)),
 		Deleted:         in.DeletionTimestamp != nil,
 		HasFinalizers:   len(in.Finalizers) > 0,
+		Job:             jobKindOf(in),
 		Disregarded:     c.Disregard.Matches(&in.ObjectMeta),
 	}
 	if in.DeletionGracePeriodSeconds != nil {

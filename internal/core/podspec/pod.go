@@ -31,6 +31,7 @@ type Pod struct {
 	HasFinalizers bool
 	// Disregarded is true if somebody else writes the pod's status.
 	Disregarded bool
+	Job         JobKind
 
 	tokenSuffix [tokenSuffixLen]byte
 	rare        *Rare

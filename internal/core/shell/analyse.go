@@ -65,7 +65,11 @@ func (p *Program) analyseCall(argv []string, funcs map[string]bool, depth int) {
 func (p *Program) analyseTool(t *tool, argv []string, funcs map[string]bool, depth int) {
 	name := path.Base(argv[0])
 	opts, args, bad := t.parse(argv[1:])
-	if bad != "" && !isUnknown(bad) {
+	switch {
+	case bad == "" || isUnknown(bad):
+	case mayLast(name, argv[1:]):
+		p.note("option %q of %s is not simulated, so it is an unknown program", bad, name)
+	default:
 		p.note("option %q of %s is not simulated, so the command succeeds at once", bad, name)
 	}
 	switch {
@@ -129,11 +133,7 @@ func (p *Program) analyseScript(source string, outer map[string]bool, depth int)
 		}
 		switch n := n.(type) {
 		case *syntax.CallExpr:
-			argv := make([]string, len(n.Args))
-			for i, w := range n.Args {
-				argv[i] = constantOrUnknown(w)
-			}
-			p.analyseCall(argv, funcs, depth)
+			p.analyseCall(wordsOf(n), funcs, depth)
 		case *syntax.Redirect:
 			if n.Op == syntax.RdrOut || n.Op == syntax.AppOut {
 				p.creates(constantOrUnknown(n.Word), byRedirection)

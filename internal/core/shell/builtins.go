@@ -83,11 +83,14 @@ func runSet(c *call) {
 
 func runEval(c *call) {
 	if anyUnknown(c.args) {
-		c.guess()
+		c.evalUnknown()
 		return
 	}
 	c.evalText(strings.Join(c.args, " "), c.pos&^replacing, c.k)
 }
+
+// evalUnknown runs commands whose text we do not know.
+func (c *call) evalUnknown() { c.external([]string{unknownText}, nil, c.pos&^replacing, c.k) }
 
 func runSource(c *call) {
 	if len(c.args) == 0 {
@@ -104,7 +107,7 @@ func (c *call) source() {
 		return
 	}
 	if strings.HasPrefix(source, unknownText) {
-		c.guess()
+		c.evalUnknown()
 		return
 	}
 	sh := c.sh

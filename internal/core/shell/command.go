@@ -33,6 +33,9 @@ func (p *proc) simple(c *syntax.CallExpr, redirs []*syntax.Redirect, pos positio
 			}
 		}
 	}, func(x *expander) {
+		if x.unsetInImage && len(c.Args) > 0 && lacksProgram(argv, c) {
+			argv = append(argv, unknownText)
+		}
 		if len(argv) == 0 {
 			last := x.last
 			p.redirected(redirs, func(k func()) { p.assignments(c.Assigns, last, k) }, k, k)
@@ -40,6 +43,15 @@ func (p *proc) simple(c *syntax.CallExpr, redirs []*syntax.Redirect, pos positio
 		}
 		p.trace(env, argv)
 		k := p.holding(x.size, k)
+		pos := pos
+		switch {
+		case p.dead:
+		case x.guess && (argv[0] == "exit" || argv[0] == "return"):
+			argv = []string{argv[0], unknownText}
+		case (x.guess || x.unsetInImage) && p.sh.funcs[argv[0]] == nil:
+			pos &^= replacing
+			k = p.doubting(argv[0], k)
+		}
 		if len(redirs) == 0 {
 			p.dispatch(argv, env, pos, k)
 			return
@@ -55,6 +67,19 @@ func (p *proc) simple(c *syntax.CallExpr, redirs []*syntax.Redirect, pos positio
 			p.dispatch(argv, env, pos, k)
 		}, k, failed)
 	})
+}
+
+// lacksProgram reports whether the word that names the program has come to nothing, as in "exec $COMMAND".
+func lacksProgram(argv []string, c *syntax.CallExpr) bool {
+	return len(argv) == 0 || len(argv) == 1 && argv[0] == "exec" && len(c.Args) > 1
+}
+
+// doubting follows a command whose words are only the likeliest. Its failure is unsure, and so is any result of a test.
+func (p *proc) doubting(name string, k func()) func() {
+	return func() {
+		p.unsure = p.unsure || p.status != 0 || builtin(name) == builtin("test")
+		k()
+	}
 }
 
 // assignments runs a command that has no name. Its status is that of its last substitution.
@@ -74,6 +99,7 @@ func (p *proc) assignments(list []*syntax.Assign, last *proc, k func()) {
 		if x.last != nil {
 			last = x.last
 		}
+		p.sh.markGuess(b.name, x.guess)
 		p.trace([]binding{b}, nil)
 		p.then(func() { p.assignments(list[1:], last, k) })
 	})
@@ -92,6 +118,7 @@ func (p *proc) declaration(c *syntax.DeclClause, pos position, k func()) {
 				argv = append(argv, a.Name.Value)
 			default:
 				b := x.binding(a)
+				p.sh.markGuess(b.name, x.guess)
 				argv = append(argv, b.name+"="+b.value)
 			}
 		}
@@ -160,13 +187,13 @@ func (p *proc) function(body *syntax.Stmt, args []string, pos position, k func()
 		return
 	}
 	sh.args, sh.locals, sh.loops = args, &locals, 0
-	p.stmt(body, pos&^replacing, func() {
+	p.stmt(body, pos&^replacing, p.before(sequel{kind: afterFunction}, func() {
 		for _, restore := range slices.Backward(locals) {
 			restore()
 		}
 		sh.args, sh.locals, sh.loops, sh.leaving = outerArgs, outerLocals, outerLoops, noJump
 		k()
-	})
+	}))
 }
 
 // external runs a program. Like ash, the shell gives its own process to the last
@@ -178,7 +205,6 @@ func (p *proc) external(argv []string, env []binding, pos position, k func()) {
 		if child = p.fork(); child == nil {
 			return
 		}
-		child.serves = p.serves && pos&final != 0
 		p.join(child, k)
 	}
 	for _, b := range env {
@@ -204,6 +230,7 @@ func (p *proc) execute(argv []string, direct bool) {
 		return
 	}
 	p.dropSaved()
+	p.sequel = p.sequel.enclosing()
 	p.argv, p.sh, p.pending, p.onSignal = argv, nil, 0, nil
 	if t != nil {
 		p.invoke(t, argv, tail, p.exit)

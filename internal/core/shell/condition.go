@@ -127,6 +127,7 @@ func (t *condition) unary(op, arg string) bool {
 	}
 	if n.assumed {
 		t.doubt = true
+		t.assumedFile = true
 		return true
 	}
 	switch op {
@@ -213,8 +214,10 @@ func (p *proc) testClause(c *syntax.TestClause, k func()) {
 	p.expand(func(x *expander) {
 		t = condition{proc: p}
 		holds = t.clause(x, c.X)
-	}, func(*expander) {
-		if p.status, p.unsure = int(truth(!holds)), t.doubt; t.err != nil {
+	}, func(x *expander) {
+		p.status = int(truth(!holds))
+		p.unsure = t.doubt || x.guess || x.unsetInImage
+		if t.err != nil {
 			p.complain("%v", t.err)
 			p.status = 2
 		}

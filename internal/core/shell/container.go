@@ -24,6 +24,7 @@ type Container struct {
 	code           uint8
 	// replayable is set while running the program again from at would rebuild machine.
 	replayable                             bool
+	serversStay                            bool
 	stdin, tty, resumed, exited, oomKilled bool
 }
 
@@ -151,17 +152,17 @@ func (c *Container) deadline() simtime.Time {
 		return simtime.Never
 	}
 	idle := c.program.idle
-	if idle.unknown {
+	if idle.works || idle.unknown && !c.serversStay {
 		return c.at.Add(min(idle.wake, c.unknownRunTime))
 	}
 	return c.at.Add(idle.wake)
 }
 
-func (c *Container) runsUnknown() bool {
+func (c *Container) listensAnywhere() bool {
 	if c.machine == nil {
-		return c.program.idle.unknown
+		return c.program.idle.listensAnywhere
 	}
-	return c.machine.runsUnknown()
+	return c.machine.listensAnywhere
 }
 
 // boot creates process 1.
@@ -170,11 +171,12 @@ func (c *Container) boot() *machine {
 	c.machine = m
 	j, stdin := &job{program: c.program}, &file{kind: nullFile}
 	if c.stdin || c.tty {
-		m.console, stdin = m.newConsole(j, c.stdin, c.tty)
+		// A terminal has no end of input, even if nobody can type at it.
+		m.console, stdin = m.newConsole(j, true, c.tty)
 	}
 	m.stdout, m.stderr = file{kind: stdoutFile, console: m.console}, file{kind: stderrFile, console: m.console}
 	m.init = m.launch(j, stdin, &m.stdout, &m.stderr)
-	m.init.serves = true
+	m.init.duty = inForeground
 	return m
 }
 

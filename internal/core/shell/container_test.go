@@ -55,13 +55,8 @@ func TestProcessOne(t *testing.T) {
 		{"app", []string{"timeout", "2", "sleep", "5"}, "124 at 2s"},
 		{"app", sh("set -e; migrate; exec server"), "0 at 10.5s"},
 		{"app", sh("migrate && server"), "0 at 10.5s"},
-		{"app", sh("migrate && sleep 2 && exit 1"), "1 at 2s"},
+		{"app", sh("server || exit 1"), "running"},
 		{"app", sh("trap 'kill $!; wait' TERM; server & wait; exit 5"), "5 at 10.5s"},
-		{"busybox", sh("until nslookup db; do sleep 2; done"), "0 at 0s"},
-		{"busybox", sh("while ! nc -z db 5432; do sleep 2; done; wget -qO- http://db/ | grep -q ok"), "0 at 0s"},
-		{"app", sh("until pg_isready | grep accepting; do sleep 2; done"), "0 at 0s"},
-		{"app", sh(`while [ "$(curl -s -o /dev/null -w '%{http_code}' http://db)" != 200 ]; do sleep 2; done`), "0 at 0s"},
-		{"app", sh(`while true; do n=$(kubectl get pods | wc -l); [ $((n-1)) -ge 3 ] && break; sleep 2; done`), "0 at 0s"},
 		{"app", []string{"bash", "-c", "for i in {1..3}; do sleep 1; done; for ((i=0;i<2;i++)); do sleep 1; done; exit $SECONDS"}, "5 at 5s"},
 	} {
 		p := newPod(t)

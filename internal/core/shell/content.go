@@ -92,25 +92,17 @@ func (n *node) resize(size int64) {
 
 // writtenBy returns the words of a tool's command line that may name a file that it writes.
 func writtenBy(tool string, args []string) []string {
-	hasOption := func(letters, long string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool {
-			if strings.HasPrefix(arg, "--") {
-				return strings.HasPrefix(arg[2:], long)
-			}
-			return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, letters)
-		})
-	}
 	switch tool {
 	case "cp", "ln", "mv":
 		return args[max(0, len(args)-1):]
 	case "dd":
 		return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasPrefix(arg, "of=") })
 	case "curl", "sort":
-		if hasOption("oO", "output") {
+		if hasOption(args, "oO", "output") {
 			return args
 		}
 	case "sed":
-		if hasOption("i", "in-place") {
+		if hasOption(args, "i", "in-place") {
 			return args
 		}
 	case "fallocate", "mkdir", "mktemp", "tee", "touch", "truncate", "wget":

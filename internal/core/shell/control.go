@@ -6,28 +6,38 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-func (p *proc) ifClause(c *syntax.IfClause, pos position, k func()) {
-	if len(c.Cond) == 0 { // else
-		p.stmts(c.Then, pos, k)
-		return
+// skip is the branch that has nothing to do.
+func skip(k func()) { k() }
+
+func (p *proc) andOr(c *syntax.BinaryCmd, pos position, k func()) {
+	test := sequel{kind: afterAndOr, clause: c}
+	second := func(k func()) { p.stmt(c.Y, pos, k) }
+	if c.Op == syntax.AndStmt {
+		p.decide(test, []*syntax.Stmt{c.X}, second, skip, k)
+	} else {
+		p.decide(test, []*syntax.Stmt{c.X}, skip, second, k)
 	}
-	p.stmts(c.Cond, tested, func() {
-		switch {
-		case p.sh.leaving != noJump:
-			k()
-		case p.branch():
-			p.stmts(c.Then, pos, k)
-		case c.Else != nil:
-			p.ifClause(c.Else, pos, k)
-		default:
-			p.setStatus(0)
-			k()
-		}
-	})
 }
 
-// loop alternates between enter, which calls one of its arguments, and body.
-func (p *proc) loop(enter func(proceed, stop func()), body []*syntax.Stmt, pos position, k func()) {
+func (p *proc) ifClause(c *syntax.IfClause, pos position, k func()) {
+	then := func(k func()) { p.stmts(c.Then, pos, k) }
+	otherwise := func(k func()) {
+		if c.Else != nil {
+			p.ifClause(c.Else, pos, k)
+			return
+		}
+		p.setStatus(0)
+		k()
+	}
+	if len(c.Cond) == 0 { // else
+		then(k)
+		return
+	}
+	p.decide(sequel{kind: afterIfTest, clause: c}, c.Cond, then, otherwise, k)
+}
+
+// loop alternates between enter, which calls one of its arguments, and body. clause is nil for a for loop.
+func (p *proc) loop(clause syntax.Command, enter func(proceed, stop func()), body []*syntax.Stmt, pos position, k func()) {
 	sh := p.sh
 	sh.loops++
 	status, unsure := 0, false
@@ -62,7 +72,7 @@ func (p *proc) loop(enter func(proceed, stop func()), body []*syntax.Stmt, pos p
 	}
 	proceed := func() {
 		if !jumped() {
-			p.stmts(body, pos&tested, afterBody)
+			p.stmts(body, pos&tested, p.before(sequel{kind: afterLoopBody, clause: clause}, afterBody))
 		}
 	}
 	stop := func() {
@@ -77,17 +87,13 @@ func (p *proc) loop(enter func(proceed, stop func()), body []*syntax.Stmt, pos p
 
 func (p *proc) whileClause(c *syntax.WhileClause, pos position, k func()) {
 	mayIdle := true
-	p.loop(func(proceed, stop func()) {
-		test := func() {
-			p.stmts(c.Cond, tested, func() {
-				// A loop that waits for something that we cannot know ends.
-				if p.branch() != c.Until && !p.unsure {
-					proceed()
-				} else {
-					stop()
-				}
-			})
+	p.loop(c, func(proceed, stop func()) {
+		yes := func(func()) { proceed() }
+		no := func(func()) { stop() }
+		if c.Until {
+			yes, no = no, yes
 		}
+		test := func() { p.decide(sequel{kind: afterLoopTest, clause: c}, c.Cond, yes, no, stop) }
 		if mayIdle {
 			p.idle = p.idleLoopOf(c)
 			mayIdle = p.idle != nil
@@ -105,9 +111,9 @@ func (p *proc) forClause(c *syntax.ForClause, pos position, k func()) {
 	switch l := c.Loop.(type) {
 	case *syntax.CStyleLoop:
 		next := l.Init
-		p.loop(func(proceed, stop func()) {
+		p.loop(nil, func(proceed, stop func()) {
 			p.calculate([]syntax.ArithmExpr{next, l.Cond}, func() {
-				if next = l.Post; l.Cond == nil || p.branch() && !p.unsure {
+				if next = l.Post; l.Cond == nil || p.status == 0 && !p.unsure {
 					proceed()
 				} else {
 					stop()
@@ -121,7 +127,7 @@ func (p *proc) forClause(c *syntax.ForClause, pos position, k func()) {
 				items = x.fields(l.Items)
 			}
 		}, func(*expander) {
-			p.loop(func(proceed, stop func()) {
+			p.loop(nil, func(proceed, stop func()) {
 				switch {
 				case len(items) == 0 || c.Select:
 					stop()
@@ -141,19 +147,18 @@ func (p *proc) caseClause(c *syntax.CaseClause, pos position, k func()) {
 	p.expand(func(x *expander) {
 		subject := x.word(c.Word)
 		if isUnknown(subject) && len(c.Items) > 0 {
-			chosen, p.job.guessed = 0, true
+			chosen = 0
+			x.guess = true
 			return
 		}
 		chosen = slices.IndexFunc(c.Items, func(item *syntax.CaseItem) bool {
 			return slices.ContainsFunc(item.Patterns, func(w *syntax.Word) bool { return p.m.matcher(x.pattern(w))(subject) })
 		})
-	}, func(*expander) {
-		var body []*syntax.Stmt
-		for i := chosen; i >= 0 && i < len(c.Items); i++ {
-			if body = append(body, c.Items[i].Stmts...); c.Items[i].Op != syntax.Fallthrough {
-				break
-			}
+	}, func(x *expander) {
+		next := k
+		if x.guess || x.unsetInImage {
+			chosen, next = p.settleCase(c, chosen, k)
 		}
-		p.stmts(body, pos, k)
+		p.stmts(caseBody(c, chosen), pos, next)
 	})
 }

@@ -20,7 +20,9 @@ func (p *proc) converse(inv invocation, name string, args []string) {
 	p.startShell(inv, name, args)
 	c := &conversation{proc: p, args: args, interactive: p.fds[0].isTerminal() || inv.options.has('i')}
 	if c.interactive {
-		p.serves, p.onSignal, p.sh.interactive = false, c.takeSignal, c
+		p.duty = offDuty
+		p.onSignal = c.takeSignal
+		p.sh.interactive = c
 	}
 	c.prompt()
 }
@@ -46,6 +48,7 @@ func (c *conversation) abandon(status int) {
 		}
 		sh := c.sh
 		sh.args, sh.locals, sh.loops, sh.depth, sh.trapStatus, c.idle = c.args, nil, 0, 0, -1, nil
+		c.sequel = c.sequel.enclosing()
 		c.take()
 		c.setStatus(status)
 		c.prompt()

@@ -17,6 +17,8 @@
 //
 // Ignorance is a value. The output of an unknown program and the content of an
 // unknown file are the marker unknownText, which flows through pipes, variables
-// and files. A status that depends on it is unsure: it is optimistic, it ends a
-// wait loop, and it cannot fail a probe.
+// and files. A status that depends on it is unsure, and fails neither a probe nor
+// the container. Where the way of a script rests on it, or on whether an unknown
+// program returns, a lookahead reads the rest of the script and takes the way on
+// which the container is healthy: see reading.go and work.go.
 package shell

@@ -27,8 +27,12 @@ type shell struct {
 	trapStatus int
 	// interactive is set if a person types its commands.
 	interactive *conversation
-	options     optionSet
-	bash        bool
+	// guesses names the variables whose values are only the likeliest.
+	guesses []string
+	// guessedClauses counts the running clauses whose branch we have chosen.
+	guessedClauses int
+	options        optionSet
+	bash           bool
 }
 
 type jump uint8
@@ -67,6 +71,9 @@ func (p *proc) fatal(format string, args ...any) {
 
 // exit ends the process with its current status, after the EXIT trap.
 func (p *proc) exit() {
+	if p.payWork() {
+		return
+	}
 	if p.sh == nil || p.sh.traps[sigEXIT] == "" {
 		p.die(p.status)
 		return
@@ -144,13 +151,13 @@ func (p *proc) stmts(list []*syntax.Stmt, pos position, k func()) {
 	case 1:
 		p.stmt(list[0], pos, k)
 	default:
-		p.stmt(list[0], pos&tested, func() {
+		p.stmt(list[0], pos&tested, p.before(sequel{kind: restOfList, stmts: list[1:]}, func() {
 			if p.sh.leaving != noJump {
 				k()
 				return
 			}
 			p.stmts(list[1:], pos, k)
-		})
+		}))
 	}
 }
 
@@ -159,6 +166,7 @@ const frameMemory = 256
 
 func (p *proc) stmt(s *syntax.Stmt, pos position, k func()) {
 	p.hold(frameMemory)
+	p.assumedFile = false
 	p.runTraps(func() {
 		after := func() {
 			p.hold(-frameMemory)
@@ -177,12 +185,12 @@ func (p *proc) stmt(s *syntax.Stmt, pos position, k func()) {
 
 func (p *proc) foreground(s *syntax.Stmt, pos position, k func()) {
 	if s.Negated {
-		p.command(s, tested, func() {
+		p.command(s, tested, p.before(sequel{kind: afterNegation}, func() {
 			if p.sh.leaving == noJump {
 				p.status = int(truth(p.status == 0))
 			}
 			k()
-		})
+		}))
 		return
 	}
 	if pos&tested != 0 || !canFail(s.Cmd) {
@@ -245,7 +253,6 @@ func (p *proc) compound(cmd syntax.Command, pos position, k func()) {
 			p.sh.jobs = nil
 			p.stmts(c.Stmts, pos, p.exit)
 		} else if child := p.subshell(c.Stmts, pos|tail); child != nil {
-			child.serves = p.serves && pos&final != 0
 			p.join(child, k)
 		}
 	case *syntax.BinaryCmd:
@@ -253,13 +260,7 @@ func (p *proc) compound(cmd syntax.Command, pos position, k func()) {
 			p.pipeline(c, pos, k)
 			return
 		}
-		p.stmt(c.X, tested, func() {
-			if p.sh.leaving == noJump && p.branch() == (c.Op == syntax.AndStmt) {
-				p.stmt(c.Y, pos, k)
-			} else {
-				k()
-			}
-		})
+		p.andOr(c, pos, k)
 	case *syntax.IfClause:
 		p.ifClause(c, pos, k)
 	case *syntax.WhileClause:
@@ -319,8 +320,9 @@ func (p *proc) calculate(exprs []syntax.ArithmExpr, k func()) {
 		for _, e := range exprs {
 			n, known = x.arithmetic(e)
 		}
-	}, func(*expander) {
-		p.status, p.unsure = int(truth(n == 0 && known)), !known
+	}, func(x *expander) {
+		p.status = int(truth(n == 0 && known))
+		p.unsure = !known || x.guess
 		k()
 	})
 }

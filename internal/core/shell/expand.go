@@ -25,6 +25,8 @@ type expander struct {
 	last *proc
 	// waiting is set while a variable or a volume has yet to come from the kubelet.
 	waiting bool
+	// guess is set if a value is only the likeliest, and unsetInImage if one is empty unless the image sets it.
+	guess, unsetInImage bool
 }
 
 // piece is part of an expanded word.
@@ -69,6 +71,10 @@ func (x *expander) attempt(f, k func(*expander), held int) {
 		if child == nil {
 			return
 		}
+		child.sequel.hidesStatus = true
+		if child.duty != offDuty {
+			child.duty = inSubstitution
+		}
 		r, w := x.m.newPipe()
 		child.fds.set(1, w)
 		// The read end is kept with the saved descriptors, so that it closes if the shell dies.
@@ -79,7 +85,10 @@ func (x *expander) attempt(f, k func(*expander), held int) {
 			x.hold(len(out))
 			x.note(subst, strings.ReplaceAll(strings.TrimRight(out, "\n"), "\x00", ""))
 			x.last = child
-			x.await(func() bool { return child.dead }, func() { x.attempt(f, k, held+len(out)) })
+			x.await(func() bool { return child.dead }, func() {
+				x.guess = x.guess || child.guessed
+				x.attempt(f, k, held+len(out))
+			})
 		})
 	default:
 		x.hold(-held)
@@ -91,6 +100,7 @@ func (x *expander) stopped() bool { return x.blocked != nil || x.waiting || x.er
 
 func (x *expander) parameter(name string) (string, bool) {
 	x.waiting = x.waiting || !x.stopped() && x.lacks(name)
+	x.guess = x.guess || x.isGuess(name)
 	return x.proc.parameter(name)
 }
 

@@ -12,10 +12,14 @@ import (
 // idlePlan is what a rehearsal saw of a program that blocks without looking
 // around. It is all that a dormant container needs to answer with.
 type idlePlan struct {
-	wake                         time.Duration
-	log                          Log
-	ports                        []int32
-	unknown, foreign, needsStdin bool
+	wake  time.Duration
+	log   Log
+	ports []int32
+	// unknown is set if an unknown program runs, and works if one does that is no well-known server.
+	unknown, works bool
+	// needsServing is set if the program would take another way in a container that is meant to end.
+	needsServing                         bool
+	listensAnywhere, foreign, needsStdin bool
 }
 
 // rehearse returns nil unless p blocks, and does so alike in every container.
@@ -29,7 +33,14 @@ func rehearse(p *Program) *idlePlan {
 	if c.exited {
 		return nil
 	}
-	plan := &idlePlan{wake: simtime.Forever, log: m.log, unknown: m.runsUnknown(), foreign: s.foreign, needsStdin: m.readStdin}
+	plan := &idlePlan{
+		wake: simtime.Forever, log: m.log, needsServing: m.askedPurpose,
+		listensAnywhere: m.listensAnywhere, foreign: s.foreign, needsStdin: m.readStdin,
+	}
+	for _, p := range m.procs {
+		plan.unknown = plan.unknown || p.unknown
+		plan.works = plan.works || p.unknown && !p.isServer
+	}
 	if at := c.deadline(); at != simtime.Never {
 		plan.wake = at.Sub(start)
 	}

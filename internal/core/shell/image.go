@@ -3,6 +3,7 @@ package shell
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -55,7 +56,7 @@ func (i image) commandLine(command, args []string) []string {
 			}
 		case otherImage:
 			// Arguments that begin like this are for an image with no entrypoint, or one that runs them.
-			if len(args) == 0 || !isShell(args[0]) && args[0] != "sleep" && args[0] != "tail" && !binDirs[path.Dir(args[0])] {
+			if len(args) == 0 || !isShell(args[0]) && args[0] != "sleep" && args[0] != "tail" && !slices.Equal(args, []string{"cat"}) && !binDirs[path.Dir(args[0])] {
 				return nil
 			}
 		}
@@ -130,9 +131,9 @@ var (
 		uptime usleep uudecode uuencode vi w watch wc wget which who whoami whois xargs xxd xz xzcat yes zcat`)
 	// agnhostPackages are what that image adds.
 	agnhostPackages = setOf("bash curl dig host iperf ncat netcat openssl socat ss")
-	// daemons are the applets, of those that we do not model, that keep running.
-	daemons = setOf(`chroot crond dnsd flock inetd init iperf ncat nsenter ntpd runsv runsvdir setpriv socat su
-		syslogd tcpsvd telnetd top udpsvd unshare watch`)
+	// daemons are the applets, of those that we do not model, that keep running or run a program that may.
+	daemons = setOf(`chroot chrt crond dnsd envdir flock inetd init ionice iperf ncat nsenter ntpd run-parts runsv runsvdir
+		setpriv socat start-stop-daemon su syslogd taskset tcpsvd telnetd top udpsvd unshare watch`)
 	// writers are those that make files.
 	writers = setOf("bunzip2 bzip2 cpio ftpget gunzip gzip install link mkfifo mknod mount openssl patch split tar tftp unxz unzip xz")
 )

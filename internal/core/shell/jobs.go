@@ -84,6 +84,7 @@ func runWait(c *call) {
 		return !slices.ContainsFunc(jobs, isRunning)
 	}
 	c.await(func() bool { return c.pending != 0 || over() }, func() {
+		c.m.hasWorked = c.m.hasWorked || c.m.workedInBackground
 		switch {
 		case !over():
 			c.done(128 + bits.TrailingZeros32(uint32(c.pending)))
@@ -205,7 +206,9 @@ func runKill(c *call) {
 			}
 			return p.pid == pid || pid <= 0 && p.job == c.job
 		})
-		if len(targets) == 0 {
+		// An unknown program that has ended here may still run on a real node.
+		c.doubt = c.doubt || len(targets) == 0 && c.m.foreign
+		if len(targets) == 0 && !c.m.foreign {
 			c.warn("can't kill pid %d: No such process", pid)
 		}
 		c.send(targets, sig)

@@ -30,6 +30,16 @@ type machine struct {
 	foreign   bool
 	replaying bool
 	readStdin bool
+	// listensAnywhere is set once an unknown program has run that may hold any port.
+	listensAnywhere bool
+	// owesWork is set once an unknown program has succeeded at once, and hasWorked once one has taken the run time.
+	owesWork, hasWorked bool
+	// workedInBackground becomes hasWorked if the script waits for its jobs, which may otherwise be mere helpers.
+	workedInBackground bool
+	// stopping is set once process 1 has taken a signal that asks it to stop.
+	stopping bool
+	// askedPurpose is set once a reading has depended on whether the container is meant to keep running.
+	askedPurpose bool
 }
 
 // job is the processes that descend from the container's command, or from one exec.
@@ -47,7 +57,7 @@ type job struct {
 	pause       time.Duration
 
 	steady bool
-	// guessed is set once a branch was chosen by an unsure status.
+	// guessed is set once we have chosen a branch that was not bound to fail.
 	guessed bool
 }
 
@@ -263,10 +273,6 @@ func (m *machine) environment() *Environment {
 		m.env = (*Environment)(d)
 	}
 	return m.env
-}
-
-func (m *machine) runsUnknown() bool {
-	return slices.ContainsFunc(m.procs, func(p *proc) bool { return p.unknown })
 }
 
 func (p *proc) clock() time.Time {

@@ -108,6 +108,9 @@ func (x *expander) appendParam(out []piece, e *syntax.ParamExp, ctx quoting) []p
 		return x.appendParts(out, e.Exp.Word.Parts, max(ctx, inOperand))
 	}
 	value, set := x.parameter(name)
+	if !set && (e.Exp == nil || e.Exp.Word == nil) && x.imageMaySet(name) {
+		x.unsetInImage = true
+	}
 	if e.Exp != nil {
 		switch op := e.Exp.Op; op {
 		case syntax.DefaultUnset, syntax.DefaultUnsetOrNull:

@@ -22,6 +22,10 @@ type proc struct {
 	next  func()
 	wake  simtime.Time
 	until func() bool
+	// sequel is what follows the current command. It is nil if the job's end does.
+	sequel *sequel
+	// limit is when a timeout command ends the process, or 0.
+	limit simtime.Time
 
 	fds   fdTable
 	saved []fdTable // to restore after redirections
@@ -40,11 +44,14 @@ type proc struct {
 	killedBy         Signal
 	// unsure is set if status rests on something that we cannot know.
 	unsure bool
-	// serves is set if an unknown program here would be the container's real work.
-	serves bool
-	// unknown is set while it is an unknown program that keeps running.
-	unknown      bool
-	dead, parked bool
+	// guessed is set once what it does, and so what it prints, is only the likeliest.
+	guessed bool
+	// assumedFile is set if the current command has tested a file that we only suppose to exist.
+	assumedFile bool
+	duty        duty
+	// unknown is set while it is an unknown program that keeps running, and isServer if that is a well-known server.
+	unknown, isServer bool
+	dead, parked      bool
 }
 
 // then continues with k in a new step.
@@ -99,6 +106,11 @@ func (p *proc) fork() *proc {
 	c.status, c.unsure = p.status, p.unsure
 	c.idle, p.idle = p.idle, nil
 	c.fds = p.fds.clone()
+	c.sequel = &sequel{kind: afterProcess, outer: p.sequel}
+	c.limit = p.limit
+	if p.onDuty() {
+		c.duty = p.duty
+	}
 	return c
 }
 
@@ -123,6 +135,7 @@ func (p *proc) die(code int) {
 	m := p.m
 	p.hold(-p.held)
 	p.dead, p.status = true, code&0xff
+	p.sequel = nil
 	p.dropSaved()
 	p.fds.close()
 	p.next, p.until, p.onSignal, p.sh, p.parent, p.vars, p.argv = nil, nil, nil, nil, nil, variables{}, nil
@@ -217,6 +230,9 @@ func (p *proc) signal(sig Signal) {
 		return
 	default:
 		p.kill(sig)
+	}
+	if p == m.init {
+		m.noteSignal(sig)
 	}
 	m.container.replayable = false
 }

@@ -20,6 +20,12 @@ type Program struct {
 	// makes holds the paths that those scripts create.
 	makes map[string]creation
 	idle  *idlePlan
+	// tell is nil unless the program is Narrated.
+	tell func(reading string)
+	// isServerImage is set if argv is empty, and the entrypoint is a well-known server.
+	isServerImage bool
+	// hasOwnSettings is set if the image may set variables and a user that we do not know.
+	hasOwnSettings bool
 }
 
 // Compile analyses a container's command, or a probe's. References like $(VAR)
@@ -28,7 +34,9 @@ type Program struct {
 func Compile(image string, command, args []string) *Program {
 	p := &Program{image: imageOf(image)}
 	p.argv = p.image.commandLine(command, args)
+	p.hasOwnSettings = p.image == otherImage && !IsBaseImage(image)
 	if len(p.argv) == 0 {
+		p.isServerImage = runsServer(image, args)
 		p.note("the entrypoint of image %q is unknown, and taken to be healthy", image)
 	} else {
 		p.classify(len(command)+len(args) == 0)

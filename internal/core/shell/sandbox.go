@@ -20,11 +20,11 @@ func (s *Sandbox) Start(now simtime.Time, p *Program, host Host, o StartOptions)
 	s.Advance(now)
 	c := &Container{
 		sandbox: s, program: p, host: host, at: now,
-		unknownRunTime: o.UnknownRunTime, key: o.Key, stdin: o.Stdin, tty: o.TTY, resumed: o.Resumed,
+		unknownRunTime: o.UnknownRunTime, serversStay: o.ServersStay, key: o.Key, stdin: o.Stdin, tty: o.TTY, resumed: o.Resumed,
 	}
 	idle := p.idle
 	c.replayable = idle != nil && !o.TTY && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
-		!slices.ContainsFunc(idle.ports, s.inUse)
+		(o.UnknownRunTime == simtime.Forever || !idle.needsServing) && !slices.ContainsFunc(idle.ports, s.inUse)
 	last := &s.first
 	for *last != nil {
 		last = &(*last).next
@@ -76,8 +76,8 @@ func (s *Sandbox) Touch(now simtime.Time) {
 	s.react(now)
 }
 
-// Dial answers a network probe or an HTTP hook. While an unknown program runs,
-// any port that no known program holds answers with success.
+// Dial answers a network probe or an HTTP hook. While a container lasts in which an
+// unknown program has run, any port that no known program holds answers with success.
 func (s *Sandbox) Dial(now simtime.Time, r Request) Reply {
 	s.Advance(now)
 	reply := s.dial(now, r)
@@ -158,7 +158,7 @@ func (s *Sandbox) dial(now simtime.Time, r Request) Reply {
 		return reply
 	}
 	for c := s.first; c != nil; c = c.next {
-		if c.runsUnknown() {
+		if c.listensAnywhere() {
 			return Reply{Status: 200, Body: unknownText, Until: simtime.Never}
 		}
 	}

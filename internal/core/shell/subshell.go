@@ -33,8 +33,10 @@ func (p *proc) background(s *syntax.Stmt, k func()) {
 	if child == nil {
 		return
 	}
-	// What the container's command starts in the background is most likely a server.
-	child.serves = p.serves
+	child.sequel = nil
+	if child.duty == inForeground {
+		child.duty = inBackground
+	}
 	child.ignored |= 1<<sigINT | 1<<sigQUIT
 	child.fds.set(0, &file{kind: nullFile})
 	child.then(func() { child.foreground(s, tail, child.exit) })
@@ -69,7 +71,7 @@ func (p *proc) pipeline(c *syntax.BinaryCmd, pos position, k func()) {
 		if child == nil {
 			return
 		}
-		child.serves = p.serves && pos&final != 0
+		child.sequel.hidesStatus = i > 0 && !p.sh.options.has(pipefail)
 		if input != nil {
 			child.fds.set(0, input)
 		}
@@ -83,15 +85,29 @@ func (p *proc) pipeline(c *syntax.BinaryCmd, pos position, k func()) {
 		children = append(children, child)
 	}
 	p.await(func() bool { return !slices.ContainsFunc(children, isRunning) }, func() {
-		last := children[len(children)-1]
-		for _, child := range children {
-			if child.status != 0 && p.sh.options.has(pipefail) {
-				last = child
-			}
-		}
-		p.status, p.unsure = last.status, last.unsure
+		p.takePipelineStatus(children)
 		k()
 	})
+}
+
+// takePipelineStatus takes the status of the last stage or, with pipefail, of the last that has surely failed.
+func (p *proc) takePipelineStatus(stages []*proc) {
+	last := stages[len(stages)-1]
+	p.status, p.unsure = last.status, last.unsure
+	if !p.sh.options.has(pipefail) {
+		return
+	}
+	readerUnsure := false
+	for _, stage := range slices.Backward(stages) {
+		// A reader that we do not know may well have read to the end.
+		excused := stage.unsure || readerUnsure && stage.killedBy == sigPIPE
+		if stage.status != 0 && !excused {
+			p.setStatus(stage.status)
+			return
+		}
+		readerUnsure = readerUnsure || stage.unsure
+	}
+	p.unsure = readerUnsure
 }
 
 func isRunning(p *proc) bool { return !p.dead }

@@ -138,11 +138,15 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 	c := &call{proc: p, command: path.Base(argv[0]), pos: pos, k: k}
 	p.m.charge(20 * len(argv))
 	var bad string
-	if c.options, c.args, bad = t.parse(argv[1:]); bad != "" {
+	c.options, c.args, bad = t.parse(argv[1:])
+	switch {
+	case bad == "":
+		t.run(c)
+	case mayLast(c.command, argv[1:]):
+		runUnknown(c)
+	default:
 		c.guessWrites(argv[1:])
-		return
 	}
-	t.run(c)
 }
 
 func (c *call) done(code int) {

@@ -41,6 +41,7 @@ func userName(id int64) string {
 
 func runID(c *call) {
 	env := c.m.environment()
+	c.guessed = env.UserFromImage && c.m.container.program.hasOwnSettings
 	groups := []int64{env.GID}
 	for _, g := range env.Groups {
 		if !slices.Contains(groups, g) {

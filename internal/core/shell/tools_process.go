@@ -111,7 +111,6 @@ func (c *call) start(argv []string) *proc {
 // runInit is tini and dumb-init, which pass signals on, so that the program is not process 1.
 func runInit(c *call) {
 	if child := c.start(c.args); child != nil {
-		child.serves = c.serves
 		c.onSignal = func(sig Signal) bool {
 			child.signal(sig)
 			return true
@@ -133,6 +132,9 @@ func runTimeout(c *call) {
 	if bad != "" {
 		c.fail(1, "invalid number %s", bad)
 		return
+	}
+	if limit := c.m.now.Add(d); d > 0 && (c.limit == 0 || limit < c.limit) {
+		c.limit = limit
 	}
 	target, expired := c.proc, false
 	if c.m.image == otherImage {

@@ -22,9 +22,11 @@ const (
 
 // StartOptions are the settings of one run of a container.
 type StartOptions struct {
-	// UnknownRunTime is how long an unknown program runs as the main process
-	// before it exits 0: simtime.Forever for a server.
+	// UnknownRunTime is how long the unknown program that is the container's work runs
+	// before it exits 0. simtime.Forever says that the container is meant to keep running.
 	UnknownRunTime time.Duration
+	// ServersStay is set if a well-known server runs until it is stopped, whatever UnknownRunTime says.
+	ServersStay bool
 	// Stdin is set if standard input stays open, so that a bare sh or cat waits.
 	Stdin bool
 	// TTY is set if the standard files are a terminal.
@@ -53,6 +55,8 @@ type Environment struct {
 	Mounts       []Mount
 	// Addresses are the pod's own, which count as localhost.
 	Addresses []string
+	// UserFromImage is set if the pod names no user, so that UID is a guess unless we know the image.
+	UserFromImage bool
 	// MemoryLimit, if not 0, bounds dd's block and a file in a memory-backed volume, in bytes.
 	MemoryLimit int64
 	// Kubelet may be nil.

@@ -22,35 +22,6 @@ func (c *call) guess() {
 	c.done(0)
 }
 
-// branch returns whether the last command succeeded, for a decision.
-func (p *proc) branch() bool {
-	p.job.guessed = p.job.guessed || p.unsure
-	return p.status == 0
-}
-
-// runUnknown makes the process a healthy program that we know nothing else of.
-func runUnknown(c *call) {
-	m := c.m
-	if c.job.exec == nil {
-		c.forgetFiles()
-	}
-	if !c.serves {
-		c.guess()
-		return
-	}
-	c.print(unknownText)
-	c.unknown = true
-	m.changed(c.job)
-	c.onSignal = func(sig Signal) bool {
-		if sig == SIGTERM || sig == sigINT || sig == sigQUIT {
-			c.unsure = false
-			c.die(0)
-		}
-		return true
-	}
-	c.pause(m.container.unknownRunTime, c.finish)
-}
-
 // forgetFiles notes that files may now exist that we did not see being made.
 func (p *proc) forgetFiles() {
 	m := p.m

@@ -22,6 +22,7 @@ import (
 func admit(in *v1.Pod) (*v1.Pod, error) {
 	pod := &v1.Pod{Spec: *in.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
 		Namespace: in.Namespace, Name: in.Name, Labels: in.Labels, Annotations: in.Annotations, Finalizers: in.Finalizers, Generation: 1,
+		OwnerReferences: in.OwnerReferences,
 	}}
 	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, "default")
 	mountToken(&pod.Spec)

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 func TestEveryScaleTest(t *testing.T) {
@@ -48,7 +50,7 @@ func TestScaleBlamesASlowedSimulator(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
 	p := u.start(t, "scale", "statefulsets", "--out=out", "--nodes=5", "--max=25", "--require=25")
 	p.WaitForOutput("disturbing", patience)
-	simulator := familyOf(t, p.PID()).find(t, " run --metrics-address")
+	simulator := familyOf(t, p.PID()).find(t, " run --config")
 	for ended := false; !ended; {
 		// It is a child of the command that this test started, and may have been ended by that.
 		_ = syscall.Kill(simulator, syscall.SIGSTOP)
@@ -78,4 +80,14 @@ func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
 	write(t, filepath.Join(u.home, "pod.yaml"), "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
 	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--precision=0", "--stall-timeout=10s")...)
 	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
+}
+
+// The controller manager would detach the volumes after six minutes, which is beyond the test's patience.
+func TestScaleCleansUpClaims(t *testing.T) {
+	t.Parallel()
+	g, u, cluster := newGomega(t), newTester(t), testcluster.Start(t, testcluster.Options{})
+	output := u.run(t, 0, scaleArgs("claims", "--kubeconfig="+cluster.Kubeconfig(), "--storage", "--start=3", "--max=3", "--require=3")...)
+	g.Expect(output).To(MatchRegexp(`volumes left: [1-9]`))
+	g.Expect(cluster.Client.CoreV1().PersistentVolumes().List(t.Context(), metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
+	g.Expect(cluster.Client.StorageV1().VolumeAttachments().List(t.Context(), metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
 }

@@ -78,12 +78,13 @@ func (s *scaleCommand) run(command *cobra.Command) error {
 	for measure, most := range s.Objectives {
 		s.report.Objectives[measure] = most.Seconds()
 	}
-	earlier, err := s.folder().Prepare()
+	claim, err := s.folder().Prepare()
 	if err != nil {
-		return fmt.Errorf("--out: %w; name a folder that you can write to", err)
+		return fmt.Errorf("--out: %w", err)
 	}
-	if earlier != "" {
-		s.printf("An earlier report has moved to %s\n", quote(earlier))
+	defer claim.Release()
+	if claim.Earlier != "" {
+		s.printf("The files of an earlier run have moved to %s\n", quote(claim.Earlier))
 	}
 
 	err = s.inCluster(command.Context(), func(ctx context.Context, cluster *scale.Cluster) error {

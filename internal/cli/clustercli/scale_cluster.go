@@ -141,6 +141,6 @@ func (s *scaleCommand) inExisting(ctx context.Context, cluster *scale.Cluster, w
 		s.progress("removing the test's namespaces and nodes")
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Minute)
 		defer cancel()
-		return scale.Remove(ctx, cluster)
+		return scale.Remove(ctx, cluster, s.progress)
 	})
 }

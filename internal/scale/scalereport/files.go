@@ -1,11 +1,11 @@
 package scalereport
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -31,29 +31,12 @@ type Folder string
 // Path returns that of a file in the folder.
 func (f Folder) Path(name ...string) string { return filepath.Join(string(f), filepath.Join(name...)) }
 
-// Prepare makes the folder. What an earlier run left there moves to a new
-// subfolder, whose path it returns, since that may have taken hours.
-func (f Folder) Prepare() (earlier string, err error) {
-	if err := os.MkdirAll(string(f), 0o755); err != nil {
-		return "", err
-	}
-	if _, err := os.Stat(f.Path(JSONFile)); err == nil {
-		if earlier, err = os.MkdirTemp(string(f), "earlier-"); err != nil {
-			return "", err
-		}
-		for _, name := range []string{HTMLFile, CPUProfileFile, HeapProfileFile, LogsDir, dataItemsFile, junitFile, JSONFile} {
-			if err := os.Rename(f.Path(name), filepath.Join(earlier, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return "", err
-			}
-		}
-	}
-	return earlier, os.MkdirAll(f.Path(LogsDir), 0o755)
-}
-
 // WriteFile replaces a file in one step, so that a reader never finds half of it.
 func (f Folder) WriteFile(name string, data []byte) error {
-	partial := f.Path("." + name + ".partial")
-	if err := os.WriteFile(partial, data, 0o644); err != nil {
+	partial := f.Path("." + name + "." + rand.Text())
+	err := os.WriteFile(partial, data, 0o644)
+	if err != nil {
+		_ = os.Remove(partial) // The first error is the one that matters.
 		return err
 	}
 	return os.Rename(partial, f.Path(name))

@@ -83,9 +83,10 @@ func TestEachFormIsWritten(t *testing.T) {
 	g.Expect(xml.Unmarshal(read(junitFile), &suite)).To(Succeed())
 	g.Expect([]int{suite.Tests, suite.Failures}).To(Equal([]int{3, 2}))
 
-	earlier, err := folder.Prepare()
+	claim, err := folder.Prepare()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(Load(earlier)).To(Equal(r), "a second run must not destroy the first one's report")
+	defer claim.Release()
+	g.Expect(Load(claim.Earlier)).To(Equal(r), "a second run must not destroy the first one's report")
 	for _, short := range []*Report{found(Nothing), found(Nothing, 1), {Test: "jobs", Steps: []Step{{Load: 5}}}} {
 		short.Conclude()
 		g.Expect(folder.Write(short)).To(Succeed())

@@ -138,7 +138,8 @@ func (d *driver) refuse(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	return ignoreExisting(err)
 }
 
-func reclaimable(volume *corev1.PersistentVolume) bool {
+// Reclaimable reports whether a volume is one that the driver has made, and is to delete now that its claim is gone.
+func Reclaimable(volume *corev1.PersistentVolume) bool {
 	return volume.Spec.CSI != nil && volume.Spec.CSI.Driver == DriverName &&
 		volume.Annotations[storagehelpers.AnnDynamicallyProvisioned] == DriverName &&
 		volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete &&
@@ -146,7 +147,7 @@ func reclaimable(volume *corev1.PersistentVolume) bool {
 }
 
 func (d *driver) volumeChanged(volume *corev1.PersistentVolume) {
-	if reclaimable(volume) {
+	if Reclaimable(volume) {
 		d.queue.Add(task{reclaim, volume.Name})
 	}
 }
@@ -154,7 +155,7 @@ func (d *driver) volumeChanged(volume *corev1.PersistentVolume) {
 // reclaim deletes a released volume, once it is attached nowhere.
 func (d *driver) reclaim(ctx context.Context, name string) error {
 	volume, ok := cached[*corev1.PersistentVolume](d.volumes, name)
-	if !ok || !reclaimable(volume) {
+	if !ok || !Reclaimable(volume) {
 		return nil
 	}
 	if attachments, err := d.attachments.GetIndexer().IndexKeys(byVolume, name); err != nil || len(attachments) > 0 {

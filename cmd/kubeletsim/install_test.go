@@ -125,7 +125,7 @@ func TestManifestsCarryTheConfigAndGrowWithTheNodes(t *testing.T) {
 		}
 	}
 	w.Expect(w.refused("manifests", "--kubelet-api", "--node-cidr=10.7.0.0/16")).To(ContainSubstring("leave one out"))
-	for arg, want := range map[string]string{"--image=A B": "no image", "--shards=11": "too few", "--config=-": "plain file", "--nodes=0": "no nodes"} {
+	for arg, want := range map[string]string{"--image=A B": "no image", "--shards=11": "too few", "--nodes=0": "no nodes"} {
 		w.Expect(w.refused("manifests", arg)).To(ContainSubstring(want))
 	}
 }

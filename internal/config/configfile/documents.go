@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/jsonc"
@@ -69,7 +70,7 @@ func parseDocuments(name string, r io.Reader) (documents []document, _ error) {
 		if errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s%s; check the indentation, brackets and quotes there, and that the file is UTF-8 with spaces for indents", name, reworded(err))
+			return nil, syntaxError(name, text, err)
 		}
 		d := document{file: name, root: parsed.Content[0]}
 		if isNull(d.root) {
@@ -107,6 +108,18 @@ func jsonAsYAML(text []byte) string {
 		out.WriteString(strings.Repeat("\n", lines) + "--- ")
 		out.Write(bytes.TrimSpace(plain[start:decoder.InputOffset()]))
 	}
+}
+
+// syntaxError quotes the line that the library names, which shows what does not meet the eye, such as a tab or a no-break space.
+func syntaxError(name string, text []byte, err error) error {
+	number := 1
+	if parts := yamlError.FindStringSubmatch(err.Error()); parts != nil && parts[1] != "" {
+		number, _ = strconv.Atoi(parts[1]) // They are digits.
+	}
+	lines := strings.Split(string(text), "\n")
+	line := lines[min(number, len(lines))-1]
+	return fmt.Errorf("%s%s, in or after %s; check the indentation, brackets and quotes, and that the file is UTF-8 with plain spaces",
+		name, reworded(err), usertext.Quote(line))
 }
 
 var yamlError = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)

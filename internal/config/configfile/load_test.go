@@ -135,7 +135,7 @@ func TestErrors(t *testing.T) {
 		{group + "cpu: !Ref big", `f:3: groups[0].cpu: the YAML tag "!Ref"`},
 		{group + "cpu: 1\n  cpu: 2", `f:2: groups[0]: see line 4: not valid YAML: mapping key "cpu" already defined`},
 		{"seed: 1\nseed: 2", `f:2: not valid YAML: mapping key "seed" already defined`},
-		{"groups:\n\t- name: a", "f:2: not valid YAML"},
+		{"groups:\n\t- name: a", `f:2: not valid YAML: found character that cannot start any token, in or after "\t- name: a"`},
 		{"{\n// a comment\n\"sede\": 1}", `f:3: sede: unknown field "sede"; did you mean "seed"?`},
 		{"x-a: &a [" + strings.Repeat("z,", 2000) + "]\nx-b: &b {name: a, zones: *a}\ngroups: [" + strings.Repeat("*b,", 2000) + "]", "f:1: groups[499].zones["},
 		{group + "memory: 512m", `f:3: groups[0].memory: "512m" is in thousandths`},

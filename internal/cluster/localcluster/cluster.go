@@ -14,7 +14,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
 
@@ -92,7 +94,8 @@ type Cluster struct {
 	etcd     *http.Client
 	deaths   chan error
 	stopOnce sync.Once
-	// stopWatching ends watchDisk.
+	// watching lasts until the cluster stops.
+	watching     context.Context
 	stopWatching context.CancelFunc
 
 	mu        sync.Mutex
@@ -121,6 +124,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 			return nil, blameDisk(config.Dir, err)
 		}
 		c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
+		c.watching, c.stopWatching = context.WithCancel(context.Background())
 		if err = c.start(ctx); err == nil {
 			return c, nil
 		}
@@ -185,6 +189,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.startStage(ctx, Etcd); err != nil {
 		return err
 	}
+	if err := c.guardQuota(ctx); err != nil {
+		return err
+	}
 	if c.config.Fill != nil {
 		if err := c.fill(ctx); err != nil {
 			return err
@@ -217,9 +224,7 @@ func (c *Cluster) prepareFolder() error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.stopWatching = cancel
-	go c.watchDisk(ctx)
+	c.watch(c.tendDisk)
 	return c.folder.retireLogs()
 }
 
@@ -291,6 +296,16 @@ func (c *Cluster) launch(component Component) error {
 	return nil
 }
 
+// watch runs check every second for as long as the cluster runs, and reports its first failure.
+func (c *Cluster) watch(check func(context.Context) error) {
+	go func() {
+		err := wait.PollUntilContextCancel(c.watching, time.Second, false, func(ctx context.Context) (bool, error) { return false, check(ctx) })
+		if c.watching.Err() == nil {
+			c.report(err)
+		}
+	}()
+}
+
 // report hands the reason why the cluster cannot go on to Died.
 func (c *Cluster) report(err error) {
 	select {
@@ -327,9 +342,7 @@ func (c *Cluster) stop(keepData bool) {
 			}
 			wg.Wait()
 		}
-		if c.stopWatching != nil {
-			c.stopWatching()
-		}
+		c.stopWatching()
 		if keepData && c.process(Etcd) != nil {
 			c.secureData()
 		}
@@ -358,7 +371,7 @@ func (c *Cluster) killAll() {
 }
 
 // Died delivers a *DeathError when a component ends without being asked to, and
-// a *DiskFullError when the cluster must stop for want of space.
+// another error when the cluster must stop because its disk or its database is full.
 func (c *Cluster) Died() <-chan error { return c.deaths }
 
 // StartComponent starts a component that is not running, on the port that it

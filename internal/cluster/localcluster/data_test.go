@@ -28,8 +28,9 @@ const (
 // stoppedFolder is the folder of a cluster that is not running.
 type stoppedFolder struct {
 	*WithT
-	t   *testing.T
-	dir string
+	t        *testing.T
+	dir      string
+	etcdArgs []string
 }
 
 func (f stoppedFolder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -37,7 +38,10 @@ func (f stoppedFolder) path(name string) string { return filepath.Join(f.dir, na
 func (f stoppedFolder) start(salvage bool) (*localcluster.Cluster, error) {
 	binary, err := testcluster.ClusterBinary()
 	f.Expect(err).NotTo(HaveOccurred())
-	cluster, err := localcluster.Start(f.t.Context(), localcluster.Config{Dir: f.dir, Binary: binary, APIServerOnly: true, Salvage: salvage})
+	cluster, err := localcluster.Start(f.t.Context(), localcluster.Config{
+		Dir: f.dir, Binary: binary, APIServerOnly: true, Salvage: salvage,
+		Overrides: map[localcluster.Component]localcluster.Override{localcluster.Etcd: {Args: f.etcdArgs}},
+	})
 	if err == nil {
 		f.t.Cleanup(cluster.Discard)
 	}
@@ -56,7 +60,7 @@ func (f stoppedFolder) resume(salvage bool) *localcluster.Cluster {
 }
 
 func (f stoppedFolder) copyFor(t *testing.T) stoppedFolder {
-	copied := stoppedFolder{NewWithT(t), t, t.TempDir()}
+	copied := stoppedFolder{WithT: NewWithT(t), t: t, dir: t.TempDir()}
 	copied.Expect(os.CopyFS(copied.dir, os.DirFS(f.dir))).To(Succeed())
 	return copied
 }
@@ -101,7 +105,7 @@ func (f stoppedFolder) sizes() map[string]int64 {
 
 func TestDataIsNeverLost(t *testing.T) {
 	t.Parallel()
-	original := stoppedFolder{NewWithT(t), t, t.TempDir()}
+	original := stoppedFolder{WithT: NewWithT(t), t: t, dir: t.TempDir()}
 	cluster, err := original.start(false)
 	original.Expect(err).NotTo(HaveOccurred())
 	mine := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "mine"}, Data: map[string]string{"key": precious}}
@@ -172,6 +176,14 @@ func TestDataIsNeverLost(t *testing.T) {
 		f.remove("logs.previous")
 		f.resume(false)
 		f.Expect(localcluster.Remembered(f.dir)).To(HaveExactElements("--nodes=3", "--profile=lean", "--local-cluster-defaults"))
+	})
+
+	t.Run("a full database is named, and a larger quota mends it", func(t *testing.T) {
+		f := original.copyFor(t)
+		f.etcdArgs = []string{"--quota-backend-bytes=1000"}
+		f.Expect(f.start(false)).Error().To(MatchError(ContainSubstring("has reached its quota")))
+		f.etcdArgs = nil
+		f.resume(false)
 	})
 
 	t.Run("a cut log is salvaged", func(t *testing.T) {

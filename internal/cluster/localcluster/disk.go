@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"syscall"
-	"time"
 )
 
 const (
@@ -15,8 +14,6 @@ const (
 	walSegment = 64 * mebibyte
 	// diskReserve is the free space below which a running cluster stops, while it still can in good order.
 	diskReserve = 16 * mebibyte
-	// watchInterval is how often the disk and the logs are looked at.
-	watchInterval = time.Second
 )
 
 // DiskFullError reports that the cluster has no room for its files.
@@ -80,23 +77,10 @@ func blameDisk(dir string, err error) error {
 	return err
 }
 
-// watchDisk keeps the logs within their limit, and reports a disk that is about to be full.
-func (c *Cluster) watchDisk(ctx context.Context) {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		for _, component := range allComponents {
-			_ = limitLog(c.LogFile(component), logLimit) // If it is for want of space, the next check says so.
-		}
-		err := checkDisk(c.folder.dir, diskReserve)
-		if err != nil {
-			c.report(err)
-			return
-		}
+// tendDisk keeps the logs within their limit, and fails if the disk is about to be full.
+func (c *Cluster) tendDisk(context.Context) error {
+	for _, component := range allComponents {
+		_ = limitLog(c.LogFile(component), logLimit) // If it is for want of space, the next check says so.
 	}
+	return checkDisk(c.folder.dir, diskReserve)
 }

@@ -32,7 +32,7 @@ func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-
 	var urls []string
 	switch component {
 	case Etcd:
-		urls = []string{base + "/health"}
+		urls = []string{base + healthPath}
 	case APIServer:
 		urls = []string{base + "/readyz", base + "/api/v1/namespaces/default", base + "/api/v1/namespaces/kube-node-lease"}
 	case ControllerManager:
@@ -104,11 +104,21 @@ func get(ctx context.Context, client *http.Client, url string) error {
 	if err != nil || response.StatusCode == http.StatusOK {
 		return err
 	}
-	var failed []string
-	for line := range strings.Lines(string(body)) {
+	return &answerError{url: url, status: response.Status, body: string(body)}
+}
+
+// answerError is an answer other than "200 OK".
+type answerError struct{ url, status, body string }
+
+func (e *answerError) mentions(text string) bool { return strings.Contains(e.body, text) }
+
+// Error names the checks that have failed, of those that a Kubernetes component lists.
+func (e *answerError) Error() string {
+	parts := []string{e.status}
+	for line := range strings.Lines(e.body) {
 		if strings.HasPrefix(line, "[-]") {
-			failed = append(failed, strings.TrimSpace(line))
+			parts = append(parts, strings.TrimSpace(line))
 		}
 	}
-	return fmt.Errorf("%s answers %s", url, strings.Join(append([]string{response.Status}, failed...), ", "))
+	return fmt.Sprintf("%s answers %s", e.url, strings.Join(parts, ", "))
 }

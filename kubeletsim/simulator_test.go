@@ -121,5 +121,5 @@ func TestSimulatorsInOneProcess(t *testing.T) {
 	g.Expect(sim.WaitReady(ctx)).To(MatchError(ContainSubstring("has stopped")))
 	g.Expect(node("sim-0")).To(ready(v1.ConditionTrue))
 
-	g.Eventually(func() error { return goleak.Find(before) }).WithTimeout(20 * time.Second).Should(Succeed())
+	g.Eventually(func() error { return goleak.Find(before) }).Should(Succeed())
 }

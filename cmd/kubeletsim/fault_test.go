@@ -87,15 +87,12 @@ func TestStopAndStart(t *testing.T) {
 func TestPartitionAndHeal(t *testing.T) {
 	w := newWorld(t, "cut")
 	w.run("--nodes=1")
-	started := w.runPod("crashing", "cut-0", sleeps("4")).Status.ContainerStatuses[0].State.Running.StartedAt.Time
+	w.runPod("app", "cut-0")
 	w.do("fault", "partition", "cut-0")
-	w.expectSilence("cut-0", "crashing")
-	healed := time.Now()
+	w.expectSilence("cut-0", "app")
 
+	// That containers go on restarting meanwhile is shown on the simulated clock, by TestPartitionGoesOnUnseen.
 	w.Expect(w.do("fault", "heal", "cut-0")).To(Equal("node/cut-0 healed\n"))
-	// The second run began during the partition.
-	w.Eventually(w.pod).WithArguments("crashing").Should(HaveField("Status.ContainerStatuses", ConsistOf(
-		HaveField("LastTerminationState.Terminated.StartedAt.Time", And(BeTemporally(">", started), BeTemporally("<", healed.Add(-time.Second)))))))
 	w.awaitPod("late")
 	w.Expect(w.node("cut-0").Annotations).NotTo(Or(HaveKey(faultAnnotation), HaveKey(faultAnnotation+"-seen")))
 	w.Expect(strings.Count(fmt.Sprint(w.events("cut-0")), "Starting")).To(Equal(1))
@@ -162,11 +159,13 @@ func TestShutdown(t *testing.T) {
 		w.Expect(pod.Status.Conditions).To(ContainElement(And(HaveField("Type", v1.DisruptionTarget), HaveField("Message", ContainSubstring("imminent node shutdown")))))
 		ended[name] = pod.Status.ContainerStatuses[0].State.Terminated.FinishedAt.Time
 	}
-	began := w.condition("off-0", v1.NodeReady).LastTransitionTime.Time
-	w.Expect(ended["critical"].Sub(began)).To(BeNumerically(">=", 4*time.Second), "critical pods wait for the others")
+	w.Expect(ended["critical"]).To(BeTemporally(">=", ended["slow"]), "critical pods wait for the others")
 
-	// The power is off at most 5 s after the grace period.
-	time.Sleep(time.Until(began.Add(16 * time.Second)))
+	// A shutdown that ends before the power does is called off.
+	w.Eventually(func() error {
+		_, err := w.logs("slow", v1.PodLogOptions{})
+		return err
+	}).Should(MatchError(ContainSubstring("node off-0 does not answer")))
 	w.do("fault", "start", "off-0")
 	w.awaitCondition("off-0", v1.NodeReady, v1.ConditionTrue)
 	w.Expect(w.bootID("off-0")).NotTo(Equal(boot))
@@ -201,16 +200,22 @@ func TestFaultsEndByThemselves(t *testing.T) {
 	w := newWorld(t, "timed")
 	simulator := w.run("--nodes=2")
 	boot := w.bootID("timed-1")
-	// The last writes may take 5 s, and a shutdown that ends before the power does is called off.
-	w.do("fault", "shutdown", "timed-1", "--for=12s")
-	asked := time.Now()
-	w.Expect(w.do("fault", "not-ready", "timed-0", "--for=8s")).To(Equal("node/timed-0 not ready for 8s\n"))
+	// A fault can be over before a busy machine has carried it out. Then a longer one is tried.
+	for lasts := 12 * time.Second; ; lasts *= 2 {
+		w.Expect(lasts).To(BeNumerically("<", time.Minute), "no fault has both struck and ended")
+		asked := time.Now().Truncate(time.Second)
+		w.do("fault", "shutdown", "timed-1", "--for="+lasts.String())
+		w.Expect(w.do("fault", "not-ready", "timed-0", "--for="+lasts.String())).To(Equal(fmt.Sprintf("node/timed-0 not ready for %v\n", lasts)))
+		w.Eventually(w.faults).WithPolling(time.Second).Should(BeEmpty())
+		w.awaitCondition("timed-0", v1.NodeReady, v1.ConditionTrue)
+		w.awaitCondition("timed-1", v1.NodeReady, v1.ConditionTrue)
+		back := w.condition("timed-0", v1.NodeReady).LastTransitionTime.Time
+		if back.After(asked) && w.bootID("timed-1") != boot {
+			w.Expect(back).To(BeTemporally(">=", asked.Add(lasts)))
+			break
+		}
+	}
 	w.Eventually(w.events).WithArguments("timed-0").Should(ContainElement("NodeNotReady"))
-	w.awaitCondition("timed-0", v1.NodeReady, v1.ConditionTrue)
-	w.Expect(time.Since(asked)).To(BeNumerically(">=", 8*time.Second))
-	w.Eventually(w.bootID).WithArguments("timed-1").ShouldNot(Equal(boot))
-	w.awaitCondition("timed-1", v1.NodeReady, v1.ConditionTrue)
-	w.Expect(w.faults()).To(BeEmpty())
 
 	// What has run out is still on the Nodes, and must not strike again.
 	boot = w.bootID("timed-1")

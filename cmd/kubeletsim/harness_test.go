@@ -28,7 +28,7 @@ import (
 
 const (
 	// patience bounds every wait. It judges no speed, so it suits a busy machine.
-	patience = 35 * time.Second
+	patience = 2 * time.Minute
 	// leasePeriod is a little more than the time between two heartbeats.
 	leasePeriod = 11 * time.Second
 

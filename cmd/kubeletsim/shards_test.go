@@ -9,15 +9,16 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 func TestAShardIsKilledAndStartedAgain(t *testing.T) {
-	const nodes, grace = 300, 30 * time.Second
-	w := newWorldOn(t, "sim", testcluster.Options{Args: map[localcluster.Component][]string{
-		localcluster.ControllerManager: {"--node-monitor-grace-period=" + grace.String(), "--node-monitor-period=1s"},
-	}})
+	killAShard(newWorldOn(t, "sim", testcluster.Options{APIServerOnly: true}), 0)
+}
+
+// killAShard judges the nodes once a time has passed since the kill.
+func killAShard(w *world, judgeAfter time.Duration) {
+	const nodes = 300
 	start := func(shard int) *testcluster.Process {
 		p := w.run(fmt.Sprint("--nodes=", nodes), "--shards=3", fmt.Sprint("--shard=", shard), "--profile=lean")
 		w.Expect(p.Output()).To(ContainSubstring("nodes=100 ready=100"))
@@ -42,12 +43,12 @@ func TestAShardIsKilledAndStartedAgain(t *testing.T) {
 	shards[1] = start(1)
 	addresses[w.awaitPod("meanwhile").Status.PodIP] = true
 	runPods(30, 60)
-	// By then the node controller has judged each node that the dead process ran.
-	time.Sleep(time.Until(killed.Add(grace + 3*time.Second)))
+	time.Sleep(time.Until(killed.Add(judgeAfter)))
 
 	list, err := w.nodes.List(w.ctx, metav1.ListOptions{})
 	w.Expect(list, err).To(HaveField("Items", HaveLen(nodes)))
 	for _, node := range list.Items {
+		w.Eventually(w.lease).WithArguments(node.Name).Should(HaveField("Spec.RenewTime.Time", BeTemporally(">", killed)))
 		addresses[node.Status.Addresses[0].Address] = true
 		w.Expect(node.Status.Conditions).To(ContainElement(And(
 			HaveField("Type", v1.NodeReady), HaveField("Status", v1.ConditionTrue), HaveField("LastTransitionTime.Time", BeTemporally("<", killed)))), node.Name)

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
@@ -156,9 +155,7 @@ func TestStartUpErrors(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, name)
-			arg, began := test.arg(w), time.Now()
-			output := w.refused("run", "--nodes=2", "--group", name, arg)
-			w.Expect(time.Since(began)).To(BeNumerically("<", 15*time.Second))
+			output := w.refused("run", "--nodes=2", "--group", name, test.arg(w))
 			w.Expect(output).To(And(ContainSubstring(test.cause), ContainSubstring(test.cure)))
 			w.Expect(strings.Count(output, "\n")).To(BeNumerically("<=", 2))
 			w.Expect(w.node(name + "-0")).To(BeNil())

@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -23,10 +24,12 @@ import (
 
 // These scenes leave out the proxy, so that the API server itself judges the credentials.
 
+const refusedCredentials = "The credentials no longer work"
+
 // rotate waits until the old credentials are refused before it installs new ones.
 func (s *scene) rotate(install func()) {
 	s.t.Helper()
-	s.simulator.WaitForOutput("The credentials no longer work", patience)
+	s.simulator.WaitForOutput(refusedCredentials, patience)
 	s.change()
 	install()
 	s.converge(time.Now())
@@ -87,9 +90,14 @@ func rotatedCertificate(install func(s *scene, certificate, key []byte)) func(*s
 		// The pods come from an earlier run, so that the short certificate need last only for a start.
 		issue(time.Hour)
 		s.begin()
-		s.simulator.Kill()
-		issue(12 * time.Second)
-		s.launch()
+		// On a busy machine it may not even do that. Then the simulator ends, and gets a longer one.
+		for lifetime := 12 * time.Second; !strings.Contains(s.simulator.Output(), refusedCredentials); lifetime *= 2 {
+			s.Expect(lifetime).To(BeNumerically("<", patience), "no certificate has lasted for a start")
+			s.simulator.Kill()
+			issue(lifetime)
+			s.launch()
+			s.Eventually(s.simulator.Output).Should(Or(ContainSubstring(refusedCredentials), ContainSubstring("does not accept these credentials")))
+		}
 		s.rotate(func() { issue(time.Hour) })
 	}
 }

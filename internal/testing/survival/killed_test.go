@@ -45,7 +45,7 @@ func killServer(s *scene, downFor time.Duration, components ...localcluster.Comp
 	}
 	// The API server backs off from a dead etcd too, for up to two minutes.
 	s.Eventually(func() error {
-		ctx, cancel := context.WithTimeout(s.t.Context(), time.Second)
+		ctx, cancel := context.WithTimeout(s.t.Context(), 10*time.Second)
 		defer cancel()
 		_, podErr := s.pods.Get(ctx, "old-0", metav1.GetOptions{})
 		_, leaseErr := s.cluster.Client.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, s.node(0), metav1.GetOptions{})

@@ -38,6 +38,22 @@ func TestKilledAtManyMoments(t *testing.T) {
 	sideBySide(t, tests)
 }
 
+// A busy machine can fail these two, since they judge times.
+func TestRecoveryIsTimely(t *testing.T) {
+	cluster := testcluster.Start(t, testcluster.Options{APIServerOnly: true})
+	sideBySide(t, map[string]func(*testing.T){
+		"outage": func(t *testing.T) {
+			s := newScene(t, cluster, "outage", 40)
+			s.Expect(outage(s)).To(BeNumerically(">", time.Second), "the nodes come back spread out")
+		},
+		"half-open": func(t *testing.T) {
+			s := newScene(t, cluster, "half-open", 2)
+			// Ten seconds until a Lease is due, and ten for its timeout. HTTP/2's pings would take 35 to 45.
+			s.Expect(halfOpen(s)).To(BeNumerically("<", 33*time.Second))
+		},
+	})
+}
+
 // No request times out here, so only HTTP/2's pings can tell.
 func TestOnlyTheWatchesAreHalfOpen(t *testing.T) {
 	s := newScene(t, testcluster.Start(t, testcluster.Options{APIServerOnly: true}), "deaf", 2)

@@ -28,7 +28,7 @@ import (
 )
 
 // patience is only ever used up by a test that fails.
-const patience = 90 * time.Second
+const patience = 2 * time.Minute
 
 // sideBySide runs subtests all at once. They mostly wait, and t.Parallel would run only one for each core.
 func sideBySide(t *testing.T, tests map[string]func(*testing.T)) {

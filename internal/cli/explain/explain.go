@@ -35,10 +35,7 @@ type Options struct {
 // Workload returns the report on one of a file's workloads. It fails if the API server would refuse the pod.
 func Workload(file *manifest.File, w manifest.Workload, o Options) (string, error) {
 	var out strings.Builder
-	pod := placed(w.Pod)
-	if w.Kind == "Job" || w.Kind == "CronJob" {
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: pod.Name, UID: "job"}}
-	}
+	pod := placed(w)
 	group := simcluster.Group(1, o.Profile, o.Seed, func(warning string) { fmt.Fprintf(&out, "  %s\n", printable(warning)) })
 	pod.Spec.NodeName = group.Shape.Name(0)
 	growToFit(&group.Shape, pod)
@@ -69,9 +66,16 @@ func Workload(file *manifest.File, w manifest.Workload, o Options) (string, erro
 }
 
 // placed returns the pod as it would be after its controller and the scheduler.
-func placed(template *v1.Pod) *v1.Pod {
-	pod := template.DeepCopy()
+func placed(w manifest.Workload) *v1.Pod {
+	pod := w.Pod.DeepCopy()
 	pod.Namespace, pod.Name = cmp.Or(pod.Namespace, v1.NamespaceDefault), cmp.Or(strings.TrimRight(pod.Name, "-."), "pod")
+	switch w.Kind {
+	case "Job", "CronJob":
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: pod.Name, UID: "job"}}
+	case "StatefulSet":
+		// Its scripts often take the ordinal from the host name.
+		pod.Name += "-0"
+	}
 	pod.Finalizers = nil
 	pod.Spec.NodeSelector, pod.Spec.Affinity, pod.Spec.SchedulingGates, pod.Spec.ResourceClaims = nil, nil, nil, nil
 	if pod.Spec.Resources != nil {

@@ -23,14 +23,14 @@ func (r readings) add(container, reading string) {
 }
 
 var purposes = map[fakeruntime.Purpose]string{
-	fakeruntime.Prepares:    "it is an init container",
-	fakeruntime.Completes:   "a Job owns its pod",
-	fakeruntime.Works:       "it is not always restarted, unless it runs a well-known server",
-	fakeruntime.Restarts:    "it is always restarted",
-	fakeruntime.Debugs:      "it is an ephemeral container",
-	fakeruntime.HasProbes:   "it has probes, and no Job owns its pod",
-	fakeruntime.HasPorts:    "it has ports, and no Job owns its pod",
-	fakeruntime.AwaitsInput: "it waits for input",
+	fakeruntime.Prepares:    "it is meant to end, as an init container",
+	fakeruntime.Completes:   "it is meant to end, as part of a Job",
+	fakeruntime.Works:       "it is meant to end, unless it runs a well-known server",
+	fakeruntime.Restarts:    "it is meant to keep running, since it is always restarted",
+	fakeruntime.Debugs:      "it is meant to keep running, as an ephemeral container",
+	fakeruntime.HasProbes:   "it is meant to keep running, since it has probes and is no part of a Job",
+	fakeruntime.HasPorts:    "it is meant to keep running, since it has ports and is no part of a Job",
+	fakeruntime.AwaitsInput: "it is meant to keep running, since it waits for input",
 }
 
 // describe says what a container is taken to be meant for, and the readings that followed, if there were any.
@@ -38,14 +38,11 @@ func (r readings) describe(out *strings.Builder, container string, purpose faker
 	if len(r[container]) == 0 {
 		return
 	}
-	meant, because := "keep running", purposes[purpose]
-	switch {
-	case purpose.RunTime(p.RunTime) != simtime.Forever:
-		meant = "end"
-	case purpose == fakeruntime.Completes, purpose == fakeruntime.Works:
-		because = "the run time is forever"
+	meant := purposes[purpose]
+	if p.RunTime == simtime.Forever && (purpose == fakeruntime.Completes || purpose == fakeruntime.Works) {
+		meant = "it is meant to keep running, since the run time is forever"
 	}
-	fmt.Fprintf(out, "    Reading: it is meant to %s, since %s\n", meant, because)
+	fmt.Fprintf(out, "    Reading: %s\n", meant)
 	for _, reading := range r[container] {
 		fmt.Fprintf(out, "    Reading: %s\n", printable(reading))
 	}

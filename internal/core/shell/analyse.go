@@ -135,7 +135,7 @@ func (p *Program) analyseScript(source string, outer map[string]bool, depth int)
 		case *syntax.CallExpr:
 			p.analyseCall(wordsOf(n), funcs, depth)
 		case *syntax.Redirect:
-			if n.Op == syntax.RdrOut || n.Op == syntax.AppOut {
+			if n.Op == syntax.RdrOut {
 				p.creates(constantOrUnknown(n.Word), byRedirection)
 			}
 		}

@@ -128,6 +128,7 @@ func (t *condition) unary(op, arg string) bool {
 	if n.assumed {
 		t.doubt = true
 		t.assumedFile = true
+		t.m.assumesHistory = t.m.assumesHistory || pl.mount != nil
 		return true
 	}
 	switch op {
@@ -146,6 +147,7 @@ func (t *condition) unary(op, arg string) bool {
 	case "-k":
 		return n.mode&fs.ModeSticky != 0
 	case "-s":
+		t.doubt = t.doubt || n.size() == 0 && t.m.mayHaveChanged(n)
 		return n.size() > 0 || n.isDir()
 	case "-r":
 		return t.m.permits(n, mayRead)
@@ -177,7 +179,7 @@ func (t *condition) binary(a, op, b string) bool {
 		if x == nil || y == nil {
 			return false
 		}
-		t.doubt = t.doubt || x.assumed || y.assumed
+		t.doubt = t.doubt || x.assumed || y.assumed || t.m.mayHaveChanged(x) || t.m.mayHaveChanged(y)
 		return op == "-ef" && x == y || op == "-nt" && x.modTime > y.modTime || op == "-ot" && x.modTime < y.modTime
 	}
 	order := cmp.Compare(t.number(a), t.number(b))

@@ -185,6 +185,9 @@ func (m *machine) mayExist(pl place) bool {
 // it is absent until then.
 func (m *machine) isOwned(pl place) bool {
 	scratch := pl.mount != nil || withinAny(pl.abs, scratchDirs...)
+	if m.assumesHistory && pl.mount != nil && pl.mount.Volume.opaque {
+		scratch = false
+	}
 	for c := m.container.sandbox.first; c != nil; c = c.next {
 		if c == m.container || pl.mount != nil {
 			if how := c.program.makes[pl.abs]; how == byTouch || how == byRedirection && scratch {

@@ -36,6 +36,8 @@ type machine struct {
 	owesWork, hasWorked bool
 	// workedInBackground becomes hasWorked if the script waits for its jobs, which may otherwise be mere helpers.
 	workedInBackground bool
+	// assumesHistory is set once a test has met an unknown file in a volume, where an earlier pod may then have written more.
+	assumesHistory bool
 	// stopping is set once process 1 has taken a signal that asks it to stop.
 	stopping bool
 	// askedPurpose is set once a reading has depended on whether the container is meant to keep running.

@@ -54,6 +54,7 @@ func (p *proc) openAt(pl place, mode openMode) (*file, error) {
 				n.mode, n.uid, n.gid = 0o666&^p.umask, p.m.env.UID, p.m.env.GID
 			}
 			n.resize(0)
+			n.exposed = false
 			p.modified(n)
 		}
 	}

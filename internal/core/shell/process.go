@@ -118,6 +118,7 @@ func (p *proc) fork() *proc {
 func (p *proc) join(c *proc, k func()) {
 	p.await(func() bool { return c.dead }, func() {
 		p.status, p.unsure = c.status, c.unsure
+		p.guessed = p.guessed || c.guessed
 		if text := obituaries[c.killedBy]; text != "" && p.sh != nil {
 			p.write(2, text)
 		}

@@ -72,7 +72,7 @@ func (p *proc) settle(s sequel, condition []*syntax.Stmt, k func()) func() {
 	}
 	p.setStatus(int(truth(!holds)))
 	if p.isNarrated() {
-		p.narrate("the condition %q is taken to be %v", sourceOf(condition[len(condition)-1]), holds)
+		p.narrate("the condition `%s` is taken to be %v", sourceOf(condition[len(condition)-1]), holds)
 	}
 	if s.kind == afterLoopTest {
 		p.noteGuess(taken)
@@ -111,9 +111,9 @@ func (p *proc) settleCase(c *syntax.CaseClause, usual int, k func()) (int, func(
 	switch {
 	case !p.isNarrated():
 	case chosen == noCase:
-		p.narrate("%q is taken to match no pattern", sourceOf(c.Word))
+		p.narrate("`%s` is taken to match no pattern", sourceOf(c.Word))
 	default:
-		p.narrate("%q is taken to match %q", sourceOf(c.Word), sourceOf(c.Items[chosen].Patterns[0]))
+		p.narrate("`%s` is taken to match `%s`", sourceOf(c.Word), sourceOf(c.Items[chosen].Patterns[0]))
 	}
 	return chosen, p.underGuess(c, taken, k)
 }

@@ -191,6 +191,9 @@ func TestSetupReturnsForWhatFollows(t *testing.T) {
 		"while true; do sync-once && touch /tmp/ready; sleep 60; done",
 		"(until check; do sleep 1; done; touch /tmp/ready) & exec app",
 		"(until [ -f /claim/up ]; do sleep 1; done; touch /tmp/ready) & exec app",
+		": >/tmp/log; app --log /tmp/log & until grep -q started /tmp/log; do sleep 1; done; touch /tmp/ready; wait",
+		"set -e; if [ -e /claim/member ]; then id=$(cat /claim/id); else join >/claim/id; fi; touch /tmp/ready; exec app",
+		"set -e; render; echo extra >>/tmp/conf; grep -q listen /tmp/conf; touch /tmp/ready; exec app",
 		"temporary & setup; kill $!; wait; touch /tmp/ready; exec app",
 		"until [ -f /claim/up ]; do sleep 1; done; touch /tmp/ready; app; exit 1",
 	} {
@@ -224,6 +227,7 @@ func TestWhatIsCertainStillHappens(t *testing.T) {
 		{"[ -f /claim/a ] && echo a; exit 6", "6 at 0s", "6 at 0s"},
 		{"touch /claim/lock; [ -f /claim/lock ] && exit 7; app", "7 at 0s", "7 at 0s"},
 		{"app & sleep 5; exit 8", "8 at 5s", "8 at 5s"},
+		{"setup; echo a >/tmp/f; grep -q b /tmp/f || exit 9; app", "9 at 10s", "9 at 0s"},
 		{"app &", "0 at 0s", "0 at 0s"},
 		{"app; exit 3", "3 at 10s", "running"},
 		{"app; rc=$?; rc=3; exit $rc", "3 at 10s", "running"},

@@ -110,7 +110,8 @@ func runsServer(image string, args []string) bool {
 	}
 	// A first word that is no option names another program, such as the server's client.
 	serves := len(args) == 0 || strings.HasPrefix(args[0], "-") || servingCommands[args[0]]
-	return serves && serverImages[shortName(image)] && !slices.ContainsFunc(args, isOneOffOption)
+	isServer := serverImages[shortName(image)] || shortName(image) == "docker" && strings.Contains(image, "dind")
+	return serves && isServer && !slices.ContainsFunc(args, isOneOffOption)
 }
 
 // startsDaemon reports whether a hook's command is one that leaves a server running.

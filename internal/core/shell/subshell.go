@@ -93,21 +93,24 @@ func (p *proc) pipeline(c *syntax.BinaryCmd, pos position, k func()) {
 // takePipelineStatus takes the status of the last stage or, with pipefail, of the last that has surely failed.
 func (p *proc) takePipelineStatus(stages []*proc) {
 	last := stages[len(stages)-1]
-	p.status, p.unsure = last.status, last.unsure
+	guessed := slices.ContainsFunc(stages, func(stage *proc) bool { return stage.guessed })
+	p.status = last.status
+	p.unsure = last.unsure || guessed
+	p.guessed = p.guessed || guessed
 	if !p.sh.options.has(pipefail) {
 		return
 	}
 	readerUnsure := false
 	for _, stage := range slices.Backward(stages) {
 		// A reader that we do not know may well have read to the end.
-		excused := stage.unsure || readerUnsure && stage.killedBy == sigPIPE
+		excused := stage.unsure || guessed || readerUnsure && stage.killedBy == sigPIPE
 		if stage.status != 0 && !excused {
 			p.setStatus(stage.status)
 			return
 		}
 		readerUnsure = readerUnsure || stage.unsure
 	}
-	p.unsure = readerUnsure
+	p.unsure = readerUnsure || guessed
 }
 
 func isRunning(p *proc) bool { return !p.dead }

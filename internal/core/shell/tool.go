@@ -132,6 +132,8 @@ type call struct {
 	pos     position
 	// doubt is set once the outcome rests on something unknown.
 	doubt bool
+	// stale is set once it rests on a file that an unknown program may have changed.
+	stale bool
 }
 
 func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
@@ -151,7 +153,8 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 
 func (c *call) done(code int) {
 	if !c.dead {
-		c.status, c.unsure = code, c.doubt
+		c.status = code
+		c.unsure = c.doubt || c.stale
 		c.then(c.k)
 	}
 }
@@ -205,6 +208,9 @@ func (c *call) inputs(names []string, read func(name string, f *file, next func(
 			return
 		}
 		c.doubt = c.doubt || f != nil && f.node != nil && f.node.assumed
+		if f != nil {
+			c.relyOn(f.node)
+		}
 		read(names[0], f, func() { c.then(next) })
 	}
 	if names[0] == "-" {
@@ -224,6 +230,7 @@ func (c *call) cannotOpen(name string, err error) {
 		c.warn("%s: %v", name, err)
 	}
 	c.doubt = false
+	c.stale = false
 }
 
 // lines gives each line of f to each, with its newline, until each returns false.

@@ -122,6 +122,7 @@ func (c *call) printStats() {
 			c.print(unknownText)
 			return
 		}
+		c.relyOn(pl.node)
 		var b strings.Builder
 		for i := 0; i < len(format); i++ {
 			field := format[i : i+1]
@@ -242,6 +243,7 @@ func (c *call) holds(t findTest, v visit) bool {
 	case "-type":
 		return strings.Replace(modeString(v.node.mode)[:1], "-", "f", 1) == t.arg
 	}
+	c.relyOn(v.node)
 	unit := time.Minute
 	if t.name == "-mtime" {
 		unit = 24 * time.Hour

@@ -31,6 +31,8 @@ type node struct {
 	removed  bool
 	// lost is set if the skipped bytes are unknown. Otherwise they are zeros.
 	lost bool
+	// exposed is set if an unknown program has run since it was last written anew.
+	exposed bool
 	// borrowed is set while data belongs to the caller of Project.
 	borrowed bool
 	// assumed is set if we only suppose that it exists. It passes for a file and for a directory.

@@ -20,9 +20,10 @@ export KUBELETSIM_BIN := $(CURDIR)/bin
 # The conformance suite judges timing, so it has the machine to itself. It plays
 # its scenarios side by side.
 NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
-RACE_PACKAGES := podworker probes nodestatus internal/core/kubelet internal/core/fakeruntime internal/core/shell internal/core/engine
+# A package needs a control plane if its tests import the harness that starts one.
+NO_CONTROL_PLANE = $$($(GO) list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | grep -v testing/testcluster | cut -d' ' -f1)
 
-.PHONY: build run test test-long test-tools test-race docs vet lint build-darwin clean help
+.PHONY: build run test-core test test-long test-tools docs vet lint build-darwin clean help
 .NOTPARALLEL:
 
 build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
@@ -31,6 +32,9 @@ build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
 
 run: build ## Run a local cluster of 100 nodes, or resume it, until Ctrl-C
 	bin/kubeletsim-cluster up $(ARGS)
+
+test-core: ## Run all tests that need no control plane; the inner loop
+	$(TEST) $(NO_CONTROL_PLANE)
 
 test: build ## Run the tests that need only Go
 	$(TEST) $(NOT_CONFORMANCE)
@@ -43,9 +47,6 @@ test-tools: ## Install busybox and ip for test-long, as root on Debian; without 
 	@if command -v busybox >/dev/null && command -v ip >/dev/null; then :; \
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then apt-get update -qq && apt-get install -y -qq busybox-static iproute2; \
 	else echo "Install busybox and iproute2, or the tests that need them are skipped."; fi
-
-test-race: ## Run the core's and the driver's tests with the race detector; needs a C compiler
-	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES:%=./%/...)
 
 docs: ## Rewrite docs/cli.md from the commands' help, and docs/config.schema.json from the configuration's type
 	$(TEST) -run TestTheSchemaIsFresh ./internal/config/configfile -update

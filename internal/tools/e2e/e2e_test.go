@@ -39,7 +39,10 @@ func TestEverySpecIsInOneBatch(t *testing.T) {
 }
 
 func TestTheConfigLoads(t *testing.T) {
-	_, _, err := configfile.Load("../../../" + configFile)
+	file, err := configfile.Load("../../../" + configFile)
+	if err == nil {
+		_, err = file.Config.Resolve()
+	}
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 }
 

@@ -53,7 +53,7 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--secure-port=" + strconv.Itoa(c.ports.serving[component].number),
 			"--tls-cert-file=" + cert(servingCredential(component)),
 			"--tls-private-key-file=" + key(servingCredential(component)),
-			"--client-ca-file=" + cert(clusterCA),
+			"--client-ca-file=" + c.folder.path(runDir, trustedClientsFile),
 		}
 	}
 	controller := func() []string {

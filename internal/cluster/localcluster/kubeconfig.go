@@ -38,10 +38,29 @@ func (c *Cluster) prepareCredentials() error {
 			return err
 		}
 	}
+	if err := writeFile(c.folder.path(runDir, trustedClientsFile), trustedClients(pairs)); err != nil {
+		return err
+	}
 	c.keys, c.admin = pairs, configFor(admin)
 	c.client = newClient(pairs[clusterCA], pairs[admin])
 	c.etcd = newClient(pairs[etcdCA], pairs[etcdClient])
 	return nil
+}
+
+// trustedClientsFile is the components' --client-ca-file.
+const trustedClientsFile = "client-ca.crt"
+
+// trustedClients returns the cluster's authority, followed by the certificates
+// that it has issued to the busiest clients. A server checks the client's
+// certificate for each request, and one that it trusts as it stands costs no check
+// of a signature. The client must still hold the key, and can sign for nobody else.
+func trustedClients(pairs map[credential]*keyPair) []byte {
+	var bundle []byte
+	for _, name := range []credential{clusterCA, admin, clientCredential(ControllerManager), clientCredential(Scheduler)} {
+		bundle = append(bundle, pairs[name].certPEM...)
+		bundle = append(bundle, '\n') // A file of the user's own may lack one.
+	}
+	return bundle
 }
 
 func (c *Cluster) componentKubeconfig(component Component) string {

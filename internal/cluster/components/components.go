@@ -19,6 +19,7 @@ import (
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/components/collector"
 	_ "github.com/kubeletsim/kubeletsim/internal/cluster/components/stamp" // for the version
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 )
@@ -40,6 +41,30 @@ func Dispatch() {
 	}
 	if program, ok := programs[localcluster.Component(os.Args[1])]; ok {
 		os.Args = os.Args[1:] // The programs read it themselves.
+		relaxCollector(localcluster.Component(os.Args[0]))
 		os.Exit(program())
+	}
+}
+
+// headrooms is how far each component's heap may grow between two collections,
+// on a machine with ampleMemory. The controller manager has none: it is what
+// people come to measure, so it runs as upstream's does.
+var headrooms = map[localcluster.Component]int64{
+	localcluster.APIServer: 1 << 30,
+	localcluster.Etcd:      256 << 20,
+	localcluster.Scheduler: 256 << 20,
+}
+
+// ampleMemory is the free memory below which the headrooms shrink in proportion.
+const ampleMemory = 16 << 30
+
+func relaxCollector(component localcluster.Component) {
+	headroom, tuned := headrooms[component]
+	if !tuned {
+		return
+	}
+	free, known := localcluster.FreeMemory()
+	if known {
+		collector.Relax(int64(float64(headroom) * min(1, float64(free)/ampleMemory)))
 	}
 }

@@ -34,7 +34,7 @@ func (s Size) Disk() int64 {
 // Reserve fails if a cluster of that size cannot fit in the memory and on the
 // disk that are free now. What the system does not tell is taken to be enough.
 func (f *Filling) Reserve(size Size) error {
-	if free, known := freeMemory(); known && size.Memory() > free {
+	if free, known := FreeMemory(); known && size.Memory() > free {
 		return fmt.Errorf("a cluster of %d objects needs about %s of memory, and %s is available; make it smaller, or use a larger machine",
 			size.Objects, GiB(size.Memory()), GiB(free))
 	}
@@ -44,8 +44,8 @@ func (f *Filling) Reserve(size Size) error {
 // GiB writes a number of bytes for people.
 func GiB(bytes int64) string { return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30)) }
 
-// freeMemory is the machine's available memory, or the limit of a container if that is less.
-func freeMemory() (bytes int64, known bool) {
+// FreeMemory is the machine's available memory, or the limit of a container if that is less.
+func FreeMemory() (bytes int64, known bool) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return physicalMemory()

@@ -180,7 +180,7 @@ func churn(ctx context.Context, s *subject) error {
 func runCheck(ctx context.Context, name, dir string) (err error) {
 	check, known := checks[name]
 	if !known {
-		return fmt.Errorf("there is no check %q; use envelope, probes, shards, recovery or churn", name)
+		return fmt.Errorf("there is no check %q; use envelope, probes, shards, recovery, churn or rollout", name)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

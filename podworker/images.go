@@ -58,7 +58,25 @@ func (w *Worker) pull(spec *podspec.Container) {
 	}
 	w.tell(spec, "Pulling", fmt.Sprintf("Pulling image %q", spec.Image))
 	w.op.asked, w.op.pull = w.now, w.rt.Pull(w.now, spec, w.pullAttempt(spec))
-	w.sleepUntil(w.op.pull.Ends, (*Worker).pulled)
+	w.then((*Worker).awaitPull)
+}
+
+// slowPull is how much of a pull must be left for the end of its pod to cancel it.
+const slowPull = time.Second
+
+// awaitPull gives up a slow pull once its pod is ending. A kubelet sees it through, but here
+// one annotation could keep the node's other pods from starting for ever.
+func (w *Worker) awaitPull() {
+	switch pull := w.op.pull; {
+	case w.now >= pull.Ends:
+		w.rt.EndPull(w.now, pull)
+		w.then((*Worker).pulled)
+	case w.Ending() && pull.Ends.Sub(w.now) > slowPull:
+		w.rt.EndPull(w.now, pull)
+		w.end()
+	default:
+		w.block(pull.Ends)
+	}
 }
 
 func (w *Worker) pulled() {

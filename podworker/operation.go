@@ -36,7 +36,7 @@ type operation struct {
 
 	// pulling is the container or volume whose image is being ensured, and imageProblem why that failed.
 	pulling      *podspec.Container
-	pull         fakeruntime.Pull
+	pull         *fakeruntime.Pull
 	imageProblem *podstatus.Reason
 	// volumeImages has the imageProblem of each of Template.ImageVolumes so far.
 	volumeImages []*podstatus.Reason

@@ -93,7 +93,7 @@ func (w *Worker) createContainer() {
 }
 
 func (w *Worker) configProblem(spec *podspec.Container) string {
-	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() || spec.HasSubPathExpr() {
+	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() || spec.HasSubPathExpr() || spec.ExpandsEnv() {
 		scope := w.rt.Scope()
 		env, err := scope.Env(spec)
 		if err == nil {

@@ -50,14 +50,14 @@ func describe(out *strings.Builder, pod *podspec.Pod, p profile.Profile, taken r
 		}
 		for kind, probe := range c.Probes {
 			if probe != nil {
-				notUnderstood(probeNames[kind], probe.Program)
+				notUnderstood(probeNames[kind], programOf(probe.Command))
 			}
 		}
 		if c.PostStart != nil {
-			notUnderstood("postStart hook", c.PostStart.Program)
+			notUnderstood("postStart hook", programOf(c.PostStart.Command))
 		}
 		if c.PreStop != nil {
-			notUnderstood("preStop hook", c.PreStop.Program)
+			notUnderstood("preStop hook", programOf(c.PreStop.Command))
 		}
 	}
 }
@@ -77,4 +77,9 @@ func origin(c *podspec.Container, program *shell.Program, replaced bool) string 
 	default:
 		return unknown + " an unknown program, so it passes its probes"
 	}
+}
+
+func programOf(command podspec.Command) *shell.Program {
+	program, _ := command.Program()
+	return program
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/budget"
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
@@ -33,6 +34,8 @@ type Config struct {
 	KeepTaint bool
 	// If Shards is above one, so many processes split the group's nodes, and this one is number Shard.
 	Shard, Shards int
+	// Groups is the number of groups in the process, each of which has an equal part of its budgets. 0 is 1.
+	Groups int
 	// ProcessID tells this process from others of the group.
 	ProcessID string
 	Profile   profile.Profile
@@ -116,6 +119,8 @@ func New(c Config) *Engine {
 		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed, Narrate: c.Narrate},
 		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn,
 	}
+	e.group.Budget.Parts = c.Groups
+	e.group.Wake = e.wakePod
 	e.refused = map[string]types.UID{}
 	return e
 }
@@ -137,6 +142,16 @@ func (e *Engine) Touch(now simtime.Time, name string) {
 		e.timers.Set(n, min(now, n.Deadline()))
 	}
 }
+
+func (e *Engine) wakePod(now simtime.Time, node string, pod types.UID) {
+	if n := e.nodes[node]; n != nil {
+		n.WakePod(now, pod)
+		e.Touch(now, node)
+	}
+}
+
+// Budget returns the group's part of the process's budgets. It is for looking at.
+func (e *Engine) Budget() *budget.Group { return &e.group.Budget }
 
 // Nodes yields the nodes that the engine runs, in no order. They are for looking at.
 func (e *Engine) Nodes() iter.Seq2[string, *kubelet.Node] {

@@ -176,7 +176,9 @@ func (c *Container) program() *shell.Program {
 	default:
 		// The kubelet has checked the environment.
 		env, _ := c.pod.Scope().Env(c.Spec)
-		return c.Spec.Compile(env)
+		program := c.Spec.Compile(env)
+		c.pod.Charge(program.Work())
+		return program
 	}
 }
 

@@ -2,16 +2,12 @@ package fakeruntime
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
-	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
 // Images is a node's image store, and its one puller.
@@ -21,18 +17,14 @@ type Images struct {
 	// Version grows with each new image.
 	Version uint32
 
-	idleAt simtime.Time
-	// refilled is when the bucket of the limit on pulls will be full again.
-	refilled simtime.Time
+	puller puller
 }
 
 const (
 	// maxImages stands for image garbage collection: a rollout to a new tag
 	// every minute must not grow the process for ever.
-	maxImages    = 256
-	maxListed    = 50
-	pullInterval = time.Second / 5
-	pullBurst    = 10
+	maxImages = 256
+	maxListed = 50
 )
 
 // Use reports whether an image is present, and keeps it so for longer.
@@ -67,36 +59,6 @@ func (s *Images) List() []v1.ContainerImage {
 	})
 	return list[:min(len(list), maxListed)]
 }
-
-// Pull is one attempt to pull an image.
-type Pull struct {
-	// Began is when its turn came, and Ends when it is over.
-	Began, Ends simtime.Time
-	Err         error
-}
-
-// Pull queues a pull behind the node's others. The caller adds the image when
-// it ends well.
-func (p *Pod) Pull(now simtime.Time, c *podspec.Container, attempt uint64) Pull {
-	s, plan := &p.runtime.Images, p.pullPlan(c, attempt)
-	began := max(now, s.idleAt)
-	if p.runtime.Profile.KubeletLimits {
-		full := max(s.refilled, began).Add(pullInterval)
-		if full.Sub(began) > pullBurst*pullInterval {
-			return Pull{Began: began, Ends: began, Err: errors.New("pull QPS exceeded")}
-		}
-		s.refilled = full
-	}
-	s.idleAt = began.Add(plan.PullLatency.Or(p.runtime.Profile.Latency.Pull))
-	pull := Pull{Began: began, Ends: s.idleAt}
-	if plan.PullError || !c.Source.Exists() {
-		pull.Err = fmt.Errorf("rpc error: code = NotFound desc = failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found", c.Source.Name)
-	}
-	return pull
-}
-
-// Abandon drops the pulls that a kubelet left behind.
-func (s *Images) Abandon() { s.idleAt = 0 }
 
 // HasImage reports whether a container's image needs no pull. If its pulls are
 // given a latency or a failure, its first start always pulls: what a user asks

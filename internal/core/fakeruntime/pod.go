@@ -128,6 +128,9 @@ func (p *Pod) SetObject(now simtime.Time, ref int, o *podspec.Object) {
 		if p.Objects[ref] = o; projected {
 			p.Reproject(now)
 		}
+		if isLarge(o) {
+			p.review(now)
+		}
 	}
 	p.answered(now, ref, o == nil)
 }
@@ -205,6 +208,7 @@ func (p *Pod) Discard() {
 	}
 	p.slots = nil
 	p.StopSandbox(0)
+	p.Close()
 	p.Init(p.runtime, p.Spec)
 }
 
@@ -240,6 +244,7 @@ func (p *Pod) reap(now simtime.Time) {
 			c.reap(now)
 		}
 	}
+	p.reckon(now)
 }
 
 // Version changes whenever the result of a probe may have.

@@ -86,6 +86,7 @@ func (p *Pod) Revive(now, alive simtime.Time) {
 			c.run(healthy, true)
 		}
 	}
+	p.processes.Waive()
 	p.dormant = false
 	p.reap(now)
 }

@@ -7,11 +7,15 @@ import (
 	"crypto/sha256"
 	"net/netip"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/budget"
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/core/weakcache"
 )
 
@@ -21,6 +25,9 @@ type Shared struct {
 	Seed    draw.Key
 	// Narrate, if set, is told each reading that a container takes of what is unknown.
 	Narrate func(container, reading string)
+	Budget  budget.Group
+	// Wake, if set, asks for a step of a pod that another has had an effect on. It must not take the step itself.
+	Wake func(now simtime.Time, node string, pod types.UID)
 	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
 	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
 }

@@ -43,24 +43,32 @@ func (c *Container) Follow(now simtime.Time) (leave func()) {
 	return c.process.Follow(now)
 }
 
-// Logged returns how many bytes the container has printed.
-func (c *Container) Logged() int64 {
-	switch {
-	case c.process != nil:
-		return c.process.Output().Written()
-	case c.Exit != nil:
-		return c.Exit.Log.Written()
+// Keep is Follow for a client that wants only what is there now.
+func (c *Container) Keep() (leave func()) {
+	if c.process == nil {
+		return func() {}
 	}
-	return 0
+	return c.process.Keep()
 }
 
-// LogAfter returns what the log still has of the bytes after the first offset.
-func (c *Container) LogAfter(offset int64) []shell.LogLine {
-	switch {
-	case c.process != nil:
-		return c.process.LogAfter(offset)
-	case c.Exit != nil:
-		return c.Exit.Log.After(offset)
+// Logged returns how many bytes the container has printed.
+func (c *Container) Logged() int64 { return c.output().Written() }
+
+// ReadLog is shell.Log.Read for the container's output.
+func (c *Container) ReadLog(offset int64, most int) (lines []shell.LogLine, from int64) {
+	if c.process != nil {
+		return c.process.ReadLog(offset, most)
 	}
-	return nil
+	return c.output().Read(offset, most)
+}
+
+// LogTail is shell.Log.Tail for the container's output.
+func (c *Container) LogTail(lines int64) int64 { return c.output().Tail(lines) }
+
+// output returns nil if there is none.
+func (c *Container) output() *shell.Log {
+	if c.process != nil {
+		return c.process.Output()
+	}
+	return c.ownLog()
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/budget"
 	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
@@ -20,6 +21,14 @@ type seen struct {
 	reads   []read
 	// news is set while the kubelet has yet to learn of a change in reads.
 	news bool
+	// diskParts are the parts of the node's disk that it has mounted.
+	diskParts []*diskPart
+	// shared are the things that the budget has it down as a user of.
+	shared []any
+	// projected is the memory of the projected volumes that were filled since the budget last looked.
+	projected int
+	// losses is what TakeLosses has to say.
+	losses []string
 }
 
 func (p *Pod) see() *seen {
@@ -85,7 +94,7 @@ func (c *Container) Describe() shell.Environment {
 		}
 		switch {
 		case v.HostPath != nil:
-			e.Mounts = append(e.Mounts, p.runtime.mountHostPath(v.HostPath, m)...)
+			e.Mounts = append(e.Mounts, p.mountHostPath(v.HostPath, m)...)
 			continue
 		case v.IsToken():
 			m.Volume = p.tokenVolume(v, scope)
@@ -194,11 +203,25 @@ func (p *Pod) newVolume(v *podspec.Volume, scope *podenv.Scope) *shell.Volume {
 	}
 	volume := shell.NewVolume(options)
 	if v.Projections != nil {
-		// It was mounted, so an object that cannot be used now left some content.
-		files, err := scope.Files(v)
-		volume.Project(files, err != nil || scope.Opaque(v))
+		p.project(volume, v, scope)
 	}
 	return volume
+}
+
+// project fills a projected volume. A pod can have thousands, each with a large object, and the budget
+// only looks between steps. So those that are filled beyond it in one step are left unknown.
+func (p *Pod) project(volume *shell.Volume, v *podspec.Volume, scope *podenv.Scope) {
+	if !v.IsToken() && p.see().projected > budget.PodMemory {
+		volume.Project(nil, true)
+		return
+	}
+	// It was mounted, so an object that cannot be used now left some content.
+	files, err := scope.Files(v)
+	volume.Project(files, err != nil || scope.Opaque(v))
+	if !v.IsToken() {
+		p.seen.projected += volume.Memory()
+		p.Charge(4 * volume.Memory())
+	}
 }
 
 // Reproject brings the projected volumes that exist up to date with Spec and Objects.
@@ -212,8 +235,8 @@ func (p *Pod) Reproject(now simtime.Time) {
 		v := &p.Template.Volumes[i]
 		if volume := p.volume(v.Name); volume != nil && v.Projections != nil {
 			scope := p.Scope()
-			if files, err := scope.Files(v); err == nil {
-				volume.Project(files, scope.Opaque(v))
+			if _, err := scope.Files(v); err == nil {
+				p.project(volume, v, scope)
 				changed = true
 			}
 		}
@@ -266,4 +289,8 @@ func (d *emptyDirs) Uncertain(volume string, container int) bool {
 }
 
 // Unmount frees the pod's volumes and what they were made from.
-func (p *Pod) Unmount() { p.seen, p.Objects = nil, nil }
+func (p *Pod) Unmount() {
+	p.leaveShared()
+	p.unmountHostPaths()
+	p.seen, p.Objects = nil, nil
+}

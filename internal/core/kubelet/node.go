@@ -297,6 +297,7 @@ func (n *Node) Close(now simtime.Time) bool {
 	for len(n.pods) > 0 {
 		n.pods[len(n.pods)-1].drop()
 	}
+	n.runtime.Close()
 	return had
 }
 

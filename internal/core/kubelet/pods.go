@@ -270,6 +270,7 @@ func (p *pod) step() {
 	}
 	stopped, finished := w.Stopped(), w.Finished()
 	w.Step(n.now)
+	p.reportLosses()
 	p.rest(w.Deadline())
 	if !stopped && w.Stopped() {
 		n.kubelet.admission.roomFreed()
@@ -351,6 +352,7 @@ func (p *pod) abandon() {
 func (p *pod) drop() {
 	n := p.node
 	p.runtime.StopSandbox(n.now)
+	p.runtime.Close()
 	p.existence = dropped
 	n.timers.Set(p, simtime.Never)
 	n.volumesChanged(p)

@@ -25,7 +25,8 @@ func (s *story) logs(pod, container string, previous bool) string {
 		return err.Error()
 	}
 	var text strings.Builder
-	for _, line := range source.LogAfter(0) {
+	lines, _ := source.ReadLog(0, 1<<20)
+	for _, line := range lines {
 		text.WriteString(line.Text)
 	}
 	return text.String()

@@ -62,9 +62,6 @@ func usable(o *podspec.Object, optional *bool) (*podspec.Object, error) {
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
 
-// maxEnv is about what Linux lets a process start with.
-const maxEnv = 2 << 20
-
 var errTooLong = errors.New("argument list too long")
 
 // Env returns a container's variables, or the kubelet's CreateContainerConfigError message.
@@ -98,7 +95,7 @@ func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 		}
 		if o != nil {
 			for key, value := range o.Data {
-				if size += len(from.Prefix) + len(key) + len(value); size > maxEnv {
+				if size += len(from.Prefix) + len(key) + len(value); size > podspec.MaxWords {
 					return nil, errTooLong
 				}
 				env[from.Prefix+key] = string(value)
@@ -110,7 +107,7 @@ func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += len(value); size > maxEnv {
+		if size += len(value); size > podspec.MaxWords {
 			return nil, errTooLong
 		}
 		if ok {
@@ -123,7 +120,11 @@ func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 func (s *Scope) value(c *podspec.Container, e v1.EnvVar, earlier map[string]string) (value string, ok bool, err error) {
 	switch from := e.ValueFrom; {
 	case from == nil:
-		return podspec.Expand(e.Value, earlier), true, nil
+		value, ok = podspec.Expand(e.Value, earlier, podspec.MaxWord)
+		if !ok {
+			return "", false, errTooLong
+		}
+		return value, true, nil
 	case from.FieldRef != nil:
 		return s.field(from.FieldRef.FieldPath), true, nil
 	case from.ResourceFieldRef != nil:

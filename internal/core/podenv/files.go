@@ -16,6 +16,9 @@ import (
 // placeholderToken is what a token's file holds if no token can be had. It opens nothing.
 var placeholderToken = []byte("simulated-token")
 
+// maxProjectedFiles stops a volume that names one large ConfigMap many times from filling the memory.
+const maxProjectedFiles = 100_000
+
 // Files returns the content of a projected volume, or the cause in the kubelet's FailedMount event.
 func (s *Scope) Files(v *podspec.Volume) ([]shell.File, error) {
 	p := projection{Scope: s, defaultMode: v.DefaultMode}
@@ -49,6 +52,9 @@ func (s *Scope) Files(v *podspec.Volume) ([]shell.File, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(p.files) > maxProjectedFiles {
+			return nil, fmt.Errorf("kubeletsim simulates no more than %d files in a projected volume", maxProjectedFiles)
+		}
 	}
 	return p.files, nil
 }
@@ -62,6 +68,8 @@ type projection struct {
 	*Scope
 	defaultMode int32
 	files       []shell.File
+	// fields holds each field once, however many files show it. The annotations can be 256 KiB.
+	fields map[string][]byte
 }
 
 func (p *projection) add(path string, data []byte, mode *int32) {
@@ -149,9 +157,23 @@ func (p *projection) addDownward(items []v1.DownwardAPIVolumeFile) {
 	for _, item := range items {
 		switch {
 		case item.FieldRef != nil:
-			p.add(item.Path, []byte(p.field(item.FieldRef.FieldPath)), item.Mode)
+			p.addField(item)
 		case item.ResourceFieldRef != nil:
 			p.add(item.Path, []byte(p.resource("", item.ResourceFieldRef)), item.Mode)
 		}
 	}
+}
+
+func (p *projection) addField(item v1.DownwardAPIVolumeFile) {
+	field := item.FieldRef.FieldPath
+	data, repeated := p.fields[field]
+	if !repeated {
+		data = []byte(p.field(field))
+		if p.fields == nil {
+			p.fields = map[string][]byte{}
+		}
+		p.fields[field] = data
+	}
+	p.add(item.Path, data, item.Mode)
+	p.files[len(p.files)-1].Own = !repeated
 }

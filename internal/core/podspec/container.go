@@ -3,10 +3,8 @@ package podspec
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/kubernetes/third_party/forked/golang/expansion"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
@@ -35,7 +33,8 @@ type Container struct {
 	Policy v1.ContainerRestartPolicy
 	// Source is its image, parsed.
 	Source Image
-	// Program is nil if the command line refers to variables, and so differs from pod to pod.
+	// Program is nil if the command line refers to variables, and so differs from pod to pod, or if
+	// the template has no room for it. Compile then makes it.
 	Program *shell.Program
 	// Probes is indexed by behavior.ProbeKind; a probe that is not declared is nil.
 	Probes             [3]*Probe
@@ -46,16 +45,16 @@ type Container struct {
 	Behavior *behavior.Container
 }
 
-// Probe is a probe, with its command compiled if it has one.
+// Probe is a probe, with its command if it has one.
 type Probe struct {
 	*v1.Probe
-	Program *shell.Program
+	Command Command
 }
 
-// Hook is a lifecycle hook, with its command compiled if it has one.
+// Hook is a lifecycle hook, with its command if it has one.
 type Hook struct {
 	*v1.LifecycleHandler
-	Program *shell.Program
+	Command Command
 }
 
 // User is who a container runs as.
@@ -89,14 +88,14 @@ func (t *Template) compileContainer(in *v1.Container, index int) Container {
 	c.User = t.user(&c)
 	c.EnvRefs = t.compileEnv(in)
 
-	if !slices.ContainsFunc(slices.Concat(in.Command, in.Args), func(word string) bool { return mayExpand(word, in) }) {
-		c.Program = c.Compile(nil)
+	if !c.expandsCommand() {
+		c.Program = t.ahead(func() *shell.Program { return c.Compile(nil) })
 	}
 	c.Probes[behavior.Startup] = t.compileProbe(in, in.StartupProbe)
 	c.Probes[behavior.Liveness] = t.compileProbe(in, in.LivenessProbe)
 	c.Probes[behavior.Readiness] = t.compileProbe(in, in.ReadinessProbe)
 	if in.Lifecycle != nil {
-		c.PostStart, c.PreStop = compileHook(in, in.Lifecycle.PostStart), compileHook(in, in.Lifecycle.PreStop)
+		c.PostStart, c.PreStop = t.compileHook(in, in.Lifecycle.PostStart), t.compileHook(in, in.Lifecycle.PreStop)
 	}
 	for _, rule := range in.RestartPolicyRules {
 		t.CanRestartAll = t.CanRestartAll || rule.Action == v1.ContainerRestartRuleActionRestartAllContainers
@@ -122,76 +121,6 @@ func (c *Container) HasSubPathExpr() bool {
 // ReadsResources reports whether a variable shows a request or a limit.
 func (c *Container) ReadsResources() bool {
 	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return e.ValueFrom != nil && e.ValueFrom.ResourceFieldRef != nil })
-}
-
-// mayExpand tells "$(NAME)" from a shell's "$(command)", which stays as it is.
-func mayExpand(word string, c *v1.Container) bool {
-	if refersToService(word, nil) {
-		return true
-	}
-	if len(c.EnvFrom) > 0 {
-		return strings.Contains(word, "$(")
-	}
-	return slices.ContainsFunc(c.Env, func(e v1.EnvVar) bool { return strings.Contains(word, "$("+e.Name+")") })
-}
-
-// Compile returns the container's program, with $(NAME) replaced from env.
-func (c *Container) Compile(env map[string]string) *shell.Program {
-	if (c.Stdin || c.TTY) && len(c.Command)+len(c.Args) == 0 && shell.IsBaseImage(c.Image) {
-		// Without stdin the real one would exit at once, but whoever names such an image wants a pod that runs.
-		return shell.Compile(c.Image, []string{"sh"}, nil)
-	}
-	return shell.Compile(c.Image, expandAll(c.Command, env), expandAll(c.Args, env))
-}
-
-// maxWord is the kernel's limit on one argument or variable. It stops
-// variables that each name the one before twice from filling the memory.
-const maxWord = 128 << 10
-
-// Expand replaces $(NAME) as the kubelet does.
-func Expand(word string, env map[string]string) string {
-	lookUp, room := expansion.MappingFuncFor(env), maxWord
-	return expansion.Expand(word, func(name string) string {
-		value := lookUp(name)
-		value = value[:min(len(value), room)]
-		room -= len(value)
-		return value
-	})
-}
-
-func expandAll(words []string, env map[string]string) (out []string) {
-	for _, word := range words {
-		out = append(out, Expand(word, env))
-	}
-	return out
-}
-
-func (t *Template) compileProbe(c *v1.Container, in *v1.Probe) *Probe {
-	if in == nil {
-		return nil
-	}
-	t.HasProbes = true
-	p := &Probe{Probe: in}
-	if in.Exec != nil {
-		// A probe's command sees only the literal values.
-		literal := map[string]string{}
-		for _, e := range c.Env {
-			literal[e.Name] = e.Value
-		}
-		p.Program = shell.Compile(c.Image, expandAll(in.Exec.Command, literal), nil)
-	}
-	return p
-}
-
-func compileHook(c *v1.Container, in *v1.LifecycleHandler) *Hook {
-	if in == nil {
-		return nil
-	}
-	h := &Hook{LifecycleHandler: in}
-	if in.Exec != nil {
-		h.Program = shell.Compile(c.Image, in.Exec.Command, nil)
-	}
-	return h
 }
 
 // The users of images that are asked not to run as root: an unknown one's is as

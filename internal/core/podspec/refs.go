@@ -237,3 +237,17 @@ func ConfigMapObject(m *v1.ConfigMap) *Object {
 	}
 	return &Object{Data: data, Binary: m.BinaryData}
 }
+
+// Memory returns about what the object's content takes. It stops counting once that is beyond enough.
+func (o *Object) Memory(enough int) (memory int) {
+	const entry = 64
+	for _, content := range [...]map[string][]byte{o.Data, o.Binary} {
+		for key, value := range content {
+			memory += entry + len(key) + len(value)
+			if memory > enough {
+				return memory
+			}
+		}
+	}
+	return memory
+}

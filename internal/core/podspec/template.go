@@ -35,6 +35,8 @@ type Template struct {
 	HasProbes     bool
 
 	behaviors *behavior.Pod
+	// programMemory and programWork are what the programs that it holds have cost.
+	programMemory, programWork int
 }
 
 // systemCritical is the lowest priority of a critical pod.

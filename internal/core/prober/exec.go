@@ -13,7 +13,7 @@ import (
 	utilexec "k8s.io/utils/exec"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/core/shell"
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
@@ -23,7 +23,7 @@ type execAttempt struct {
 	command []string
 	timeout time.Duration
 	latency time.Duration
-	expires simtime.Time
+	expiry  podTimer
 	judge   func(output string, err error) Outcome
 	// ended is set once the command has.
 	ended *known
@@ -31,15 +31,17 @@ type execAttempt struct {
 
 var errNotRunning = errors.New("rpc error: code = Unknown desc = failed to exec in container: container is in CONTAINER_EXITED state")
 
-func startExec(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, program *shell.Program,
+func startExec(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, source podspec.Command,
 	command []string, timeout time.Duration, judge func(string, error) Outcome,
 ) Attempt {
+	program, work := source.Program()
+	pod.Charge(work)
 	exec := c.Exec(now, program)
 	if exec == nil {
 		return &known{judge("", errNotRunning), now}
 	}
 	return &execAttempt{
-		exec: exec, command: command, timeout: timeout, expires: now.Add(timeout),
+		exec: exec, command: command, timeout: timeout, expiry: newPodTimer(now, pod, timeout),
 		latency: pod.Runtime().Profile.Latency.Exec, judge: judge,
 	}
 }
@@ -49,10 +51,10 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 		result, done := a.exec.Result()
 		var err error
 		switch {
-		case !done && now < a.expires:
+		case !done && now < a.expiry.deadline():
 			return Outcome{}, false
 		case !done && a.exec.Waiting():
-			a.expires = now.Add(a.timeout)
+			a.expiry = newPodTimer(now, a.expiry.pod, a.timeout)
 			return Outcome{}, false
 		case !done:
 			a.exec.Kill(now)
@@ -78,7 +80,7 @@ func (a *execAttempt) Deadline() simtime.Time {
 	if a.ended != nil {
 		return a.ended.at
 	}
-	return a.expires
+	return a.expiry.deadline()
 }
 
 func (a *execAttempt) Abandon(now simtime.Time) {

@@ -17,9 +17,12 @@ import (
 // Hook starts a lifecycle hook, which has no timeout. It has failed if its outcome has an Err.
 // A Warning has the message of a LifecycleHTTPFallback event.
 func Hook(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, hook *podspec.Hook) Attempt {
+	if hook == c.Spec.PreStop {
+		pod.Hurry(now) // the grace period does not wait
+	}
 	switch {
 	case hook.Exec != nil:
-		return startExec(now, pod, c, hook.Program, hook.Exec.Command, simtime.Forever, judgeHook)
+		return startExec(now, pod, c, hook.Command, hook.Exec.Command, simtime.Forever, judgeHook)
 	case hook.HTTPGet != nil:
 		net := network{now: now, pod: pod, container: c.Spec, peer: c, timeout: simtime.Forever}
 		return net.finish(net.httpHook(hook.HTTPGet))

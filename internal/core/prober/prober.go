@@ -66,6 +66,17 @@ func (k *known) Abandon(simtime.Time)                  {}
 
 // Probe starts one of a container's probes.
 func Probe(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, kind behavior.ProbeKind) Attempt {
+	wait := catchUpTime(now, pod, c, c.Spec.Probes[kind])
+	if wait == 0 {
+		return start(now, pod, c, kind)
+	}
+	return &delayed{timer: newPodTimer(now, pod, wait), start: func(now simtime.Time) Attempt { return start(now, pod, c, kind) }}
+}
+
+func start(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, kind behavior.ProbeKind) Attempt {
+	if c.Spec.Index >= freeContainers {
+		pod.Charge(probeWork)
+	}
 	spec := c.Spec.Probes[kind]
 	timeout := simtime.Seconds(int64(max(spec.TimeoutSeconds, 1)))
 	var peer peer = c
@@ -78,7 +89,7 @@ func Probe(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, kin
 	net := network{now: now, pod: pod, container: c.Spec, peer: peer, timeout: timeout}
 	switch {
 	case spec.Exec != nil:
-		return startExec(now, pod, c, spec.Program, spec.Exec.Command, timeout, judgeProbe)
+		return startExec(now, pod, c, spec.Command, spec.Exec.Command, timeout, judgeProbe)
 	case spec.HTTPGet != nil:
 		return net.finish(net.httpProbe(spec.HTTPGet))
 	case spec.TCPSocket != nil:

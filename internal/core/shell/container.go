@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -48,6 +49,9 @@ func (c *Container) Exit() (Exit, bool) {
 
 // Signal sends sig to process 1 from outside. SIGKILL ends the container at once.
 func (c *Container) Signal(now simtime.Time, sig Signal) {
+	if sig != SIGKILL {
+		c.sandbox.Release(now)
+	}
 	m := c.enter(now)
 	if m == nil {
 		return
@@ -66,17 +70,20 @@ func (c *Container) Signal(now simtime.Time, sig Signal) {
 }
 
 // Log returns the latest lines of output. The caller may keep the slice.
-func (c *Container) Log() []LogLine { return c.LogAfter(0) }
+func (c *Container) Log() []LogLine {
+	lines, _ := c.ReadLog(0, math.MaxInt)
+	return lines
+}
 
-// LogAfter is Log without the first offset bytes that were ever written.
-func (c *Container) LogAfter(offset int64) []LogLine {
-	lines := c.Output().After(offset)
+// ReadLog is Log.Read for the container's output.
+func (c *Container) ReadLog(offset int64, most int) (lines []LogLine, from int64) {
+	lines, from = c.Output().Read(offset, most)
 	if c.machine == nil && !c.exited {
 		for i := range lines {
 			lines[i].At = c.at
 		}
 	}
-	return lines
+	return lines, from
 }
 
 // Output returns the log itself, which changes until the exit. A dormant container's lacks the times.

@@ -22,7 +22,6 @@ const (
 	errDenied   errno = "Permission denied"
 	errNotOwner errno = "Operation not permitted"
 	errReadOnly errno = "Read-only file system"
-	errNoSpace  errno = "No space left on device"
 	errBusy     errno = "Device or resource busy"
 	errLoop     errno = "Too many levels of symbolic links"
 	errTooLong  errno = "File name too long"
@@ -174,6 +173,9 @@ func (m *machine) mayExist(pl place) bool {
 	if isUnknown(pl.abs) {
 		return true
 	}
+	if v := m.volumeOf(pl); v != nil && v.incomplete {
+		return true
+	}
 	if pl.mount != nil {
 		v := pl.mount.Volume
 		return v.opaque || !v.projected && m.container.sandbox.foreign
@@ -267,7 +269,8 @@ func (p *proc) store(pl place, n *node) error {
 	v := m.volumeOf(pl)
 	m.charge(500 + 2*len(v.nodes))
 	if len(v.nodes) >= maxFiles && v.get(pl.rel) == nil && !v.dropTombstones() {
-		return errNoSpace
+		m.container.sandbox.Charge(200 * len(v.nodes))
+		v.makeRoom(1)
 	}
 	n.path = strings.Clone(pl.rel)
 	v.put(n)
@@ -278,12 +281,20 @@ func (p *proc) store(pl place, n *node) error {
 // modified notes a change to n.
 func (p *proc) modified(n *node) {
 	n.modTime = p.m.now
+	n.writer = p.m.container.sandbox.metered()
 	p.m.changed(p.job)
-	if v := n.volume; v != nil {
-		if limit := p.m.environment().MemoryLimit; v.bytes > maxVolumeBytes || v.memory && limit > 0 && n.size() > limit {
-			n.setContent(0, []byte(unknownText)) // or the next container would die of it too
-			panic(outOfMemory{})
-		}
+	v := n.volume
+	if v == nil {
+		return
+	}
+	if limit := p.m.environment().MemoryLimit; v.memory && limit > 0 && n.size() > limit {
+		n.resize(0) // or the next container would die of it too
+		panic(outOfMemory{})
+	}
+	for v.Memory() > maxVolumeBytes {
+		// The script is not to blame for the size of one step, so only its pod is charged.
+		p.m.container.sandbox.Charge(200 * len(v.nodes))
+		v.Shed()
 	}
 }
 

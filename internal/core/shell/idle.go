@@ -30,6 +30,7 @@ func rehearse(p *Program) *idlePlan {
 	s.first = c
 	m := c.boot()
 	m.replay()
+	p.work = s.metered().work
 	if c.exited {
 		return nil
 	}

@@ -48,7 +48,9 @@ func (c *Container) Describe() {
 }
 
 func (c *Container) describe() *described {
-	d := new(described(c.host.Describe()))
+	d := &described{Environment: c.host.Describe()}
+	d.memory = d.weigh()
+	c.sandbox.Charge(d.memory)
 	c.host = d
 	return d
 }

@@ -33,21 +33,43 @@ func (b *Log) Written() int64 {
 	return b.written
 }
 
-// After returns what it still has of the bytes after the first offset. The caller may keep the slice.
-func (b *Log) After(offset int64) []LogLine {
+// Read returns what it still has of the bytes after the first offset, but no more than most. They
+// begin at from, which is beyond offset if some were dropped. The caller may keep the slice.
+func (b *Log) Read(offset int64, most int) (lines []LogLine, from int64) {
 	if b == nil {
-		return nil
+		return nil, offset
 	}
 	first, at := len(b.lines), b.written
 	for first > 0 && at > offset {
 		first--
 		at -= int64(len(b.lines[first].Text))
 	}
-	lines := slices.Clone(b.lines[first:])
-	if len(lines) > 0 && at < offset {
-		lines[0].Text = lines[0].Text[offset-at:]
+	skip := max(0, offset-at)
+	for _, line := range b.lines[first:] {
+		if most <= 0 {
+			break
+		}
+		line.Text = line.Text[skip:]
+		if len(line.Text) > most {
+			line.Text = strings.Clone(line.Text[:most])
+		}
+		lines = append(lines, line)
+		most -= len(line.Text) + itemOverhead
+		skip = 0
 	}
-	return lines
+	return lines, max(at, offset)
+}
+
+// Tail returns the offset at which the last lines begin, or else the oldest that it still has.
+func (b *Log) Tail(lines int64) int64 {
+	if b == nil {
+		return 0
+	}
+	at := b.written
+	for _, line := range b.lines[len(b.lines)-int(min(lines, int64(len(b.lines)))):] {
+		at -= int64(len(line.Text))
+	}
+	return at
 }
 
 func (m *machine) writeLog(text string, stderr bool) {
@@ -87,14 +109,21 @@ func (b *Log) trim(spared simtime.Time) {
 
 // Follow makes the log keep more, until the result is called.
 func (c *Container) Follow(now simtime.Time) (leave func()) {
-	m := c.enter(now)
-	if m == nil {
+	if c.enter(now) == nil {
 		return func() {}
 	}
-	m.log.followers++
 	c.replayable = false
+	return c.Keep()
+}
+
+// Keep is Follow for a client that wants only what is there now. It lets no process run.
+func (c *Container) Keep() (leave func()) {
+	if c.machine == nil || c.replayable {
+		return func() {} // the log is as it was at the start
+	}
+	c.machine.log.followers++
 	return func() {
-		if b := c.Output(); b != nil {
+		if b := c.OwnOutput(); b != nil {
 			if b.followers--; b.followers == 0 && len(b.lines) > 0 {
 				b.shrink()
 			}

@@ -64,9 +64,12 @@ type job struct {
 }
 
 // described is a Host that has already been asked.
-type described Environment
+type described struct {
+	Environment
+	memory int
+}
 
-func (d *described) Describe() Environment { return Environment(*d) }
+func (d *described) Describe() Environment { return d.Environment }
 
 // internalError starts the log line of a container that a bug of ours ended.
 const internalError = "kubeletsim: internal error: "
@@ -123,7 +126,7 @@ func (m *machine) runNext(now simtime.Time) (work int) {
 	if p == nil || p.wake > now {
 		return stepWork
 	}
-	m.now = max(m.now, p.wake)
+	m.now = max(m.now, now)
 	j := p.job
 	if j.exec == nil {
 		m.container.replayable = false
@@ -143,12 +146,13 @@ func (m *machine) runNext(now simtime.Time) (work int) {
 	if j.spent = before + work; j.spent >= sliceWork {
 		m.guard(func() { m.park(j) })
 	}
+	m.container.sandbox.Charge(work)
 	return work
 }
 
 // rest credits the job for the time in which it did not run.
 func (j *job) rest(now simtime.Time) {
-	j.spent = max(0, j.spent-int(now.Sub(j.ranAt)/restPerWork))
+	j.spent = max(0, j.spent-int(max(0, now.Sub(j.ranAt))/restPerWork))
 	j.ranAt = now
 	if j.spent == 0 && now > j.parkedUntil.Add(j.pause) {
 		j.pause = 0
@@ -229,6 +233,13 @@ func (m *machine) end(code int) {
 	}
 	c.at, c.code, c.machine, c.host = m.now, uint8(code), nil, nil
 	c.sandbox.remove(c)
+	// A slow client may keep its session for long, and must not keep the machine with it.
+	for _, session := range c.sandbox.metered().sessions {
+		if session.m == m {
+			session.m = nil
+			session.job.leader = &proc{status: session.job.leader.status, unsure: session.job.leader.unsure}
+		}
+	}
 }
 
 // charge counts work, preferably before it is done.
@@ -272,7 +283,7 @@ func (m *machine) environment() *Environment {
 		if !ok {
 			d = m.container.describe()
 		}
-		m.env = (*Environment)(d)
+		m.env = &d.Environment
 	}
 	return m.env
 }

@@ -52,10 +52,12 @@ type proc struct {
 	// unknown is set while it is an unknown program that keeps running, and isServer if that is a well-known server.
 	unknown, isServer bool
 	dead, parked      bool
+	// postponed is set if a hold of the sandbox has moved wake.
+	postponed bool
 }
 
 // then continues with k in a new step.
-func (p *proc) then(k func()) { p.next, p.parked = k, false }
+func (p *proc) then(k func()) { p.next, p.parked, p.postponed = k, false, false }
 
 // block continues with k at wake, or when until holds. until may be nil, and has no effects.
 func (p *proc) block(wake simtime.Time, until func() bool, k func()) {

@@ -26,6 +26,8 @@ type Program struct {
 	isServerImage bool
 	// hasOwnSettings is set if the image may set variables and a user that we do not know.
 	hasOwnSettings bool
+	// memory and work are what it costs to keep and to compile.
+	memory, work int
 }
 
 // Compile analyses a container's command, or a probe's. References like $(VAR)
@@ -43,6 +45,7 @@ func Compile(image string, command, args []string) *Program {
 		p.analyse()
 	}
 	p.idle = rehearse(p)
+	p.weigh()
 	return p
 }
 

@@ -10,6 +10,7 @@ import (
 // ready. It must not be copied once a container has started.
 type Sandbox struct {
 	first   *Container // the running ones, oldest first
+	meter   *meter     // nil until a process has run
 	version uint32
 	// foreign is set once an unknown program has run: it may have written to any volume.
 	foreign bool
@@ -100,7 +101,8 @@ func (s *Sandbox) earliest() (*Container, simtime.Time) {
 			first, at = c, t
 		}
 	}
-	return first, at
+	_, heldUntil := s.Held()
+	return first, max(at, heldUntil)
 }
 
 func (s *Sandbox) poll(now simtime.Time) (work int) {
@@ -154,7 +156,10 @@ func (s *Sandbox) dial(now simtime.Time, r Request) Reply {
 	if c := s.holder(r.Port); c != nil {
 		m := c.awake()
 		m.now = max(m.now, now)
-		m.guard(func() { reply = m.listener(r.Port).answer(r) })
+		m.guard(func() {
+			reply = m.listener(r.Port).answer(r)
+			s.Charge(m.work)
+		})
 		return reply
 	}
 	for c := s.first; c != nil; c = c.next {

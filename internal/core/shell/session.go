@@ -1,6 +1,10 @@
 package shell
 
-import "github.com/kubeletsim/kubeletsim/internal/core/simtime"
+import (
+	"slices"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+)
 
 // SessionOptions are those of kubectl exec.
 type SessionOptions struct{ Stdin, TTY bool }
@@ -19,6 +23,9 @@ func (c *Container) Open(now simtime.Time, p *Program, o SessionOptions) *Sessio
 	if m := c.admit(now, j.exec); m != nil {
 		var stdin *file
 		s.console, stdin = m.newConsole(j, o.Stdin, o.TTY)
+		meter := c.sandbox.metered()
+		meter.sessions = append(meter.sessions, s.console)
+		c.sandbox.Charge(p.work)
 		m.launch(j, stdin, &file{kind: stdoutFile, console: s.console}, &file{kind: stderrFile, console: s.console})
 		c.sandbox.Advance(now)
 	}
@@ -39,11 +46,20 @@ func (s *Session) Result() (ExecResult, bool) {
 // Readable reports whether Read has anything.
 func (s *Session) Readable() bool { return len(s.console.out[0].data)+len(s.console.out[1].data) > 0 }
 
-// Read takes the output so far. Resume must follow.
+// Read takes the output so far, or its next part if it is long: the rest stays in the pod's
+// budget while the client is slow. Resume must follow.
 func (s *Session) Read() (stdout, stderr []byte) {
-	out := &s.console.out
-	stdout, stderr, out[0].data, out[1].data = out[0].data, out[1].data, nil, nil
-	return stdout, stderr
+	return s.console.out[0].take(chunkSize), s.console.out[1].take(chunkSize)
+}
+
+func (p *pipe) take(most int) []byte {
+	n := min(most, len(p.data))
+	part := slices.Clone(p.data[:n])
+	p.data = p.data[:copy(p.data, p.data[n:])]
+	if len(p.data) == 0 {
+		p.data = nil
+	}
+	return part
 }
 
 // Resume runs the processes that were waiting for a Read.
@@ -65,6 +81,7 @@ func (s *Session) CloseStdin(now simtime.Time) { s.act(now, func(c *console) { c
 // SIGHUP only from a terminal, but what it leaves behind would use up the few processes that a container has here.
 func (s *Session) Close(now simtime.Time) {
 	_, ended := s.Result()
+	s.container.sandbox.dropSession(s.console)
 	s.act(now, func(c *console) {
 		c.in.writers, c.out[0].data, c.out[1].data, c.hungUp, c.broken = 0, nil, nil, true, !ended
 		if !ended {
@@ -76,6 +93,7 @@ func (s *Session) Close(now simtime.Time) {
 func (s *Session) act(now simtime.Time, f func(*console)) {
 	if m := s.container.enter(now); m != nil && m == s.console.m {
 		m.guard(func() { f(s.console) })
+		s.container.sandbox.Charge(stepWork)
 	}
 	s.container.sandbox.react(now)
 }

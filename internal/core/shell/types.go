@@ -93,6 +93,8 @@ type File struct {
 	UID  int64
 	// Deferred is set if Data only stands in, and a reader gets the content from the Kubelet.
 	Deferred bool
+	// Own is set if Data was made for this volume, and so counts as its memory.
+	Own bool
 }
 
 // Protocol is what a Request speaks.

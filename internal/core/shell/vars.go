@@ -9,6 +9,8 @@ import (
 // variables lies over the container's environment, which is never copied.
 type variables struct {
 	own map[string]variable
+	// size is the memory of own. It is shared when own is.
+	size *int
 	// shared is set while another process may hold own.
 	shared bool
 	// cleared hides the container's environment.
@@ -82,7 +84,11 @@ func (p *proc) put(name string, v variable, present bool) {
 		p.m.charge(300 + 60*len(p.vars.own))
 		own := make(map[string]variable, len(p.vars.own)+1)
 		maps.Copy(own, p.vars.own)
-		p.vars.own, p.vars.shared = own, false
+		size := 0
+		if p.vars.size != nil {
+			size = *p.vars.size
+		}
+		p.vars.own, p.vars.size, p.vars.shared = own, &size, false
 	}
 	size := 0
 	if old, ok := p.vars.own[name]; ok {
@@ -97,6 +103,7 @@ func (p *proc) put(name string, v variable, present bool) {
 	} else {
 		delete(p.vars.own, name)
 	}
+	*p.vars.size += size
 	p.hold(max(size, -p.held))
 }
 

@@ -16,12 +16,16 @@ type Volume struct {
 	bytes                                      int
 	fsGroup                                    int64
 	grouped, memory, opaque, projected, shared bool
+	// incomplete is set once it has forgotten files, so that any name may be one of theirs.
+	incomplete bool
 }
 
 // node is a file, a directory, a symbolic link, or the tombstone of one.
 type node struct {
 	path   string  // within the volume, from "/"
 	volume *Volume // nil if it is unlinked, or part of the image
+	// writer stands for the pod that changed it last.
+	writer *meter
 	// The content is skipped bytes and then data, so that a large file is cheap.
 	skipped  int64
 	data     []byte
@@ -57,9 +61,9 @@ func (v *Volume) Project(files []File, opaque bool) {
 	for _, n := range v.nodes {
 		n.volume = nil
 	}
-	v.nodes, v.bytes, v.projected, v.opaque = nil, 0, true, opaque
+	v.nodes, v.bytes, v.projected, v.opaque, v.incomplete = nil, 0, true, opaque, false
 	for _, f := range files {
-		n := &node{path: path.Join("/", f.Path), data: f.Data, borrowed: true, mode: f.Mode.Perm(), uid: f.UID, gid: v.fsGroup}
+		n := &node{path: path.Join("/", f.Path), data: f.Data, borrowed: !f.Own, mode: f.Mode.Perm(), uid: f.UID, gid: v.fsGroup}
 		dirMode := fs.ModeDir | 0o755
 		if n.deferred = f.Deferred; v.grouped {
 			n.mode, dirMode = n.mode|0o440, dirMode|fs.ModeSetgid
@@ -80,13 +84,14 @@ func (v *Volume) has(name string) bool {
 	return n != nil && !n.removed
 }
 
-// Create makes a file or, by its Mode, a directory, unless the path is taken or the volume full.
+// Create makes a file or, by its Mode, a directory, unless the path is taken.
 // With the Path "", the volume itself is that.
 func (v *Volume) Create(f File) {
 	name := path.Join("/", f.Path)
-	if v.has(name) || len(name) > maxPath || len(v.nodes)+strings.Count(name, "/") > maxFiles || v.bytes > maxVolumeBytes {
+	if v.has(name) || len(name) > maxPath {
 		return
 	}
+	v.makeRoom(strings.Count(name, "/"))
 	v.put(&node{path: name, data: f.Data, borrowed: true, mode: f.Mode, gid: v.fsGroup})
 	if !f.Mode.IsDir() {
 		f.Mode = fs.ModeDir | 0o755
@@ -109,8 +114,13 @@ func (v *Volume) MakeSubPath(from, subPath string) {
 // Opaque reports whether the volume may hold files that we do not know of.
 func (v *Volume) Opaque() bool { return v.opaque }
 
-// Memory is the number of bytes that the volume keeps.
-func (v *Volume) Memory() int { return v.bytes }
+// Memory is the number of bytes that the volume keeps. v may be nil.
+func (v *Volume) Memory() int {
+	if v == nil {
+		return 0
+	}
+	return v.bytes + nodeMemory*len(v.nodes)
+}
 
 // Size is the total length of the files, in bytes.
 func (v *Volume) Size() int64 {

@@ -66,7 +66,9 @@ func (r reader) nodeSource(send func(engine.Input)) source {
 }
 
 func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
-	changed := func(pod request.Pod) { send(engine.PodChanged{Pod: pod}) }
+	changed := func(pod *v1.Pod) {
+		send(engine.PodSeen{Node: pod.Spec.NodeName, UID: pod.UID, Status: &pod.Status, Convert: func(then func(request.Pod)) { r.convert(ctx, pod, then) }})
+	}
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			send(engine.PodListBegins{})
@@ -85,14 +87,14 @@ func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
 			if e.Type == watch.Deleted {
 				send(engine.PodDeleted{Node: pod.Spec.NodeName, UID: pod.UID})
 			} else {
-				r.convert(ctx, pod, changed)
+				changed(pod)
 			}
 		},
 	}
 }
 
 // listPods calls startOver if the pods that it has passed on so far no longer count.
-func (r reader) listPods(ctx context.Context, fieldSelector string, startOver func(), each func(request.Pod)) (string, error) {
+func (r reader) listPods(ctx context.Context, fieldSelector string, startOver func(), each func(*v1.Pod)) (string, error) {
 	begun := false
 	return Pages(ctx, r.client.Watching().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: fieldSelector}, func(page *v1.PodList, first bool) {
 		if first && begun {
@@ -101,13 +103,14 @@ func (r reader) listPods(ctx context.Context, fieldSelector string, startOver fu
 		begun = true
 		for i := range page.Items {
 			// A copy, so that what is kept of one pod does not keep the whole page.
-			r.convert(ctx, new(page.Items[i]), each)
+			each(new(page.Items[i]))
 		}
 	})
 }
 
 func (r reader) podsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
-	_, err = r.listPods(ctx, OnNode(node), func() { pods = nil }, func(pod request.Pod) { pods = append(pods, pod) })
+	keep := func(pod request.Pod) { pods = append(pods, pod) }
+	_, err = r.listPods(ctx, OnNode(node), func() { pods = nil }, func(pod *v1.Pod) { r.convert(ctx, pod, keep) })
 	return pods, err
 }
 

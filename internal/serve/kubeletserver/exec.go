@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"time"
 
@@ -23,6 +24,7 @@ const (
 // target is the running container that an exec or an attach is for.
 type target struct {
 	node
+	client    *client
 	pod       *kubelet.ServedPod
 	container *fakeruntime.Container
 	// These are copies, since a resize replaces the container's spec.
@@ -31,8 +33,8 @@ type target struct {
 }
 
 // findTarget has replied if it returns false.
-func findTarget(w http.ResponseWriter, r *http.Request, n node) (target, bool) {
-	t := target{node: n}
+func findTarget(w http.ResponseWriter, r *http.Request, n node, c *client) (target, bool) {
+	t := target{node: n, client: c}
 	var err error
 	n.call(func(simtime.Time) {
 		if t.pod = n.podOf(r); t.pod == nil {
@@ -75,17 +77,25 @@ func (t target) feed(ctx context.Context, s streams, writable func() bool, write
 // awaitRoom waits for a command that is not reading. The connection is then
 // not read either, so only a write can show that the client has gone.
 func (t target) awaitRoom(ctx context.Context, s streams, writable func() bool) error {
+	defer t.client.stalling(fromClient)()
 	for {
 		waiting, cancel := context.WithTimeout(ctx, nudgePeriod)
 		err := t.await(waiting, writable)
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
+		t.client.inputPilesUp()
 		s.nudge()
 	}
 }
 
-func exec(w http.ResponseWriter, r *http.Request, n node) {
+// send writes to the client, which may take for ever.
+func (t target) send(s streams, stdout, stderr []byte) error {
+	defer t.client.stalling(toClient)()
+	return s.write(stdout, stderr)
+}
+
+func exec(w http.ResponseWriter, r *http.Request, n node, c *client) {
 	command := r.URL.Query()["command"]
 	if len(command) == 0 {
 		http.Error(w, "there is no command to run", http.StatusBadRequest)
@@ -96,9 +106,10 @@ func exec(w http.ResponseWriter, r *http.Request, n node) {
 		http.Error(w, "kubeletsim does not simulate tar, which kubectl cp needs; pass a file through cat, as in: kubectl exec -i POD -- sh -c 'cat >FILE'", http.StatusNotImplemented)
 		return
 	}
-	if t, ok := findTarget(w, r, n); ok {
-		program := shell.Compile(t.image, command, nil)
-		serveStreams(w, r, execRequest, func(ctx context.Context, s streams) error { return t.exec(ctx, s, program) })
+	if t, ok := findTarget(w, r, n, c); ok {
+		serveStreams(w, r, execRequest, func(ctx context.Context, s streams) error {
+			return t.exec(ctx, s, shell.Compile(t.image, command, nil))
+		})
 	}
 }
 
@@ -132,9 +143,10 @@ func (t target) exec(ctx context.Context, s streams, program *shell.Program) err
 		t.call(func(simtime.Time) {
 			stdout, stderr = session.Read()
 			result, ended = session.Result()
+			ended = ended && !session.Readable()
 		})
 		t.act(t.pod, session.Resume)
-		if err := s.write(stdout, stderr); err != nil {
+		if err := t.send(s, stdout, stderr); err != nil {
 			return err
 		}
 	}
@@ -148,10 +160,10 @@ func (t target) exec(ctx context.Context, s streams, program *shell.Program) err
 	return nil
 }
 
-func attach(w http.ResponseWriter, r *http.Request, n node) {
-	if t, ok := findTarget(w, r, n); ok {
+func attach(w http.ResponseWriter, r *http.Request, n node, c *client) {
+	if t, ok := findTarget(w, r, n, c); ok {
 		// From before the upgrade, so that a client misses nothing once it has its streams.
-		reader := &logReader{node: n, container: t.container}
+		reader := &logReader{node: n, container: t.container, end: math.MaxInt64}
 		defer reader.follow(t.pod)()
 		n.call(func(simtime.Time) { reader.offset = t.container.Logged() })
 		serveStreams(w, r, attachRequest, func(ctx context.Context, s streams) error { return t.attach(ctx, s, reader) })
@@ -176,6 +188,7 @@ func (t target) attach(ctx context.Context, s streams, reader *logReader) error 
 	} else {
 		discard(s.stdin)
 	}
+	var last int64
 	for ended := false; !ended; {
 		err := t.await(attached, reader.hasNews)
 		detached := errors.Is(err, context.Canceled) && ctx.Err() == nil
@@ -183,7 +196,14 @@ func (t target) attach(ctx context.Context, s streams, reader *logReader) error 
 			return err
 		}
 		var lines []logLine
-		t.call(func(simtime.Time) { lines, ended = reader.read() })
+		t.call(func(simtime.Time) {
+			lines, ended = reader.read()
+			// A client that detaches still gets what there is by now.
+			if detached && last == 0 {
+				last = t.container.Logged()
+			}
+			detached = detached && reader.offset >= last
+		})
 		t.act(t.pod, func(simtime.Time) {}) // the loop then looks again at the input that waits for this
 		var stdout, stderr []byte
 		for _, line := range lines {
@@ -193,7 +213,7 @@ func (t target) attach(ctx context.Context, s streams, reader *logReader) error 
 				stdout = append(stdout, line.Text...)
 			}
 		}
-		if err := s.write(stdout, stderr); err != nil || detached {
+		if err := t.send(s, stdout, stderr); err != nil || detached {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package kubeletserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -21,6 +22,8 @@ type logReader struct {
 	node      node
 	container *fakeruntime.Container
 	offset    int64
+	// end is the offset to stop at, for a client that does not follow.
+	end int64
 }
 
 type logLine struct {
@@ -40,21 +43,31 @@ func (l *logReader) hasNews() bool {
 	return l.container.Exit != nil || l.container.Logged() != l.offset
 }
 
+// read returns the next part, which is short, since a stuck client keeps it. ended is set with the last of a container that has exited.
 func (l *logReader) read() (lines []logLine, ended bool) {
-	for _, line := range l.container.LogAfter(l.offset) {
-		lines = append(lines, logLine{line, l.node.wall.Stamp(line.At)})
+	part, from := l.container.ReadLog(l.offset, chunkSize)
+	if from > l.offset && len(part) > 0 {
+		gap := fmt.Sprintf("kubeletsim: %d bytes of this log were dropped before they could be sent\n", from-l.offset)
+		lines = append(lines, logLine{shell.LogLine{Text: gap, Stderr: true}, l.node.wall.Stamp(part[0].At)})
 	}
-	l.offset = l.container.Logged()
-	return lines, l.container.Exit != nil
+	l.offset = from
+	for _, line := range part {
+		if l.offset >= l.end {
+			break
+		}
+		lines = append(lines, logLine{line, l.node.wall.Stamp(line.At)})
+		l.offset += int64(len(line.Text))
+	}
+	return lines, l.offset >= l.end || l.container.Exit != nil && l.offset == l.container.Logged()
 }
 
-func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
+func containerLogs(w http.ResponseWriter, r *http.Request, n node, c *client) {
 	options, err := parseLogOptions(r.URL.Query())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	reader, format, name := logReader{node: n}, logFormat{options: options, room: math.MaxInt64}, r.PathValue("container")
+	reader, format, name := logReader{node: n, end: math.MaxInt64}, logFormat{options: options, room: math.MaxInt64}, r.PathValue("container")
 	var pod *kubelet.ServedPod
 	n.call(func(now simtime.Time) {
 		if pod = n.podOf(r); pod != nil {
@@ -80,16 +93,32 @@ func containerLogs(w http.ResponseWriter, r *http.Request, n node) {
 	var lines []logLine
 	var ended bool
 	read := func(simtime.Time) { lines, ended = reader.read() }
-	n.call(read)
+	leave := func() {}
+	n.call(func(now simtime.Time) {
+		reader.offset = reader.container.LogTail(*cmp.Or(options.TailLines, new(int64(math.MaxInt64))))
+		if !options.Follow {
+			reader.end = reader.container.Logged()
+		}
+		read(now)
+		if !ended && !options.Follow {
+			// The rest must not be dropped while the first part is on its way.
+			leave = reader.container.Keep()
+		}
+	})
+	defer n.call(func(simtime.Time) { leave() })
 	w.Header().Set("Content-Type", "text/plain")
 	// The API server's WebSocket drops the bytes that it reads together with the end of a body. Over HTTP/1.1
 	// they come apart only if it is the connection that ends the body, and neither a length nor a last chunk.
 	w.Header().Set("Transfer-Encoding", "identity")
-	for lines = tail(lines, options.TailLines); ; n.call(read) {
-		if _, err := w.Write(format.render(lines)); err != nil || ended || !options.Follow || format.room == 0 {
+	for ; ; n.call(read) {
+		sent := c.stalling(toClient)
+		_, err := w.Write(format.render(lines))
+		if err != nil || ended || format.room == 0 {
 			return
 		}
-		if http.NewResponseController(w).Flush() != nil || n.await(r.Context(), reader.hasNews) != nil {
+		err = http.NewResponseController(w).Flush()
+		sent()
+		if err != nil || n.await(r.Context(), reader.hasNews) != nil {
 			hangUp()
 		}
 	}
@@ -100,13 +129,6 @@ func refuse(w http.ResponseWriter, code int, err error) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(code)
 	_, _ = w.Write([]byte(err.Error()))
-}
-
-func tail(lines []logLine, most *int64) []logLine {
-	if most == nil || *most >= int64(len(lines)) {
-		return lines
-	}
-	return lines[len(lines)-int(*most):]
 }
 
 // logFormat turns lines into a reply.

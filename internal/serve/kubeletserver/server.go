@@ -34,6 +34,7 @@ type Server struct {
 	groups  Groups
 	cluster kubernetes.Interface
 	guard   *guard
+	clients clients
 	mux     *http.ServeMux
 }
 
@@ -44,11 +45,11 @@ func New(groups Groups, cluster kubernetes.Interface, log klog.Logger) *Server {
 	s.routeUsage()
 	s.route("GET /pods", s.pods)
 	s.route("GET /pods/{$}", s.pods)
-	s.route("GET /containerLogs/{namespace}/{pod}/{container}", containerLogs)
+	s.route("GET /containerLogs/{namespace}/{pod}/{container}", s.clients.admitting(containerLogs))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		for _, pod := range []string{"/{namespace}/{pod}", "/{namespace}/{pod}/{uid}"} {
-			s.route(method+" /exec"+pod+"/{container}", exec)
-			s.route(method+" /attach"+pod+"/{container}", attach)
+			s.route(method+" /exec"+pod+"/{container}", s.clients.admitting(exec))
+			s.route(method+" /attach"+pod+"/{container}", s.clients.admitting(attach))
 			s.route(method+" /portForward"+pod, portForward)
 		}
 	}

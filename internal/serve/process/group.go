@@ -71,6 +71,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 		g.grants = append(g.grants, csi.Permissions()...)
 	}
 
+	own.Groups = len(all.Groups)
 	own.ProcessID = strings.ToLower(rand.Text()[:8])
 	own.Warn = func(message string) { g.log.Info(message) }
 	g.loop = loop.New(engine.New(own.Config), server, clock.RealClock{})

@@ -145,6 +145,7 @@ func TestErrors(t *testing.T) {
 		{strings.ReplaceAll(podHead+"---\n"+podHead, "\n", "\r"), "f:1: more follows this object"},
 		{"#\n---\n" + podHead + "a: b: c", "f:6: not valid YAML or JSON: mapping values"},
 		{"a\x00:\x00", "f:1: not valid YAML or JSON: control characters are not allowed; save the file as UTF-8"},
+		{podHead + "spec:\n\ta: b", "f:5: not valid YAML or JSON: found character that cannot start any token; indent with spaces"},
 		{"kind: Job", `f:1: Job "": it has no apiVersion; add one, as in apiVersion: batch/v1`},
 		{"apiVersion: v1", "f:1: this object has no kind"},
 		{"[" + jsonPod + "]", "f:1: this is no Kubernetes object"},

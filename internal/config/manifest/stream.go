@@ -123,8 +123,11 @@ func (s stream) syntaxError(err error, line int) error {
 		line += inDocument - 1
 		cause = cause[len(found[0]):]
 	}
-	if strings.Contains(cause, "control characters") {
+	switch {
+	case strings.Contains(cause, "control characters"):
 		cause += "; save the file as UTF-8 text"
+	case strings.Contains(cause, "cannot start any token"):
+		cause += "; indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
 	}
 	return s.at(line).Errorf("not valid YAML or JSON: %s", cause)
 }

@@ -169,6 +169,8 @@ type Result struct {
 	Err     error
 	// RetryAfter is how long the server asked to be left alone.
 	RetryAfter time.Duration
+	// Login is how long the request waited for a credential plugin, and so was not with the server.
+	Login time.Duration
 	// Version is that of the pod or Lease after a write.
 	Version uint64
 	// Node, Object and Pods answer the requests about those.

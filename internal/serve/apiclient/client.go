@@ -91,7 +91,9 @@ func (c *Client) Carry(ctx context.Context, r request.Request, send func(context
 		timeout, longestPause = heartbeatTimeout, maxHeartbeatRetryAfter
 	}
 	var result request.Result
+	began := time.Now()
 	err := c.logIn(ctx, conn)
+	login := time.Since(began)
 	if err == nil {
 		result, err = c.within(ctx, conn, timeout, send)
 	}
@@ -101,6 +103,7 @@ func (c *Client) Carry(ctx context.Context, r request.Request, send func(context
 	if err != nil {
 		result = classify(err, longestPause)
 	}
+	result.Login = login
 	c.failures.note(ctx, r, result)
 	return result
 }

@@ -19,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
@@ -181,6 +182,15 @@ func TestManyFailuresAreOneLine(t *testing.T) {
 	client.Do(ctx, "sim-0", aDelete)
 	g.Expect(lines).To(Receive(ContainSubstring("answers again")))
 	g.Expect(lines).To(BeEmpty())
+}
+
+func TestAPartOfTheTrustBundlesIsNotProjected(t *testing.T) {
+	group := newGroup(t, Config{REST: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+		_, _ = io.WriteString(w, `{"metadata": {"continue": "more"}, "items": [{}]}`)
+	})})
+	source := &v1.ClusterTrustBundleProjection{SignerName: new("example.com/signer"), LabelSelector: &metav1.LabelSelector{}}
+	NewWithT(t).Expect(group.Objects.readTrustBundle(t.Context(), source)).To(HaveField("Problem", ContainSubstring("at most 1000")))
 }
 
 func TestAnEventThatHasExpiredIsMadeAgain(t *testing.T) {

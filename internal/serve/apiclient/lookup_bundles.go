@@ -41,6 +41,9 @@ func (o *Objects) readTrustBundle(ctx context.Context, source *v1.ClusterTrustBu
 	switch {
 	case err != nil:
 		return nil, err
+	case list.Continue != "":
+		// A file with only some of the anchors would pass for a whole one.
+		return &podspec.Object{Problem: fmt.Sprintf("kubeletsim projects at most %d ClusterTrustBundles into one file", mostBundles)}, nil
 	case len(list.Items) == 0:
 		return noBundles, nil
 	}

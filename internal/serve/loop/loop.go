@@ -190,7 +190,7 @@ func (l *Loop) work(ctx context.Context, jobs <-chan answer) {
 			}
 			began := time.Now()
 			a.Result = l.server.Do(ctx, a.From(), a.Request)
-			a.took = time.Since(began)
+			a.took = time.Since(began) - a.Login
 			l.answers <- a
 		}
 	}

@@ -339,9 +339,12 @@ func TestLoopSaysWhoIsSlow(t *testing.T) {
 		pods    int
 		want    string
 	}{
-		"late timers":   {takes(0), 3 * time.Second, 0, us + "its loop ran"},
-		"short of CPU":  {takes(300 * time.Millisecond), 240 * time.Millisecond, 1500, us + "requests were up to"},
-		"slow leases":   {takes(7*time.Second, request.Leases), 0, 0, server + "heartbeats were up to 7s late, and it took up to 7s"},
+		"late timers":  {takes(0), 3 * time.Second, 0, us + "its loop ran"},
+		"short of CPU": {takes(300 * time.Millisecond), 240 * time.Millisecond, 1500, us + "requests were up to"},
+		"slow leases":  {takes(7*time.Second, request.Leases), 0, 0, server + "heartbeats were up to 7s late, and it took up to 7s"},
+		"slow login": {func(request.Request) (time.Duration, *request.Result) {
+			return 12 * time.Second, &request.Result{Outcome: request.Unavailable, Login: 12 * time.Second}
+		}, 0, 0, "The kubeconfig's credential plugin is the bottleneck: requests waited up to 12s"},
 		"slow statuses": {takes(3*time.Second, request.Statuses), 0, 1500, server + "pod statuses waited"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -45,6 +45,8 @@ type delays struct {
 	// A request takes up room in its lane while it is with the server, and while
 	// it or its answer waits for this process. These are the sums of each.
 	server, own time.Duration
+	// login is the longest wait for a credential plugin.
+	login time.Duration
 }
 
 // starved reports whether the process is short of CPU, even if no timer is very late.
@@ -78,7 +80,8 @@ func (m *meter) answered(now simtime.Time, a answer) {
 	lane := &m.lanes[a.Lane()]
 	lane.Requests++
 	m.worst.server += a.took
-	m.worst.own += max(0, now.Sub(a.sentAt)-a.took)
+	m.worst.own += max(0, now.Sub(a.sentAt)-a.took-a.Login)
+	m.worst.login = max(m.worst.login, a.Login)
 	if lane.Server += a.took; a.Outcome == request.Unavailable || a.Outcome == request.Refused {
 		lane.Failures++
 	}
@@ -106,6 +109,8 @@ func (l *Loop) review(now simtime.Time) {
 		return
 	case worst.loop > noticeableLag:
 		message = fmt.Sprintf("The simulator is the bottleneck: its loop ran %v late. %s", round(worst.loop), cure)
+	case worst.login > noticeableLateness:
+		message = fmt.Sprintf("The kubeconfig's credential plugin is the bottleneck: requests waited up to %v for it. Use credentials that last longer.", round(worst.login))
 	case worst.starved() && (worst.lease > noticeableLateness || worst.status > noticeableBacklog):
 		message = fmt.Sprintf("The simulator is the bottleneck: requests were up to %v late, and spent %.0f%% of their time waiting for it. %s",
 			round(max(worst.lease, worst.status)), 100*worst.own.Seconds()/(worst.own+worst.server).Seconds(), cure)

@@ -80,8 +80,13 @@ func (w *Worker) begin() {
 	}
 }
 
+// revive gives restored containers their processes back. A long replay leaves room for other pods between its slices.
 func (w *Worker) revive() {
-	w.rt.Revive(w.now, w.host.Loops().LastAlive)
+	done := w.rt.Revive(w.now, w.host.Loops().LastAlive)
+	if !done {
+		w.sleep(time.Millisecond, (*Worker).revive)
+		return
+	}
 	w.wakeProbes()
 	w.then((*Worker).dispatch)
 }

@@ -183,7 +183,32 @@ func (p *probeWorker) Status() prober.Status {
 
 // Probe implements prober.Target.
 func (p *probeWorker) Probe(now simtime.Time) prober.Attempt {
-	return prober.Probe(now, p.pod.rt, p.container().Instance, p.kind)
+	c := p.container().Instance
+	excuse := c.ProbeExcuse(now, p.kind)
+	attempt := prober.Probe(now, p.pod.rt, c, p.kind)
+	if excuse == nil {
+		return attempt
+	}
+	return excusedAttempt{attempt, excuse}
+}
+
+// excusedAttempt passes if it fails only for what a restart of the simulator has lost.
+type excusedAttempt struct {
+	prober.Attempt
+	excuse func(passed bool) bool
+}
+
+// Poll implements prober.Attempt.
+func (a excusedAttempt) Poll(now simtime.Time) (prober.Outcome, bool) {
+	outcome, done := a.Attempt.Poll(now)
+	if !done {
+		return outcome, false
+	}
+	passed := outcome.Result == probe.Success || outcome.Result == probe.Warning
+	if a.excuse(passed) {
+		return prober.Outcome{Result: probe.Success, Until: outcome.Until}, true
+	}
+	return outcome, true
 }
 
 // Report implements prober.Target.

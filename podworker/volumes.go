@@ -3,10 +3,13 @@ package podworker
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
@@ -41,10 +44,20 @@ func (w *Worker) volumeRefs(token bool) (refs []int) {
 func (w *Worker) neededRefs() []int {
 	refs := slices.DeleteFunc(w.volumeRefs(false), func(ref int) bool { return w.rt.Template.Refs[ref].Kind == podspec.Certificate })
 	for i := range w.rt.Template.Containers {
-		refs = append(refs, w.rt.Template.Containers[i].EnvRefs...)
+		spec := &w.rt.Template.Containers[i]
+		refs = append(refs, spec.EnvRefs...)
+		if slices.ContainsFunc(slices.Concat(spec.Command, spec.Args), mentionsService) {
+			refs = append(refs, w.rt.Template.Ref(podspec.Services, podspec.APIService))
+		}
 	}
 	slices.Sort(refs)
 	return slices.Compact(refs)
+}
+
+// mentionsService reports whether a word of a command line holds the name of a Service's variable.
+func mentionsService(word string) bool {
+	names := strings.FieldsFunc(word, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(names, shell.IsServiceVariable)
 }
 
 // nextPoll returns when a sync that polls for its volumes first sees what is so from t on.

@@ -61,17 +61,6 @@ func (p *Pod) TakeLosses() (losses []string) {
 // holder is a Pod as budget.Holder.
 type holder Pod
 
-// instances yields the containers that the pod still has a record of.
-func (h *holder) instances(yield func(*Container) bool) {
-	for _, slot := range h.slots {
-		for _, c := range [...]*Container{slot.Previous, slot.Current} {
-			if c != nil && !yield(c) {
-				return
-			}
-		}
-	}
-}
-
 func (c *Container) ownLog() *shell.Log {
 	switch {
 	case c.process != nil:
@@ -113,7 +102,7 @@ func (h *holder) files(yield func(*shell.Volume) bool) {
 			return
 		}
 	}
-	for c := range h.instances {
+	for c := range (*Pod)(h).instances {
 		if c.process != nil && !yield(c.process.Files()) {
 			return
 		}
@@ -135,7 +124,7 @@ func (h *holder) share() {
 			kept = append(kept, o)
 		}
 	}
-	for c := range h.instances {
+	for c := range (*Pod)(h).instances {
 		for program := range c.programs {
 			budget.Use(program, program.Memory)
 			kept = append(kept, program)
@@ -163,7 +152,7 @@ type footprint struct{ logs, files, sessions, objects, processes int }
 func (f footprint) total() int { return f.logs + f.files + f.sessions + f.objects + f.processes }
 
 func (h *holder) footprint() (f footprint) {
-	for c := range h.instances {
+	for c := range (*Pod)(h).instances {
 		f.logs += c.logMemory()
 		f.processes += c.processMemory()
 	}
@@ -195,7 +184,7 @@ func (h *holder) Shed(now simtime.Time) {
 	var loss string
 	switch {
 	case f.logs >= matters:
-		for _, c := range largest(h.instances, (*Container).logMemory) {
+		for _, c := range largest((*Pod)(h).instances, (*Container).logMemory) {
 			c.ownLog().Shed()
 		}
 		loss = "its oldest log lines are dropped"
@@ -234,7 +223,7 @@ func (h *holder) shedObjects() {
 }
 
 func (h *holder) shedProcesses(now simtime.Time) (loss string) {
-	for _, c := range largest(h.instances, (*Container).processMemory) {
+	for _, c := range largest((*Pod)(h).instances, (*Container).processMemory) {
 		if !c.process.Doze(c) {
 			c.process.GiveUp(now, c)
 			loss = "the commands that keep the most are no longer simulated, and run on as unknown programs"

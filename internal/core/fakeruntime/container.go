@@ -64,6 +64,8 @@ type Container struct {
 	pod      *Pod
 	process  *shell.Container
 	scripted scriptedEnd
+	// doubt is nil unless a restart of the simulator has lost something that the instance may depend on.
+	doubt *doubt
 }
 
 // scriptedEnd is an end that an annotation or a rule asks for, not the program.
@@ -140,7 +142,10 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 	program := c.program()
 	cause := program.StartError()
 	if cause == "" {
-		c.run(program, false)
+		c.writeMemo(program)
+		c.inheritDoubt()
+		c.run(program)
+		c.review(now)
 		exit, _ := c.process.Exit()
 		if cause = exit.StartError; cause == "" {
 			p.reap(now)
@@ -174,18 +179,28 @@ func (c *Container) program() *shell.Program {
 	case c.Spec.Program != nil:
 		return c.Spec.Program
 	default:
-		// The kubelet has checked the environment.
-		env, _ := c.pod.Scope().Env(c.Spec)
-		program := c.Spec.Compile(env)
+		program := c.Spec.Compile(c.environment(c.pod.Scope()))
 		c.pod.Charge(program.Work())
 		return program
 	}
 }
 
-func (c *Container) run(program *shell.Program, resumed bool) {
+func (c *Container) purpose() Purpose { return PurposeOf(c.pod.Spec, c.Spec, c.pod.runtime.FromKWOK) }
+
+// runTime returns for how long an unknown program works in this container.
+func (c *Container) runTime() time.Duration {
+	return c.Plan().RunTime.Or(c.purpose().RunTime(c.pod.runtime.Profile.RunTime))
+}
+
+func (c *Container) startOptions() shell.StartOptions {
+	return shell.StartOptions{
+		UnknownRunTime: c.runTime(), ServersStay: c.purpose() == Works,
+		Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Key: c.pod.key(c.Spec, c.Attempt),
+	}
+}
+
+func (c *Container) run(program *shell.Program) {
 	plan, usual := c.Plan(), c.pod.runtime.Profile.RunTime
-	purpose := PurposeOf(c.pod.Spec, c.Spec, c.pod.runtime.FromKWOK)
-	runTime := plan.RunTime.Or(purpose.RunTime(usual))
 	if narrate := c.pod.runtime.Narrate; narrate != nil {
 		program = program.Narrated(func(reading string) { narrate(c.Spec.Name, reading) })
 	}
@@ -195,10 +210,7 @@ func (c *Container) run(program *shell.Program, resumed bool) {
 			c.scripted.kind = endIfIdle
 		}
 	}
-	c.process = c.pod.processes.Start(c.StartedAt, program, c, shell.StartOptions{
-		UnknownRunTime: runTime, ServersStay: purpose == Works,
-		Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Resumed: resumed, Key: c.pod.key(c.Spec, c.Attempt),
-	})
+	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions())
 }
 
 // strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.
@@ -234,11 +246,7 @@ func (c *Container) Kill(now simtime.Time) {
 
 // reap turns the end of the process, or a scripted end, into the container's exit.
 func (c *Container) reap(now simtime.Time) {
-	var exit shell.Exit
-	ended := false
-	if c.process != nil {
-		exit, ended = c.process.Exit()
-	}
+	exit, ended := c.review(now)
 	if at := c.scripted.at; at <= now && (!ended || at < exit.At) {
 		if c.scripted.kind == endIfIdle && (ended || c.pod.processes.Deadline() != simtime.Never) {
 			c.scripted.at = now.Add(c.pod.runtime.Profile.RunTime)
@@ -260,6 +268,8 @@ func (c *Container) reap(now simtime.Time) {
 }
 
 func (c *Container) end(at simtime.Time, t Termination) {
+	// Until this process took over, the status showed the container running.
+	at = max(at, c.pod.runtime.TakenOver)
 	t.ID, t.StartedAt, t.FinishedAt = c.ID, c.StartedAt, at
 	switch {
 	case t.Reason != "":
@@ -277,7 +287,7 @@ func (c *Container) end(at simtime.Time, t Termination) {
 		}
 	}
 	c.retire(at)
-	c.Exit, c.process = &t, nil
+	c.Exit, c.process, c.doubt = &t, nil, nil
 	c.pod.changed(c.ReportedAt())
 }
 

@@ -152,6 +152,7 @@ func (d *onDemand) Follow(now simtime.Time, mount int32) bool {
 	if v.IsToken() || !p.runtime.Profile.LookUps {
 		return true
 	}
+	(*Container)(d).readsProjection(now, mount)
 	for _, ref := range v.Refs {
 		r := p.readOf(ref)
 		if !r.followed {
@@ -170,6 +171,9 @@ func (d *onDemand) Deferred(now simtime.Time, mount int32, name string) ([]byte,
 	ref := p.Template.FileRef(v, name)
 	if ref < 0 {
 		return nil, true
+	}
+	if p.dormant && d.doubt != nil && p.Object(ref) == nil {
+		return []byte(shell.Lost), true
 	}
 	lasts := syncPeriod
 	if o := p.Object(ref); o != nil && o.Renewal != nil {

@@ -40,7 +40,11 @@ type Pod struct {
 	IP      netip.Addr
 	Sandbox SandboxState
 	holdsIP bool
+	// dormant is set from the restoring of the containers until they have been revived.
 	dormant bool
+	// restored is set if an earlier process of the simulator ran the pod, and
+	// gaps if its scripts may then have written more than they did in the replay.
+	restored, gaps bool
 	// sandboxes counts the sandboxes so far.
 	sandboxes uint16
 
@@ -49,6 +53,8 @@ type Pod struct {
 	// seen is nil until a process looks at something that is the pod's own.
 	seen       *seen
 	unobserved simtime.Time
+	// replay is nil unless Revive has begun and not finished.
+	replay *replay
 }
 
 // Slot holds the newest two instances of one container.
@@ -163,6 +169,7 @@ func (p *Pod) RunSandbox(now simtime.Time) error {
 
 // StopSandbox kills whatever still runs, and frees the address.
 func (p *Pod) StopSandbox(now simtime.Time) {
+	p.finishReplay(now)
 	for _, slot := range p.slots {
 		if slot.Current != nil {
 			slot.Current.Kill(now)
@@ -184,6 +191,7 @@ const LostPower = "Unknown"
 // PowerOff ends everything as a reboot does. The runtime finds the containers
 // dead when it is next up, and cannot say why.
 func (p *Pod) PowerOff(now simtime.Time) {
+	p.finishReplay(now)
 	p.Advance(now)
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
@@ -206,7 +214,7 @@ func (p *Pod) Discard() {
 			slot.Current.retire(0)
 		}
 	}
-	p.slots = nil
+	p.slots, p.replay = nil, nil
 	p.StopSandbox(0)
 	p.Close()
 	p.Init(p.runtime, p.Spec)
@@ -220,10 +228,13 @@ func (p *Pod) Remove(index int) {
 
 // Deadline returns when Advance is next needed.
 func (p *Pod) Deadline() simtime.Time {
+	if p.replay != nil {
+		return simtime.Never
+	}
 	next := p.processes.Deadline()
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
-			next = min(next, c.scripted.at)
+			next = min(next, c.scripted.at, c.foreseenEnd())
 		}
 	}
 	return next
@@ -231,6 +242,9 @@ func (p *Pod) Deadline() simtime.Time {
 
 // Advance runs the pod's processes up to now.
 func (p *Pod) Advance(now simtime.Time) {
+	if p.replay != nil {
+		return // Revive alone moves a replay on.
+	}
 	if p.processes.Deadline() <= now {
 		p.processes.Advance(now)
 	}
@@ -239,6 +253,9 @@ func (p *Pod) Advance(now simtime.Time) {
 
 // reap must follow everything that lets a process run.
 func (p *Pod) reap(now simtime.Time) {
+	if p.replay != nil {
+		return
+	}
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
 			c.reap(now)

@@ -43,6 +43,9 @@ func (c *Container) Dial(now simtime.Time, r shell.Request) shell.Reply {
 		return shell.Reply{Refused: true, Until: listens}
 	}
 	reply := p.processes.Dial(now, r)
+	if reply.Refused && c.doubt != nil {
+		c.doubt.refusals++
+	}
 	p.reap(now)
 	return reply
 }

@@ -28,6 +28,8 @@ type Shared struct {
 	Budget  budget.Group
 	// Wake, if set, asks for a step of a pod that another has had an effect on. It must not take the step itself.
 	Wake func(now simtime.Time, node string, pod types.UID)
+	// trialsOwedUntil is when the work of the trial runs so far will have been earned.
+	trialsOwedUntil simtime.Time
 	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
 	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
 }
@@ -43,6 +45,10 @@ type Runtime struct {
 	Images    Images
 	// FromKWOK is set on a Node that was KWOK's.
 	FromKWOK bool
+	// TakenOver is when this process began to run a Node that existed, or 0.
+	// DiskLost is set if an earlier process ran it, whose pods may have written to hostPaths.
+	TakenOver simtime.Time
+	DiskLost  bool
 
 	// disk is nil until a process looks at a hostPath.
 	disk *disk

@@ -16,7 +16,7 @@ func (c *Container) Open(now simtime.Time, program *shell.Program, o shell.Sessi
 }
 
 // Live reports whether the container has processes. A restored one has none until Revive.
-func (c *Container) Live() bool { return c.process != nil }
+func (c *Container) Live() bool { return c.process != nil && !c.pod.dormant }
 
 // Writable reports whether there is room for a Write.
 func (c *Container) Writable() bool { return c.process == nil || c.process.Writable() }

@@ -65,8 +65,7 @@ func (p *Pod) volumeSpec(name string) *podspec.Volume {
 // programs never look at a file has none.
 func (c *Container) Describe() shell.Environment {
 	p, scope := c.pod, c.pod.Scope()
-	// An object may have gone since the start; then the variables are simply missing.
-	env, _ := scope.Env(c.Spec)
+	env := c.environment(scope)
 	e := shell.Environment{
 		Hostname:               scope.Hostname(),
 		WorkingDir:             c.Spec.WorkingDir,
@@ -105,6 +104,7 @@ func (c *Container) Describe() shell.Environment {
 		}
 		e.Mounts = append(e.Mounts, m)
 	}
+	c.describeDoubt(&e)
 	return e
 }
 
@@ -276,7 +276,7 @@ func (d *emptyDirs) ReadFile(volume, name string) (string, bool) {
 }
 
 // Uncertain is so if a program that we cannot follow mounts the volume. It is also so for a
-// container that has started before, since a restart of the simulator empties the volume.
+// container that has started before, and after a restart of the simulator, which empties the volume.
 func (d *emptyDirs) Uncertain(volume string, container int) bool {
 	for _, slot := range d.slots {
 		c := slot.Current
@@ -285,7 +285,7 @@ func (d *emptyDirs) Uncertain(volume string, container int) bool {
 			return true
 		}
 	}
-	return (*Pod)(d).Slot(container).created > 0
+	return d.restored || (*Pod)(d).Slot(container).created > 0
 }
 
 // Unmount frees the pod's volumes and what they were made from.

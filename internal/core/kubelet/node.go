@@ -99,6 +99,7 @@ func NewNode(now simtime.Time, g *Group, o Options) *Node {
 	if o.Existing != nil {
 		n.bootID = cmp.Or(o.Existing.BootID, n.bootID)
 		n.resumable = o.Existing.BootID != "" && o.Existing.Owner.Group != ""
+		n.runtime.TakenOver, n.runtime.DiskLost = now, n.resumable
 		for _, name := range o.Existing.Images {
 			n.runtime.Images.Add(new(podspec.ParseImage(name)))
 		}

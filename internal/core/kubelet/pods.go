@@ -83,6 +83,9 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 	case in.ResourceVersion <= p.api.ResourceVersion:
 		p.listing = n.listing.number
 		return
+	case p.overtakenBy(in):
+		p.drop()
+		p = n.addPod(in)
 	}
 	p.api = in.Pod
 	p.listing = n.listing.number
@@ -92,6 +95,7 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 		}
 	}
 	p.delivery.observe(in.ResourceVersion, podstatus.DigestOf(in.Status))
+	p.retryStale()
 	p.announce()
 }
 

@@ -37,10 +37,14 @@ type delivery struct {
 	// awaited is the version of our last write, until the watch shows it.
 	awaited uint64
 	// phase is the one that we last wrote.
-	phase  v1.PodPhase
+	phase v1.PodPhase
+	// ends is how many ends of containers that status told of.
+	ends   uint32
 	queued bool
 	// unconfirmed is true if the server may lack the latest status: the request failed, or was withheld.
 	unconfirmed bool
+	// stale is true if the request failed because the API has a version that we have yet to see.
+	stale bool
 	// deleted is true after the final DELETE, or if the pod turned out to be gone.
 	deleted bool
 }
@@ -170,7 +174,7 @@ func (p *pod) nextRequest() request.Request {
 				g.Counts.Repairs++
 			}
 			d.echo = 0
-			return &request.PodStatus{Pod: p.api, Status: status}
+			return &request.PodStatus{Pod: p.api, Status: status, IfVersion: p.precondition(status)}
 		}
 	}
 	d.unconfirmed = false
@@ -187,11 +191,14 @@ func (n *Node) statusDone(p *pod, r request.Request, result request.Result) {
 	switch {
 	case result.Outcome == request.Gone:
 		n.RemovePod(n.now, p.api.UID)
+	case result.Outcome == request.Conflict && isStatus && written.IfVersion != 0:
+		p.conflicted(written)
 	case d.unconfirmed:
 	case !isStatus:
 		d.deleted = true
 	default:
 		d.phase = written.Status.Phase
+		d.ends = podstatus.CountEnds(written.Status)
 		d.awaited = result.Version
 		if result.Version <= p.api.ResourceVersion {
 			d.observe(p.api.ResourceVersion, d.api)

@@ -21,7 +21,8 @@ import (
 type podPatch struct {
 	Metadata struct {
 		// The server refuses to change a UID, which makes it a precondition.
-		UID types.UID `json:"uid"`
+		UID             types.UID `json:"uid"`
+		ResourceVersion uint64    `json:"resourceVersion,omitempty,string"`
 	} `json:"metadata"`
 	Status podStatus `json:"status"`
 }
@@ -77,6 +78,7 @@ func PodStatus(r *request.PodStatus) ([]byte, error) {
 	in := r.Status
 	var p podPatch
 	p.Metadata.UID = r.Pod.UID
+	p.Metadata.ResourceVersion = r.IfVersion
 	p.Status = podStatus{
 		ObservedGeneration: in.ObservedGeneration, Phase: in.Phase, Reason: orNull(&in.Reason), Message: orNull(&in.Message),
 		Conditions: conditions(in.Conditions), StartTime: in.StartTime,

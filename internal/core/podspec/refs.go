@@ -57,6 +57,8 @@ type Object struct {
 	Problem string
 	// Data is the content of a ConfigMap or Secret, or has one of the keys in projections.go.
 	Data map[string][]byte
+	// Version is a Secret's resource version, which tells that it has changed and gives nothing of it away.
+	Version uint64
 	// Binary is a ConfigMap's binaryData, which shows in volumes but not in the environment.
 	Binary map[string][]byte
 	// Attachment names a claim's volume in a Node's status, if it must be attached.

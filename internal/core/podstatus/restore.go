@@ -176,6 +176,7 @@ func (k Codec) restoreContainer(in *v1.ContainerStatus, spec *podspec.Container,
 		past.StartedAt = k.Wall.Time(in.State.Running.StartedAt.Time)
 		// Another simulator's status may leave this out.
 		c.Started = c.Started || c.Ready
+		past.Ready, past.Started = c.Ready, c.Started
 	case c.Terminated != nil:
 	case in.State.Waiting != nil:
 		c.Waiting = &Reason{in.State.Waiting.Reason, in.State.Waiting.Message}

@@ -93,6 +93,8 @@ type ListPods struct{ Node string }
 type PodStatus struct {
 	Pod    *podspec.Pod
 	Status *v1.PodStatus
+	// IfVersion, unless it is 0, makes the write a Conflict if the pod has another resource version.
+	IfVersion uint64
 }
 
 // DeletePod is the final DELETE.

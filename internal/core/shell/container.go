@@ -24,9 +24,9 @@ type Container struct {
 	key            draw.Key
 	code           uint8
 	// replayable is set while running the program again from at would rebuild machine.
-	replayable                             bool
-	serversStay                            bool
-	stdin, tty, resumed, exited, oomKilled bool
+	replayable                    bool
+	serversStay                   bool
+	stdin, tty, exited, oomKilled bool
 }
 
 // remains is what an exited container leaves, if anything.

@@ -295,11 +295,11 @@ func TestOptions(t *testing.T) {
 
 func TestResume(t *testing.T) {
 	p := newPod(t)
-	p.options.Resumed = true
 	short := p.start("busybox", sh("for i in 1 2 3; do sleep 10; done; exit 4")...)
 	endless := p.start("busybox", sh("while true; do date; sleep 1; done")...)
 	p.now = p.now.Add(30 * 24 * time.Hour)
 	p.Advance(p.now)
+	p.SkipTo(p.now)
 	equal(t, "short", fate(short), "4 at 30s")
 	equal(t, "deadline", p.Deadline() >= p.now, true)
 	p.run(5 * time.Second)

@@ -140,6 +140,7 @@ func (p *proc) stat(name string, follow bool) place {
 		if pl.mount != nil && pl.mount.Volume.shared {
 			p.job.steady = false
 		}
+		pl.node = p.recalled(pl)
 		switch n := pl.node; {
 		case n == nil && m.mayExist(pl) && !m.isOwned(pl):
 			pl.node = assumedNode()
@@ -248,6 +249,7 @@ func (p *proc) mayChangeEntry(pl place) (*node, error) {
 	if pl.abs == "" {
 		return nil, pl.err
 	}
+	p.overwrites(pl)
 	dir := p.stat(path.Dir(pl.abs), true)
 	switch {
 	case dir.node == nil:
@@ -322,6 +324,7 @@ func (p *proc) own(pl place) (*node, error) {
 	case p.m.readOnly(pl):
 		return nil, errReadOnly
 	case pl.node.volume != nil:
+		p.overwrites(pl)
 		return pl.node, nil
 	}
 	n := *pl.node
@@ -372,5 +375,5 @@ func (p *proc) list(dir place) (names []string, incomplete bool) {
 		n := m.at(path.Join(dir.abs, name)).node
 		return n == nil || n.removed
 	})
-	return names, m.mayExist(dir)
+	return names, m.mayExist(dir) || p.mayLackEntries(dir, len(names) == 0)
 }

@@ -58,6 +58,8 @@ type job struct {
 	parkedUntil simtime.Time
 	pause       time.Duration
 
+	// client is set for the command of a Session.
+	client bool
 	steady bool
 	// guessed is set once we have chosen a branch that was not bound to fail.
 	guessed bool

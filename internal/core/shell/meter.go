@@ -30,6 +30,9 @@ func (s *Sandbox) metered() *meter {
 // Charge counts work that was done for the sandbox's processes.
 func (s *Sandbox) Charge(work int) { s.metered().work += work }
 
+// Unsettled returns the work since the last Settle.
+func (s *Sandbox) Unsettled() time.Duration { return time.Duration(s.metered().work) }
+
 // Waive forgets the work since the last Settle, though not that there was some.
 func (s *Sandbox) Waive() {
 	if s.meter != nil {

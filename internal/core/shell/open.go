@@ -61,6 +61,9 @@ func (p *proc) openAt(pl place, mode openMode) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
+	if mode == forAppending {
+		p.appendsTo(pl)
+	}
 	return &file{kind: regularFile, node: n, writable: mode != forReading, appendTo: mode == forAppending}, nil
 }
 

@@ -21,7 +21,7 @@ func (s *Sandbox) Start(now simtime.Time, p *Program, host Host, o StartOptions)
 	s.Advance(now)
 	c := &Container{
 		sandbox: s, program: p, host: host, at: now,
-		unknownRunTime: o.UnknownRunTime, serversStay: o.ServersStay, key: o.Key, stdin: o.Stdin, tty: o.TTY, resumed: o.Resumed,
+		unknownRunTime: o.UnknownRunTime, serversStay: o.ServersStay, key: o.Key, stdin: o.Stdin, tty: o.TTY,
 	}
 	idle := p.idle
 	c.replayable = idle != nil && !o.TTY && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
@@ -56,7 +56,6 @@ func (s *Sandbox) Advance(now simtime.Time) {
 			break
 		}
 		if work >= callWork {
-			s.skipTo(now)
 			break
 		}
 		work += c.awake().runNext(at) + s.poll(at)
@@ -112,17 +111,6 @@ func (s *Sandbox) poll(now simtime.Time) (work int) {
 		}
 	}
 	return work
-}
-
-// skipTo gives up on replaying the past of resumed containers.
-func (s *Sandbox) skipTo(now simtime.Time) {
-	for c := s.first; c != nil; c = c.next {
-		if c.resumed && c.machine != nil {
-			for _, p := range c.machine.procs {
-				p.wake = max(p.wake, now)
-			}
-		}
-	}
 }
 
 func (s *Sandbox) remove(c *Container) {

@@ -18,7 +18,7 @@ type Session struct {
 
 // Open starts a session's command, and runs it until it first blocks.
 func (c *Container) Open(now simtime.Time, p *Program, o SessionOptions) *Session {
-	j := &job{exec: &Exec{container: c}, program: p}
+	j := &job{exec: &Exec{container: c}, program: p, client: true}
 	s := &Session{container: c, console: &console{job: j}}
 	if m := c.admit(now, j.exec); m != nil {
 		var stdin *file

@@ -31,9 +31,6 @@ type StartOptions struct {
 	Stdin bool
 	// TTY is set if the standard files are a terminal.
 	TTY bool
-	// Resumed is set if the simulator restarted: the start lies in the past, and
-	// an Advance to the present follows.
-	Resumed bool
 	// Key seeds $RANDOM and the like.
 	Key draw.Key
 }
@@ -61,6 +58,8 @@ type Environment struct {
 	MemoryLimit int64
 	// Kubelet may be nil.
 	Kubelet Kubelet
+	// Recall is nil unless a restart of the simulator has left something in doubt.
+	Recall *Recall
 }
 
 // Mount shows a Volume, or the part of it at SubPath, at Path.
@@ -70,6 +69,8 @@ type Mount struct {
 	// ID is what the Kubelet knows it by.
 	ID       int32
 	ReadOnly bool
+	// Rebuilt is set if the volume may have held more before the simulator restarted.
+	Rebuilt  bool
 	followed bool
 }
 

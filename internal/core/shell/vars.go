@@ -66,11 +66,12 @@ func (p *proc) lookup(name string) (string, bool) {
 	if name == "PWD" && p.sh != nil {
 		return p.workingDir(), true
 	}
-	if value, ok := p.inherited(name); ok || !IsServiceVariable(name) {
-		return value, ok
+	value, set := p.inherited(name)
+	if !set && IsServiceVariable(name) {
+		services, _ := p.serviceVariables()
+		value, set = valueIn(services, name)
 	}
-	services, _ := p.serviceVariables()
-	return valueIn(services, name)
+	return p.recalledVariable(name, value, set)
 }
 
 func (p *proc) getenv(name string) string {

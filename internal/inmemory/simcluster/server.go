@@ -27,6 +27,10 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	case *request.RemoveLease:
 		delete(c.leases, r.Node)
 	case *request.PodStatus:
+		pod := c.Find(r.Pod.Namespace, r.Pod.Name)
+		if pod != nil && r.IfVersion != 0 && r.IfVersion != podspec.ParseVersion(pod.ResourceVersion) {
+			return request.Result{Outcome: request.Conflict}
+		}
 		return c.onPod(r.Pod, func(pod *v1.Pod) error { return c.writeStatus(pod, r.Status) })
 	case *request.DeletePod:
 		return c.onPod(r.Pod, func(pod *v1.Pod) error {

@@ -77,7 +77,9 @@ func (o *Objects) ConfigMap(m *v1.ConfigMap) *podspec.Object {
 
 // Secret returns the one copy of that version.
 func (o *Objects) Secret(s *v1.Secret) *podspec.Object {
-	return o.content.Get(objectVersion{s.UID, s.ResourceVersion}, func() *podspec.Object { return &podspec.Object{Data: s.Data} })
+	return o.content.Get(objectVersion{s.UID, s.ResourceVersion}, func() *podspec.Object {
+		return &podspec.Object{Data: s.Data, Version: podspec.ParseVersion(s.ResourceVersion)}
+	})
 }
 
 type driverKey string

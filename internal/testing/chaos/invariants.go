@@ -32,6 +32,9 @@ func breach(before, after *v1.Pod) string {
 			if c.Name == old.Name && c.RestartCount < old.RestartCount {
 				return "the restart count of " + c.Name + " fell"
 			}
+			if c.Name == old.Name && endChanged(old, c) {
+				return "the end of an instance of " + c.Name + " changed"
+			}
 		}
 	}
 	for _, c := range is.ContainerStatuses {
@@ -43,6 +46,25 @@ func breach(before, after *v1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// endChanged reports whether two statuses of a container disagree about an instance that the first shows as ended.
+func endChanged(before, after v1.ContainerStatus) bool {
+	ends := func(c v1.ContainerStatus) []*v1.ContainerStateTerminated {
+		both := []*v1.ContainerStateTerminated{c.State.Terminated, c.LastTerminationState.Terminated}
+		return slices.DeleteFunc(both, func(end *v1.ContainerStateTerminated) bool { return end == nil || end.ContainerID == "" })
+	}
+	for _, was := range ends(before) {
+		if isRunning(after) && after.ContainerID == was.ContainerID {
+			return true
+		}
+		for _, is := range ends(after) {
+			if is.ContainerID == was.ContainerID && (is.ExitCode != was.ExitCode || !is.FinishedAt.Equal(&was.FinishedAt)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func unfinishedInit(pod *v1.Pod, running *v1.ContainerStateRunning) string {

@@ -144,6 +144,8 @@ linters:
           files:
             - $all
             - "!${base-path}/internal/cluster/components/**"
+            - "!${base-path}/internal/cluster/preload/**"
+            - "!${base-path}/internal/cluster/store/**"
             - "!${base-path}/internal/inmemory/simcluster/**" # the library does not import it, as a test checks
             - "!$test"
           allow:

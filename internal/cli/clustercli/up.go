@@ -20,6 +20,7 @@ type up struct {
 	salvage      bool
 	controlPlane controlPlaneFlags
 	simulator    *simulatorFlags
+	preload      preloadFlags
 
 	console
 }
@@ -35,6 +36,7 @@ nodes on loopback, and run them until Ctrl-C.
 The cluster lives in --dir, and a later "up" there resumes it. Without --nodes or
 --config it gets the nodes that it had.`,
 		Example: `  kubeletsim-cluster up --nodes 100
+  kubeletsim-cluster up --nodes 1000 --preload web.yaml --copies 1000 --namespaces 10
   kubeletsim-cluster up --nodes 0 --dir ./cluster
   kubeletsim-cluster up --controller-manager ./kube-controller-manager --controller-manager-arg=--v=4`,
 		Args: cobra.NoArgs,
@@ -51,6 +53,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
 	u.controlPlane.addTo(command.Flags())
 	command.Flags().AddFlagSet(u.simulator.set)
+	u.preload.addTo(command.Flags())
 	return command
 }
 
@@ -78,6 +81,9 @@ func (u *up) run(ctx context.Context) (err error) {
 		}
 	}
 	u.follow(&config)
+	if err := u.preload.apply(&config, plan, u.console); err != nil {
+		return err
+	}
 
 	u.printf("Starting the cluster in %s\n", quote(u.dir))
 	cluster, err := localcluster.Start(ctx, config)
@@ -102,6 +108,9 @@ func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nod
 		if err := u.awaitNodes(ctx, cluster, plan); err != nil {
 			return err
 		}
+	}
+	if err := u.preload.awaitQuiet(ctx, cluster, u.console); err != nil {
+		return err
 	}
 	u.printNextSteps(cluster)
 	select {

@@ -204,6 +204,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		if err := c.startStage(ctx, Simulator); err != nil {
 			return err
 		}
+		if err := c.awaitMetrics(ctx); err != nil {
+			return err
+		}
 		if err := c.config.BeforeControllers(ctx, c); err != nil {
 			return err
 		}

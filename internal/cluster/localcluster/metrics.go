@@ -71,6 +71,9 @@ func (c *Cluster) registerMetrics(ctx context.Context) {
 	}
 }
 
+// ServesMetrics reports whether the cluster has its own metrics API.
+func (c *Cluster) ServesMetrics() bool { return c.metrics.registered }
+
 const metricsTimeout = 30 * time.Second
 
 // awaitMetrics withdraws an API that does not come up, since no namespace could be deleted beside it.
@@ -83,6 +86,7 @@ func (c *Cluster) awaitMetrics(ctx context.Context) error {
 	})
 	if notReady != nil {
 		c.warnOfMetrics(errors.Join(notReady, c.withdrawMetrics()))
+		c.metrics.registered = false
 	}
 	return fatal
 }

@@ -87,7 +87,7 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	existing := map[string]bool{}
 	for _, api := range list {
 		if existing[api.Name] = true; api.Owner.Group == c.Shape.Group {
-			e.group.Owner.Epoch = max(e.group.Owner.Epoch, api.Owner.Epoch+1)
+			e.group.Owner.Epoch = max(e.group.Owner.Epoch, api.Owner.EpochAfter(c.ProcessID))
 		}
 	}
 	e.chooseRanges(list)

@@ -58,6 +58,15 @@ func ParseOwner(text string) Owner {
 	return Owner{Group: group, Epoch: epoch, ID: id}
 }
 
+// EpochAfter returns the least epoch of a process that finds o on a Node. One
+// that was given o's ID is meant to go on as o, and so need not claim the Node.
+func (o Owner) EpochAfter(id string) uint64 {
+	if id == o.ID {
+		return o.Epoch
+	}
+	return o.Epoch + 1
+}
+
 // Supersedes reports whether o is a newer process of the same group.
 func (o Owner) Supersedes(other Owner) bool {
 	return o.Group == other.Group && cmp.Or(cmp.Compare(o.Epoch, other.Epoch), strings.Compare(o.ID, other.ID)) > 0

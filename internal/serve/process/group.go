@@ -3,8 +3,7 @@ package process
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"strings"
+	"os"
 	"time"
 
 	"k8s.io/klog/v2"
@@ -72,7 +71,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	}
 
 	own.Groups = len(all.Groups)
-	own.ProcessID = strings.ToLower(rand.Text()[:8])
+	own.ProcessID = cmp.Or(os.Getenv(config.ProcessIDVariable), config.NewProcessID())
 	own.Warn = func(message string) { g.log.Info(message) }
 	g.loop = loop.New(engine.New(own.Config), server, clock.RealClock{})
 	return g, nil

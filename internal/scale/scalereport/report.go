@@ -44,6 +44,14 @@ type Report struct {
 	Flags    map[string]string `json:"flags"`
 	Versions map[string]string `json:"versions"`
 	Machine  Machine           `json:"machine"`
+	// Settings holds every effective setting that bears on the figures, whether or not a flag gave it.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Binaries are the programs that ran. That of Controller is the one under test.
+	Binaries map[Component]Binary `json:"binaries,omitempty"`
+	// Cores is the CPU budget of the controller under test, or 0 if it had none.
+	Cores int `json:"cores,omitempty"`
+	// Searched is true if the loads were chosen by a search for the limit, and not by the user.
+	Searched bool `json:"searched,omitempty"`
 }
 
 // Machine is where the command ran.
@@ -80,6 +88,10 @@ type Step struct {
 	MachineBusy float64 `json:"machineBusy"`
 	// SimulatorLag is the simulator's own worst delay.
 	SimulatorLag float64 `json:"simulatorLagSeconds"`
+	// Saturated is true if the machine had no CPU or memory to spare, so that the step's times say little.
+	Saturated bool `json:"saturated,omitempty"`
+	// Cost is nil if the controller could not be read, or the step ended before its first round.
+	Cost *Cost `json:"cost,omitempty"`
 }
 
 // Usage is what one process took during a step.
@@ -147,6 +159,10 @@ type Latency struct {
 	P50        float64 `json:"p50"`
 	P90        float64 `json:"p90"`
 	P99        float64 `json:"p99"`
+	// A percentile from a histogram is the edge of its bucket, and has a Bound.
+	P50Is Bound `json:"p50Is,omitempty"`
+	P90Is Bound `json:"p90Is,omitempty"`
+	P99Is Bound `json:"p99Is,omitempty"`
 }
 
 // Summarize takes percentiles by nearest rank, so each is a time that was measured.

@@ -21,6 +21,9 @@ import (
 // ErrSuperseded is wrapped in the error with which Run returns when a newer simulator has taken over its group.
 var ErrSuperseded = engine.ErrSuperseded
 
+// ErrSurplusHasPods is wrapped in the error with which Run refuses to remove Nodes that hold pods. See Config.RemoveNodesWithPods.
+var ErrSurplusHasPods = engine.ErrSurplusHasPods
+
 // ErrDeleted is the error with which Run returns when 'kubeletsim delete' removes its group.
 var ErrDeleted = engine.ErrDeleted
 

@@ -140,9 +140,9 @@ func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
 		!slices.Equal(node.InUse, facts.InUse) || len(allocatable)+len(withdrawn) > 0
 }
 
-// misplaced reports whether the Node has no address, or that of an earlier process.
+// misplaced reports whether the Node has no address, that of another Node, or that of an earlier process.
 func (m *Manager) misplaced(node *nodespec.Node, facts *nodespec.Facts) bool {
-	return node.InternalIP != facts.IP && (!node.InternalIP.IsValid() || m.config.Shape.AddressOf(node) == facts.IP)
+	return node.InternalIP != facts.IP && (!node.InternalIP.IsValid() || facts.Moved || m.config.Shape.AddressOf(node) == facts.IP)
 }
 
 // report returns the conditions, and whatever else the Node has wrong.
@@ -167,9 +167,13 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 			Warning: true, Reason: "Rebooted", Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", node.Name, facts.BootID),
 		})
 	}
-	if m.misplaced(node, &facts) {
+	switch {
+	case node.Status == nodespec.CopiedStatus:
+		status.Addresses = m.addresses(nil, &facts)
+		status.Images = []v1.ContainerImage{}
+	case m.misplaced(node, &facts):
 		status.Addresses = m.addresses(slices.DeleteFunc(slices.Clone(node.Addresses), func(a v1.NodeAddress) bool {
-			return a.Type == v1.NodeInternalIP && a.Address == node.InternalIP.String()
+			return a.Type == v1.NodeInternalIP && (facts.Moved || a.Address == node.InternalIP.String())
 		}), &facts)
 	}
 	if m.imagesAt <= now {

@@ -19,9 +19,10 @@ import (
 type status struct {
 	FormatVersion int
 	Groups        []struct {
-		Name          string
-		Nodes, Pods   map[string]int
-		LastHeartbeat time.Time
+		Name                 string
+		Nodes, Pods          map[string]int
+		LastHeartbeat        time.Time
+		LeaseDurationSeconds int
 	}
 	Faults []struct {
 		Node, Group, Kind, State, Problem string

@@ -134,12 +134,13 @@ func TestDoctor(t *testing.T) {
 	w := newWorldOn(t, "doctor", testcluster.Options{APIServerOnly: true})
 	w.Expect(w.diagnosis()).To(says("no simulated nodes", "Found no problem"))
 	w.run("--nodes=2", "--pod-cidr=10.96.1.0/24")
-	twin := w.run("--group=twin", "--nodes=1", "--pod-cidr=10.96.1.0/24", "--node-lease-duration-seconds=4")
+	twin := w.run("--group=twin", "--nodes=1", "--node-lease-duration-seconds=4")
 	w.Expect(w.diagnosis()).To(Equal("Found no problem, with 3 simulated nodes and 0 pods on them.\n"))
 
-	w.runPod("a", "doctor-0")
+	w.Expect(w.runPod("a", "doctor-0").Status.PodIP).To(Equal("10.96.1.2"))
 	w.runPod("b", "twin-0")
 	twin.Kill()
+	w.kubectl("", "patch", "pod/b", "--subresource=status", "--type=merge", `-p={"status": {"podIP": "10.96.1.2", "podIPs": [{"ip": "10.96.1.2"}]}}`)
 	w.kubectl("", "annotate", "node/twin-0", "kwok.x-k8s.io/status=custom")
 	w.createPod("custom", "doctor-0", func(p *v1.Pod) { p.Annotations = map[string]string{"kwok.x-k8s.io/status": "custom"} })
 	w.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: chart, labels: {app.kubernetes.io/name: kwok}},

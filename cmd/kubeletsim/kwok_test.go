@@ -64,7 +64,7 @@ func TestAKWOKUserChangesOnlyTheCommand(t *testing.T) {
 		},
 		"kwok-file": func(w *world, selector, port string) []string {
 			return []string{"--config", w.file(fmt.Sprintf(`{apiVersion: config.kwok.x-k8s.io/v1alpha1, kind: KwokConfiguration, options: {
-				nodePort: %s, cidr: 10.0.0.0/30, manageAllNodes: false, manageNodesWithAnnotationSelector: '%s', manageSingleNode: '',
+				nodePort: %s, cidr: 10.0.1.0/30, manageAllNodes: false, manageNodesWithAnnotationSelector: '%s', manageSingleNode: '',
 				disregardStatusWithLabelSelector: writer=me, nodeLeaseDurationSeconds: 20, enableCRDs: [Stage]}}`, port, selector))}
 		},
 	} {
@@ -104,8 +104,10 @@ func TestAKWOKUserChangesOnlyTheCommand(t *testing.T) {
 			w.Expect([]any{w.node(other.Name), w.node(custom.Name), w.pod("stranger"), w.pod("mine"), w.lease(other.Name)}).
 				To(HaveExactElements(other, custom, stranger, mine, BeNil()))
 			w.Expect(w.pods.Patch(w.ctx, "mine", types.MergePatchType, []byte(`{"metadata":{"labels":null}}`), metav1.PatchOptions{})).NotTo(BeNil())
-			w.Expect([]string{pod.Status.PodIP, w.awaitPod("mine").Status.PodIP}).To(ConsistOf("10.0.0.2", MatchRegexp(`^2[45]\d\.`)))
-			w.Expect(p.Output()).To(says("10.0.0.0/30 is used up", "only KWOK has a use for"))
+			// Groups that share a cluster keep out of each other's ranges, so each has its own.
+			subnet := map[string]string{"kwok-flags": "10.0.0", "kwok-file": "10.0.1"}[name]
+			w.Expect([]string{pod.Status.PodIP, w.awaitPod("mine").Status.PodIP}).To(ConsistOf(subnet+".2", MatchRegexp(`^2[45]\d\.`)))
+			w.Expect(p.Output()).To(says(subnet+".0/30 is used up", "only KWOK has a use for"))
 		})
 	}
 }

@@ -155,6 +155,7 @@ func TestNodeDeletedAndMadeAgain(t *testing.T) {
 	}
 	w.bareNode("again-0", nil, nil)
 	w.awaitRun("again-0")
+	w.Expect(w.node("again-0").Spec.Taints).To(ContainElement(HaveField("Key", "kubeletsim.dev/simulated")))
 	w.runPod("app", "again-0")
 	w.Eventually(w.lease).WithArguments("again-1").Should(BeNil())
 	w.Consistently(func() []any { return []any{w.node("again-1"), w.lease("again-1")} }, leasePeriod).Should(HaveEach(BeNil()))
@@ -174,10 +175,11 @@ func TestFewerNodes(t *testing.T) {
 	first.Signal(syscall.SIGTERM)
 	w.Expect(first.Wait(patience)).To(BeZero())
 
-	w.run("--nodes=2")
+	second := w.run("--nodes=2", "--remove-nodes-with-pods")
 	w.Eventually(w.nodeNames).WithArguments(groupLabel + "=few").Should(ConsistOf("few-0", "few-1", "few-7"))
 	w.Eventually(func() []any { return []any{w.pod("surplus"), w.lease("few-2"), w.lease("few-3")} }).Should(HaveEach(BeNil()))
 	w.Expect(w.pod("kept")).To(Equal(kept))
+	w.Eventually(second.Output).Should(says("Removing Node few-2", "Removing Node few-3"))
 }
 
 func TestDeleteGroup(t *testing.T) {

@@ -98,7 +98,7 @@ func TestFlagsShapeTheNodes(t *testing.T) {
 
 	// A later run changes the same Nodes.
 	first.Kill()
-	w.run("--nodes=2", "--cpu=6", "--node-labels=tier=silver")
+	w.run("--nodes=2", "--cpu=6", "--node-labels=tier=silver", "--taint")
 	w.Eventually(func() string { return w.node("shape-1").Status.Allocatable.Cpu().String() }).Should(Equal("6"))
 	w.Expect(w.node("shape-1")).To(And(HaveField("UID", node.UID), HaveField("Labels", HaveKeyWithValue("tier", "silver")),
 		HaveField("Spec.Taints", ContainElement(HaveField("Key", "kubeletsim.dev/simulated")))))

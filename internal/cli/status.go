@@ -52,8 +52,7 @@ func newStatus() *cobra.Command {
 }
 
 func statusTable(s *operate.Status, now time.Time) []byte {
-	// silence is a Lease's duration.
-	const mostFaults, silence = 50, 40 * time.Second
+	const mostFaults = 50
 	if len(s.Groups) == 0 {
 		return []byte("This cluster has no simulated nodes. Start some with 'kubeletsim run --nodes N'.\n")
 	}
@@ -65,7 +64,8 @@ func statusTable(s *operate.Status, now time.Time) []byte {
 	for _, g := range s.Groups {
 		n, p, heartbeat := g.Nodes, g.Pods, "-"
 		if age := max(0, now.Sub(g.LastHeartbeat)); !g.LastHeartbeat.IsZero() {
-			if heartbeat = duration.HumanDuration(age) + " ago"; age > silence && n.Faulty < n.Total {
+			heartbeat = duration.HumanDuration(age) + " ago"
+			if age > time.Duration(g.LeaseDurationSeconds)*time.Second && n.Faulty < n.Total {
 				fmt.Fprintf(&notes, "\nGroup %s is silent. If its simulator is not running, start it with 'kubeletsim run'.", cell(g.Name))
 			}
 		}

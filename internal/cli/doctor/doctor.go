@@ -40,6 +40,7 @@ type exam struct {
 
 	nodes     map[string]*nodespec.Node
 	simulated []*nodespec.Node
+	realNodes nodespec.RealNodes
 	// heartbeats says, for each Node with a Lease, when that was renewed and whether it still lasts.
 	heartbeats map[string]heartbeat
 	pods       podSurvey

@@ -25,9 +25,14 @@ type heartbeat struct {
 
 func (e *exam) readNodes(ctx context.Context) error {
 	e.nodes = map[string]*nodespec.Node{}
+	e.realNodes = nodespec.RealNodes{}
 	_, err := operate.Each(ctx, e.Typed().CoreV1().Nodes().List, metav1.ListOptions{}, func(in *v1.Node) {
 		n := nodespec.Convert(in, nil)
-		if e.nodes[n.Name] = n; operate.Simulated(n) {
+		e.nodes[n.Name] = n
+		if n.Real {
+			e.realNodes[n.Name] = n.Labels
+		}
+		if operate.Simulated(n) {
 			e.simulated = append(e.simulated, n)
 		}
 		e.addresses.addNode(n)

@@ -46,7 +46,7 @@ func (e *exam) readPods(ctx context.Context) error {
 		default:
 			// The pods of a node that is down are explained with it.
 			if e.addresses.addPod(pod, node); onSimulated && node.IsReady() && e.beats(node) && !(kwok.Disregard{}).Matches(&pod.ObjectMeta) {
-				e.surveyBound(pod)
+				e.surveyBound(pod, node)
 			}
 		}
 	})
@@ -147,10 +147,19 @@ func trouble(pod *v1.Pod) (_ *v1.ContainerStatus, reason, message string) {
 	return nil, "", ""
 }
 
-func (e *exam) surveyBound(pod *v1.Pod) {
+// held reports whether the simulator leaves a pod without a status, because it was meant for a real node.
+func (e *exam) held(pod *v1.Pod, node *nodespec.Node) bool {
+	scheduled := conditionOf(pod, v1.PodScheduled).Status == v1.ConditionTrue
+	return scheduled && len(pod.Status.ContainerStatuses) == 0 && !podspec.OfDaemonSet(pod) && e.realNodes.Strayed(&pod.Spec, node)
+}
+
+func (e *exam) surveyBound(pod *v1.Pod, node *nodespec.Node) {
 	ready := conditionOf(pod, v1.PodReady)
 	switch _, reason, message := trouble(pod); {
 	case ready.Status == v1.ConditionTrue, ready.Reason == "PodCompleted":
+	case e.held(pod, node):
+		e.pods.troubles.add("held", nameOf(pod), "A wildcard toleration has brought %s to simulated nodes. In a cluster with real ones, the simulator does not start such a pod.",
+			nodespec.StrayCure+" To see it: "+kubectl(pod, "describe"))
 	case reason != "":
 		e.pods.troubles.add(reason, nameOf(pod), "A container of %s is in "+reason+": "+gist(message)+".",
 			"To see what makes it so, type: "+kubectl(pod, "get")+" -o yaml | kubeletsim explain -")

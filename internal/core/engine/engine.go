@@ -11,7 +11,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/budget"
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
@@ -85,7 +84,9 @@ type (
 type Engine struct {
 	config    Config
 	group     kubelet.Group
-	addresses *ipam.Pool
+	addresses addresses
+	surplus   surplus
+	peers     peers
 	nodes     map[string]*node
 	timers    timerq.Queue[*node]
 	lanes     [request.Lanes]timerq.FIFO[*node]
@@ -108,16 +109,19 @@ type node struct {
 	// waiting is when the node joined each lane's queue, or 0.
 	waiting [request.Lanes]simtime.Time
 	closed  bool
+	// pooled is true if its address was taken from the pool.
+	pooled bool
 	// presence is what the roster was last told.
 	presence Presence
 }
 
 // New returns an engine that waits for its NodeList.
 func New(c Config) *Engine {
-	e := &Engine{config: c, nodes: map[string]*node{}, unlisted: map[string]bool{}}
+	e := &Engine{config: c, nodes: map[string]*node{}, unlisted: map[string]bool{}, addresses: newAddresses()}
+	e.surplus = surplus{leaving: map[string]*nodespec.Node{}, spared: map[string]types.UID{}}
 	e.group = kubelet.Group{
 		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed, Narrate: c.Narrate},
-		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn,
+		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn, KeepTaint: c.KeepTaint, RealNodes: nodespec.RealNodes{},
 	}
 	e.group.Budget.Parts = c.Groups
 	e.group.Wake = e.wakePod
@@ -177,30 +181,39 @@ func (e *Engine) Err() error { return e.err }
 func (e *Engine) Apply(now simtime.Time, in Input) { in.apply(e, now) }
 
 func (PodListBegins) apply(e *Engine, _ simtime.Time) {
+	e.addresses.podList++
 	for _, n := range e.nodes {
 		n.BeginList()
 	}
 }
 
 func (PodListEnds) apply(e *Engine, now simtime.Time) {
+	first := !e.podsListed
 	e.podsListed = true
+	e.addresses.forgetUnlistedPods()
 	for _, n := range e.sorted() {
 		n.PodsListed(now)
 		e.timers.Set(n, now)
+	}
+	if first {
+		e.moveOffPods(now)
 	}
 }
 
 func (in PodChanged) apply(e *Engine, now simtime.Time) {
 	if n := e.nodes[in.Node]; n != nil {
 		n.SetPod(now, in.Pod)
+		e.addresses.forgetPod(in.UID)
 		e.timers.Set(n, min(now, n.Deadline()))
 	} else {
+		e.addresses.notePod(in.Pod)
 		word, bit := e.passedBit(in.Node)
 		*word |= bit
 	}
 }
 
 func (in PodDeleted) apply(e *Engine, now simtime.Time) {
+	e.addresses.forgetPod(in.UID)
 	if n := e.nodes[in.Node]; n != nil {
 		n.RemovePod(now, in.UID)
 		e.timers.Set(n, min(now, n.Deadline()))
@@ -213,11 +226,20 @@ func (e *Engine) passedBit(name string) (*uint64, uint64) {
 }
 
 // Deadline returns when Advance is next needed.
-func (e *Engine) Deadline() simtime.Time { return min(e.timers.Deadline(), e.chores.deadline()) }
+func (e *Engine) Deadline() simtime.Time {
+	if e.surplus.checking() {
+		return e.chores.deadline()
+	}
+	return min(e.timers.Deadline(), e.chores.deadline())
+}
 
 // Advance steps up to limit of the nodes that are due, earliest first.
 func (e *Engine) Advance(now simtime.Time, limit int) {
 	e.chores.advance(now)
+	// A node that takes no step writes nothing, so the group is not taken over yet.
+	if e.surplus.checking() {
+		return
+	}
 	for range limit {
 		n, due := e.timers.Due(now)
 		if !due {
@@ -262,10 +284,14 @@ func (j Job) From() string {
 
 // Next returns the next request in a lane. Nodes take turns.
 func (e *Engine) Next(now simtime.Time, lane request.Lane) (Job, bool) {
+	if lane == request.LookUps && e.err == nil && e.chores.urgent.Len() > 0 {
+		return e.chores.next(now)
+	}
 	for queue := &e.lanes[lane]; queue.Len() > 0 && e.err == nil; {
 		n := queue.Pop()
 		queued := n.waiting[lane]
-		if n.waiting[lane] = 0; n.closed {
+		n.waiting[lane] = 0
+		if n.closed {
 			continue
 		}
 		// An input may have come since the node's last step, such as a fault that silences it.
@@ -276,7 +302,8 @@ func (e *Engine) Next(now simtime.Time, lane request.Lane) (Job, bool) {
 		if r == nil {
 			n.Step(now) // a shutdown may have been waiting for this lane
 		}
-		if e.settle(now, n); r != nil {
+		e.settle(now, n)
+		if r != nil {
 			return Job{Request: r, Queued: queued, node: n}, true
 		}
 	}
@@ -291,7 +318,7 @@ func (e *Engine) Done(now simtime.Time, job Job, result request.Result) {
 	n := job.node
 	switch {
 	case n == nil:
-		e.chores.done(now, job.Request, result)
+		e.choreDone(now, job.Request, result)
 	case n.closed:
 		// The Lease may have been made after the Node's deletion had been tidied up.
 		if r, renewal := job.Request.(*request.RenewLease); renewal && e.nodes[n.name] == nil && e.refused[n.name] != r.NodeUID {
@@ -300,7 +327,8 @@ func (e *Engine) Done(now simtime.Time, job Job, result request.Result) {
 	default:
 		if result.Node != nil {
 			// It may show that the Node is no longer ours.
-			if e.judge(now, result.Node); n.closed {
+			e.judge(now, result.Node)
+			if n.closed {
 				return
 			}
 		}
@@ -325,7 +353,7 @@ type Census struct {
 
 // Census counts.
 func (e *Engine) Census() Census {
-	c := Census{Counts: e.group.Counts, Listed: e.podsListed, Nodes: len(e.nodes)}
+	c := Census{Counts: e.group.Counts, Listed: e.podsListed && !e.surplus.checking(), Nodes: len(e.nodes)}
 	for _, n := range e.nodes {
 		faulty, serving := len(n.Faults()) > 0, n.Serving()
 		if faulty {

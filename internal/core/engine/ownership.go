@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
-	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
@@ -60,7 +57,30 @@ func (list NodeList) apply(e *Engine, now simtime.Time) {
 			NodeDeleted{api}.apply(e, now)
 		}
 	}
+	for name := range e.addresses.ofNodes {
+		if !listed[name] && e.nodes[name] == nil {
+			e.forget(name)
+		}
+	}
 	maps.DeleteFunc(e.refused, func(name string, _ types.UID) bool { return !listed[name] })
+}
+
+// note takes what the engine must know of every Node, whether it runs it or not.
+func (e *Engine) note(api *nodespec.Node, run bool) {
+	e.noteAddresses(api, run)
+	e.noteSurplus(api)
+	if api.Real {
+		e.group.RealNodes[api.Name] = api.Labels
+	} else {
+		delete(e.group.RealNodes, api.Name)
+	}
+}
+
+// forget undoes note.
+func (e *Engine) forget(name string) {
+	e.addresses.forgetNode(name)
+	delete(e.surplus.leaving, name)
+	delete(e.group.RealNodes, name)
 }
 
 func (in NodeChanged) apply(e *Engine, now simtime.Time) {
@@ -78,22 +98,38 @@ func (in NodeDeleted) apply(e *Engine, now simtime.Time) {
 		e.close(now, n)
 		e.chores.add(&request.RemoveLease{Node: in.Name, NodeUID: in.UID})
 	}
+	if e.nodes[in.Name] == nil {
+		e.forget(in.Name)
+	}
 }
 
 func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	c := &e.config
-	e.started, e.lost = true, map[string]bool{}
+	e.started = true
+	e.lost = map[string]bool{}
 	e.group.Owner = nodespec.Owner{Group: c.Shape.Group, Epoch: 1, ID: c.ProcessID}
 	existing := map[string]bool{}
 	for _, api := range list {
-		if existing[api.Name] = true; api.Owner.Group == c.Shape.Group {
+		existing[api.Name] = true
+		if api.Owner.Group == c.Shape.Group {
 			e.group.Owner.Epoch = max(e.group.Owner.Epoch, api.Owner.EpochAfter(c.ProcessID))
 		}
 	}
 	e.chooseRanges(list)
+	e.chooseTaint(list)
+	e.checkSurplus(list)
+	e.findPeers(list)
 
-	wanted := slices.DeleteFunc(slices.Clone(list), func(api *nodespec.Node) bool { return !e.wants(api) })
-	every, started := min(startEvery, startWithin/time.Duration(max(len(wanted), c.Nodes/max(c.Shards, 1), 1))), 0
+	var wanted []*nodespec.Node
+	for _, api := range list {
+		run := e.wants(api)
+		e.note(api, run)
+		if run {
+			wanted = append(wanted, api)
+		}
+	}
+	every := min(startEvery, startWithin/time.Duration(max(len(wanted), c.Nodes/max(c.Shards, 1), 1)))
+	started := 0
 	open := func(name string, api *nodespec.Node) {
 		e.open(now, name, api, now.Add(time.Duration(started)*every))
 		started++
@@ -125,51 +161,23 @@ func (c *Config) holds(name string) bool {
 	return index%c.Shards == c.Shard
 }
 
-// chooseRanges keeps a group in the block of addresses that its Nodes are in, and out of other groups' blocks.
-func (e *Engine) chooseRanges(list []*nodespec.Node) {
-	c := &e.config
-	taken, own := map[ipam.Block]bool{}, map[ipam.Block]bool{}
-	for _, api := range list {
-		if block, ok := ipam.BlockOf(api.InternalIP); ok && api.Owner.Group == c.Shape.Group {
-			own[block] = true
-		} else if ok {
-			taken[block] = true
-		}
-	}
-	block := ipam.ChooseBlock(c.Shape.Group, taken)
-	if len(own) > 0 && !own[block] {
-		block = slices.Min(slices.Collect(maps.Keys(own)))
-	}
-	pool := func(prefix netip.Prefix) *ipam.Pool { return ipam.NewPool(prefix).Share(c.Shard, c.Shards) }
-	e.addresses, e.group.PodAddresses = pool(cmp.Or(c.NodeRange, block.Nodes())), pool(cmp.Or(c.PodRange, block.Pods()))
-	if c.PodRangeOverflows && c.PodRange.IsValid() && !c.PodRange.Overlaps(block.Pods()) {
-		e.group.PodAddresses.OverflowInto(pool(block.Pods()), func() {
-			c.Warn(fmt.Sprintf("The pods' range %s is used up; further addresses come from %s", c.PodRange, block.Pods()))
-		})
-	}
-	e.group.PodAddresses.Reserve(c.Shape.Advertise.IP)
-	for _, api := range list {
-		e.addresses.Reserve(api.InternalIP)
+// chooseTaint makes new Nodes follow those that the group has, unless the user has said otherwise. One tainted Node is enough.
+func (e *Engine) chooseTaint(list []*nodespec.Node) {
+	shape := &e.group.Shape
+	own := slices.DeleteFunc(slices.Clone(list), func(api *nodespec.Node) bool { return api.Owner.Group != shape.Group || api.Made == "" })
+	if e.config.KeepTaint && len(own) > 0 {
+		tainted := slices.ContainsFunc(own, func(api *nodespec.Node) bool { return slices.ContainsFunc(api.Taints, nodespec.IsSimulatedTaint) })
+		shape.Taints = nodespec.WithSimulatedTaint(shape.Taints, tainted)
 	}
 }
 
-// wants decides whether a Node is this process's to run. It also has the group's surplus removed.
+// wants decides whether a Node is this process's to run.
 func (e *Engine) wants(api *nodespec.Node) bool {
 	shape := &e.config.Shape
-	index, named := shape.Index(api.Name)
-	numbered := named && index < e.config.Nodes
 	ours := api.Owner.Group == shape.Group
 	var why string
 	switch {
-	case !e.config.holds(api.Name):
-		return false
-	case ours && !api.Real && named && !numbered && api.Made != "" && e.config.Nodes > 0:
-		if e.refused[api.Name] != api.UID {
-			e.refused[api.Name] = api.UID
-			e.chores.add(&request.RemoveNode{Name: api.Name, UID: api.UID})
-		}
-		return false
-	case !numbered && !api.Selected:
+	case !e.config.holds(api.Name), e.isSurplus(api), !e.numbered(api) && !api.Selected:
 		return false
 	case api.Real:
 		why = "a real kubelet has reported on it"
@@ -177,7 +185,7 @@ func (e *Engine) wants(api *nodespec.Node) bool {
 		why = fmt.Sprintf("it belongs to group %.63q", api.Owner.Group)
 	case !ours && api.Disregarded:
 		why = "it is marked as having a custom status"
-	case !ours && !api.Selected && !e.lost[api.Name] && api.Labels[nodespec.GroupLabel] != shape.Group:
+	case !ours && !api.Selected && !e.lost[api.Name] && (api.Copied || api.Labels[nodespec.GroupLabel] != shape.Group):
 		why = "somebody else made it"
 	default:
 		return true
@@ -207,9 +215,10 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 		e.close(now, n)
 		n = nil
 	}
-	switch wanted := e.wants(api); {
+	wanted := e.wants(api)
+	e.note(api, wanted)
+	switch {
 	case wanted && n == nil:
-		e.addresses.Reserve(api.InternalIP)
 		return e.open(now, api.Name, api, now)
 	case !wanted && n != nil:
 		e.close(now, n)
@@ -220,18 +229,21 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 }
 
 func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt simtime.Time) *node {
-	ip := e.config.Shape.Advertise.IP
-	if api != nil {
-		ip = e.config.Shape.AddressOf(api)
+	o := kubelet.Options{Name: name, Existing: api, IP: e.config.Shape.Advertise.IP, StartAt: startAt}
+	o.Numbered = api == nil || e.numbered(api)
+	o.Moved = api != nil && e.mustMove(api)
+	if api != nil && !o.Moved {
+		o.IP = e.config.Shape.AddressOf(api)
 	}
-	if !ip.IsValid() {
-		var ok bool
-		if ip, ok = e.addresses.Take(); !ok {
-			e.config.Warn(fmt.Sprintf("Leaving Node %s alone: no address is left in %s; give the group a wider node range", name, e.addresses.Prefix()))
+	n := &node{name: name, pooled: !o.IP.IsValid()}
+	if pool := e.addresses.nodePool; n.pooled {
+		o.IP, _ = pool.Take()
+		if !o.IP.IsValid() {
+			e.config.Warn(fmt.Sprintf("Leaving Node %s alone: no address is left in %s; give the group a wider node range", name, pool.Prefix()))
 			return nil
 		}
 	}
-	n := &node{name: name, Node: kubelet.NewNode(now, &e.group, kubelet.Options{Name: name, Existing: api, IP: ip, StartAt: startAt})}
+	n.Node = kubelet.NewNode(now, &e.group, o)
 	if word, bit := e.passedBit(name); *word&bit != 0 && e.config.Roster == nil {
 		n.NeedsOwnList()
 	}
@@ -250,14 +262,18 @@ func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt
 }
 
 func (e *Engine) close(now simtime.Time, n *node) {
-	if n.Close(now) {
+	e.keepPodAddresses(now, n)
+	hadPods := n.Close(now)
+	if hadPods {
 		word, bit := e.passedBit(n.name)
 		*word |= bit
 	}
 	if index, named := e.config.Shape.Index(n.name); named && index < e.config.Nodes && n.API() != nil {
 		e.lost[n.name] = true
 	}
-	e.addresses.Release(n.IP())
+	if n.pooled {
+		e.addresses.nodePool.Release(n.IP())
+	}
 	e.timers.Set(n, simtime.Never)
 	delete(e.nodes, n.name)
 	n.closed = true
@@ -274,7 +290,8 @@ func (e *Engine) noteResult(r request.Request, result request.Result) {
 		return
 	}
 	const cure = "Change the labels or taints that it names, or use credentials that may set them"
-	switch e.registered = result.Outcome == request.OK; {
+	e.registered = result.Outcome == request.OK
+	switch {
 	case result.Outcome != request.Refused:
 	case reshaping:
 		e.err = fmt.Errorf("the API server refuses to change the Nodes: %w. %s", result.Err, cure)

@@ -27,6 +27,12 @@ func BlockOf(addr netip.Addr) (Block, bool) {
 	return Block((low32(addr) - low32(reserved.Addr())) >> (32 - blockBits)), true
 }
 
+// OverlapsOtherBlocks reports whether a range has addresses of any block but own.
+func OverlapsOtherBlocks(prefix netip.Prefix, own Block) bool {
+	block, _ := BlockOf(prefix.Addr())
+	return prefix.Overlaps(reserved) && (block != own || prefix.Bits() < blockBits)
+}
+
 // ChooseBlock returns the block that a group's name leads to, or the next one
 // that other groups have not taken.
 func ChooseBlock(group string, taken map[Block]bool) Block {

@@ -52,11 +52,12 @@ func TestNoAddressIsGivenTwice(t *testing.T) {
 					exhausted++
 				}
 			case 1:
-				want := offset >= 2 && offset <= 30 && !held[addr]
-				if p.Reserve(addr) != want {
-					t.Fatalf("%s: Reserve(%v) is not %v", text, addr, want)
-				}
-				if want {
+				if offset < 2 || offset > 30 {
+					// What the pool would never give takes none of its room.
+					p.Reserve(addr)
+				} else if p.Reserve(addr) == held[addr] {
+					t.Fatalf("%s: Reserve(%v) is not %v", text, addr, !held[addr])
+				} else {
 					held[addr] = true
 				}
 			case 2:
@@ -64,8 +65,9 @@ func TestNoAddressIsGivenTwice(t *testing.T) {
 				delete(held, addr)
 			default: // addresses that end as the pool's do
 				for _, other := range []netip.Addr{{}, netip.MustParseAddr("fd01::25"), netip.MustParseAddr("fd00::a00:25")} {
-					if p.Release(other); p.Reserve(other) {
-						t.Fatalf("%s reserved %v", text, other)
+					p.Release(other)
+					if p.Reserve(other) != other.IsValid() {
+						t.Fatalf("%s: Reserve(%v) is not %v", text, other, other.IsValid())
 					}
 				}
 			}

@@ -29,7 +29,8 @@ func TestSharesMakeUpTheRangeOnce(t *testing.T) {
 				// What other shards have given out takes none of this one's room.
 				again := ipam.NewPool(prefix).Share(share, shares)
 				for _, addr := range whole[:len(whole)/2] {
-					if again.Reserve(addr) {
+					g.Expect(again.Reserve(addr)).To(BeTrue())
+					if len(own) > 0 && own[0] == addr {
 						own = own[1:]
 					}
 				}
@@ -42,8 +43,9 @@ func TestSharesMakeUpTheRangeOnce(t *testing.T) {
 
 func TestOverflow(t *testing.T) {
 	g, warnings := NewWithT(t), 0
-	p := ipam.NewPool(netip.MustParsePrefix("10.0.0.0/30"))
-	p.OverflowInto(ipam.NewPool(netip.MustParsePrefix("10.1.0.0/29")), func() { warnings++ })
+	ledger := ipam.NewLedger()
+	p := ledger.NewPool(netip.MustParsePrefix("10.0.0.0/30"))
+	p.OverflowInto(ledger.NewPool(netip.MustParsePrefix("10.1.0.0/29")), func() { warnings++ })
 	held := netip.MustParseAddr("10.1.0.3")
 	g.Expect(p.Reserve(held)).To(BeTrue())
 	g.Expect(drain(p)).To(And(HaveLen(5), Not(ContainElement(held))))

@@ -20,6 +20,8 @@ type admission struct {
 	preemption *preemption
 	// resizeAt is when the resizes that wait are next tried.
 	resizeAt simtime.Time
+	// reviewAt is when the held pods are next looked at.
+	reviewAt simtime.Time
 }
 
 // queueing is where a pod stands with admission.
@@ -29,6 +31,8 @@ const (
 	// notQueued is a pod that admission has not been given, or has decided on.
 	notQueued queueing = iota
 	queued
+	// held is a pod that was not meant for a simulated node. It waits outside the queue.
+	held
 )
 
 // nodeRead is the one fresh read of the Node that a pod gets before it is refused for the Node's labels.
@@ -42,7 +46,9 @@ const (
 
 const resizeRetry = 3 * time.Minute
 
-func newAdmission(n *Node) admission { return admission{node: n, resizeAt: simtime.Never} }
+func newAdmission(n *Node) admission {
+	return admission{node: n, resizeAt: simtime.Never, reviewAt: simtime.Never}
+}
 
 func (a *admission) add(p *pod) {
 	if p.queueing != queued {
@@ -53,14 +59,17 @@ func (a *admission) add(p *pod) {
 
 func (a *admission) deadline() simtime.Time {
 	if a.preemption != nil {
-		return min(a.resizeAt, a.preemption.giveUpAt)
+		return min(a.resizeAt, a.reviewAt, a.preemption.giveUpAt)
 	}
-	return a.resizeAt
+	return min(a.resizeAt, a.reviewAt)
 }
 
 // step decides on the queued pods until one has to wait, and tries the resizes that are due.
 // It mirrors HandlePodAdditions in pkg/kubelet/kubelet.go.
 func (a *admission) step() {
+	if a.reviewAt <= a.node.now {
+		a.review()
+	}
 	for len(a.queue) > 0 && a.nodeRead != readWanted && (!a.node.listing.relisting || a.preemption != nil) {
 		p := a.queue[0]
 		decided := true
@@ -78,7 +87,9 @@ func (a *admission) step() {
 }
 
 func (a *admission) pop() {
-	a.queue[0].queueing = notQueued
+	if p := a.queue[0]; p.queueing == queued {
+		p.queueing = notQueued
+	}
 	a.nodeRead = readNotAsked
 	a.preemption = nil
 	a.queue = a.queue[1:]
@@ -87,7 +98,7 @@ func (a *admission) pop() {
 	}
 }
 
-// decide starts or rejects a pod. It returns false if that must wait.
+// decide starts, rejects or holds a pod. It returns false if that must wait.
 // It mirrors AddPod in pkg/kubelet/allocation/allocation_manager.go.
 func (a *admission) decide(p *pod) bool {
 	if a.preemption != nil {
@@ -99,6 +110,11 @@ func (a *admission) decide(p *pod) bool {
 	}
 	if podspec.Terminal(p.api.Phase) {
 		p.startWorker(false)
+		return true
+	}
+	// The worker of a deleted pod starts nothing, and lets the pod go.
+	if !p.api.Deleted && a.strayed(p) {
+		a.hold(p)
 		return true
 	}
 	t := cmp.Or(p.allocated, p.api.Template)

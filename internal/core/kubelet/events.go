@@ -56,8 +56,8 @@ func (n *Node) recordNode(e event.Event) { n.record(&n.kubelet.events.node, nil,
 
 func (n *Node) record(log *event.Log, about *podspec.Pod, e event.Event) {
 	counts, queue := &n.group.Counts, &n.kubelet.events.queue
-	// Even a lean node says why it ignores what a user wrote.
-	if !n.group.Profile.Events && e.Reason != overBudget && e.Reason != invalidAnnotation {
+	// Even a lean node says why it ignores what a user wrote, or holds a pod.
+	if !n.group.Profile.Events && e.Reason != overBudget && e.Reason != invalidAnnotation && e.Reason != notMeantForSimulation {
 		return
 	}
 	if queue.Len() >= maxNodeEvents || counts.QueuedEvents >= maxGroupEvents {

@@ -5,6 +5,7 @@
 package kubelet
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
@@ -23,6 +24,11 @@ type Group struct {
 	Churn []Churn
 	// PodAddresses serves the nodes that have no podCIDR.
 	PodAddresses *ipam.Pool
+	// PoolOf returns the pool for a node that has one.
+	PoolOf func(podCIDR netip.Prefix) *ipam.Pool
+	// KeepTaint is true if a Node that the group has run before keeps the simulated taint, or the lack of it.
+	KeepTaint bool
+	RealNodes nodespec.RealNodes
 	// Warn is told what the user should know and no event can say.
 	Warn func(message string)
 

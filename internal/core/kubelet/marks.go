@@ -64,28 +64,70 @@ func (n *Node) nextMark() *request.MarkNode {
 func (n *Node) claim(r *request.MarkNode) {
 	g, node := n.group, n.api
 	r.IfVersion = node.ResourceVersion
-	// Labels and taints are given once, as by a kubelet, and again only if the group's have changed.
-	if meta := g.Shape.Meta(n.name, g.Owner); node.Made != "" && node.Made != meta.Annotations[nodespec.MadeAnnotation] {
-		r.Labels, r.Annotations = meta.Labels, meta.Annotations
-		taints := slices.DeleteFunc(slices.Clone(node.Taints), func(has v1.Taint) bool {
-			return has.Key == nodespec.TaintKey || slices.ContainsFunc(g.Shape.Taints, func(want v1.Taint) bool { return want.MatchTaint(&has) })
-		})
-		if taints = append(taints, g.Shape.Taints...); !slices.Equal(taints, node.Taints) {
-			r.Taints = append([]v1.Taint{}, taints...)
+	r.Labels = n.missingLabels()
+	r.Annotations = n.claimAnnotations()
+	taints, made := node.Taints, node.Made
+	if node.Made != "" {
+		meta := g.Shape.Meta(n.name, g.Owner)
+		fresh := nodespec.Made(meta.Annotations[nodespec.MadeAnnotation])
+		// Labels are given once, as by a kubelet, and again only if the group's shape has changed.
+		if !node.Made.SameShape(fresh) {
+			r.Labels = meta.Labels
 		}
-		return
+		taints, made = g.Shape.Retaint(node, fresh)
 	}
-	r.Labels = g.Shape.KubeletLabels(n.name, node.Labels)
-	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
+	taints = n.withSimulatedTaint(taints)
+	if !slices.Equal(taints, node.Taints) {
+		r.Taints = append([]v1.Taint{}, taints...)
+	}
+	if made != node.Made || made != "" && r.Taints != nil {
+		r.Annotations[nodespec.MadeAnnotation] = string(made)
+	}
+}
+
+// missingLabels returns the group's label, and those of a kubelet that the Node lacks or has from another Node.
+func (n *Node) missingLabels() map[string]string {
+	node := n.api
+	labels := n.group.Shape.KubeletLabels(n.name, node.Labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool {
 		_, has := node.Labels[key]
-		return has && key != nodespec.GroupLabel
+		return has && key != nodespec.GroupLabel && (key != v1.LabelHostname || !node.Copied)
 	})
-	r.Annotations = g.Shape.Annotations(n.name, g.Owner)
-	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && (node.Made != "" || !node.InternalIP.IsValid()) {
-		r.Annotations[nodespec.SharedAddressAnnotation] = "true"
+	return labels
+}
+
+// claimAnnotations returns those that a claim writes. An empty value removes one.
+func (n *Node) claimAnnotations() map[string]string {
+	g, node := n.group, n.api
+	annotations := map[string]string{}
+	if node.Copied {
+		for _, key := range nodespec.CopiedAnnotations() {
+			annotations[key] = ""
+		}
+	}
+	maps.Copy(annotations, g.Shape.Annotations(n.name, g.Owner))
+	addressIsOurs := node.Made != "" || node.Copied || n.moved || !node.InternalIP.IsValid()
+	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && addressIsOurs {
+		annotations[nodespec.SharedAddressAnnotation] = "true"
 	}
 	if !node.Attachable {
-		r.Annotations[nodespec.AttachAnnotation] = "true"
+		annotations[nodespec.AttachAnnotation] = "true"
+	}
+	return annotations
+}
+
+// withSimulatedTaint adds or removes that taint on a Node under one of the group's own names, whoever made it.
+func (n *Node) withSimulatedTaint(taints []v1.Taint) []v1.Taint {
+	g := n.group
+	tainted := slices.ContainsFunc(g.Shape.Taints, nodespec.IsSimulatedTaint)
+	newcomer := n.api.Owner.Group != g.Owner.Group
+	switch {
+	case !n.numbered && n.api.Made == "":
+		return taints
+	case g.KeepTaint && (!newcomer || !tainted):
+		return taints
+	default:
+		return nodespec.WithSimulatedTaint(taints, tainted)
 	}
 }
 

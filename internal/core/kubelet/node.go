@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"cmp"
+	"iter"
 	"net/netip"
 	"slices"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
-	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
@@ -57,6 +57,8 @@ type Node struct {
 	runtime      fakeruntime.Runtime
 	name, bootID string
 	key          draw.Key
+	// moved and numbered are those of Options.
+	moved, numbered bool
 }
 
 // kubelet is all that is lost when a kubelet stops.
@@ -84,6 +86,10 @@ type Options struct {
 	// Existing is nil for a Node that is to be registered.
 	Existing *nodespec.Node
 	IP       netip.Addr
+	// Moved is true if IP replaces an address of Existing that is not its own.
+	Moved bool
+	// Numbered is true if the name is one of the group's own, whoever made the Node.
+	Numbered bool
 	// StartAt is when its kubelet starts.
 	StartAt simtime.Time
 }
@@ -91,7 +97,7 @@ type Options struct {
 // NewNode returns a node that knows of no pods yet; see PodsListed.
 func NewNode(now simtime.Time, g *Group, o Options) *Node {
 	n := &Node{
-		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt,
+		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt, moved: o.Moved, numbered: o.Numbered,
 		runtime: fakeruntime.Runtime{Shared: &g.Shared, NodeName: o.Name, NodeIP: o.IP, Addresses: g.PodAddresses},
 		byUID:   map[types.UID]*pod{},
 		bootID:  nodespec.UUID(draw.Key(now).Of(o.Name).Of(g.Owner.ID)),
@@ -125,6 +131,18 @@ func (n *Node) Runtime(uid types.UID) *fakeruntime.Pod {
 	return nil
 }
 
+// PodAddresses yields the address of each pod that has one of its own and is still in the API.
+func (n *Node) PodAddresses() iter.Seq2[types.UID, netip.Addr] {
+	return func(yield func(types.UID, netip.Addr) bool) {
+		for _, p := range n.pods {
+			hasOwn := p.runtime.Sandbox == fakeruntime.SandboxReady && !p.api.Template.Spec.HostNetwork
+			if hasOwn && p.existence == inAPI && !yield(p.api.UID, p.runtime.IP) {
+				return
+			}
+		}
+	}
+}
+
 // Serving reports whether the Node is ours and Ready, and its pods are being run.
 func (n *Node) Serving() bool {
 	return n.claimed && n.api.IsReady() && n.listing.done && n.kubelet != nil
@@ -136,13 +154,13 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 		return
 	}
 	n.now = now
+	if node.PodCIDR.IsValid() && (n.api == nil || n.api.PodCIDR != node.PodCIDR) {
+		n.runtime.Addresses = n.group.PoolOf(node.PodCIDR)
+	}
 	n.api = node
 	n.claimed = node.Owner == n.group.Owner
 	n.leaseOnly = n.leaseOnly && !n.claimed
 	n.marks.retryAt = 0
-	if cidr := node.PodCIDR.Masked(); cidr.IsValid() && cidr != n.runtime.Addresses.Prefix() {
-		n.runtime.Addresses = ipam.NewPool(cidr)
-	}
 	n.runtime.Allocatable = n.allocatable(node)
 	// Our first status may replace the only mark of KWOK.
 	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK
@@ -174,6 +192,9 @@ func (n *Node) hearNode() {
 	k.manager.Changed(n.now)
 	if old != nil && (!slices.Equal(old.InUse, k.heard.InUse) || !slices.Equal(old.Attached, k.heard.Attached)) {
 		n.wakePods()
+	}
+	if old != nil && len(old.Taints) != len(k.heard.Taints) {
+		k.admission.review()
 	}
 }
 
@@ -310,7 +331,7 @@ func (h *nodeHost) Images() []v1.ContainerImage { return h.runtime.Images.List()
 func (h *nodeHost) Record(e event.Event)        { (*Node)(h).recordNode(e) }
 
 func (h *nodeHost) Facts() nodespec.Facts {
-	facts := nodespec.Facts{Pressure: h.faults.pressure, BootID: h.bootID, IP: h.runtime.NodeIP, InUse: (*Node)(h).volumesInUse()}
+	facts := nodespec.Facts{Pressure: h.faults.pressure, BootID: h.bootID, IP: h.runtime.NodeIP, Moved: h.moved, InUse: (*Node)(h).volumesInUse()}
 	switch {
 	case h.kubelet.shutdown != nil:
 		facts.NotReady = shuttingDown

@@ -42,6 +42,8 @@ type pod struct {
 	existence existence
 	hearing   hearing
 	queueing  queueing
+	// scheduled is true if a scheduler chose the node, and false if the pod named it.
+	scheduled bool
 }
 
 // existence is how far a pod's removal has come. It only moves forward.
@@ -101,6 +103,8 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 
 func (n *Node) addPod(in request.Pod) *pod {
 	p := &pod{node: n, api: in.Pod}
+	// A binding sets this condition. A pod that names its node gets it only from the kubelet.
+	p.scheduled = slices.ContainsFunc(in.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == v1.PodScheduled })
 	n.pods = append(n.pods, p)
 	n.byUID[in.UID] = p
 	n.group.Counts.Pods++
@@ -114,6 +118,9 @@ func (n *Node) addPod(in request.Pod) *pod {
 			return
 		}
 		p.allocated = p.seed.Template
+		if in.Status.HostIP != "" && in.Status.HostIP != n.runtime.NodeIP.String() && !podspec.Terminal(in.Phase) {
+			p.followNodeAddress()
+		}
 		// The restored status counts as sent, even if its last writer worded it differently.
 		p.delivery.sent = podstatus.DigestOf(p.codec().Render(p.seed))
 		if n.kubelet != nil && n.kubelet.imagesVersion == images && len(n.api.Images) > 0 {
@@ -126,6 +133,15 @@ func (n *Node) addPod(in request.Pod) *pod {
 		}
 	})
 	return p
+}
+
+// followNodeAddress has a restored status written again, because the Node's address has changed since.
+func (p *pod) followNodeAddress() {
+	p.delivery.echo = 0
+	if p.api.Template.Spec.HostNetwork && p.seed.PodIP.IsValid() {
+		p.seed.PodIP = p.node.runtime.NodeIP
+		p.runtime.IP = p.node.runtime.NodeIP
+	}
 }
 
 // RemovePod takes the news that a pod is gone from the API.

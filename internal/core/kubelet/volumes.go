@@ -64,7 +64,7 @@ func (n *Node) volumesInUse() []v1.UniqueVolumeName {
 	var names []v1.UniqueVolumeName
 	unsure := !n.listing.done
 	for _, p := range n.pods {
-		if !n.group.Profile.LookUps || p.worker != nil && p.worker.Finished() {
+		if !n.group.Profile.LookUps || p.queueing == held || p.worker != nil && p.worker.Finished() {
 			continue
 		}
 		for _, v := range p.api.Template.Volumes {

@@ -111,6 +111,16 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 	for _, volume := range in.Status.VolumesAttached {
 		n.Attached = append(n.Attached, volume.Name)
 	}
+	if n.Copied {
+		n.Fault, n.FaultSeen = "", ""
+	}
+	if n.Status == CopiedStatus {
+		// The addresses and the volumes in use stay in view, because a report has to replace them.
+		n.Conditions = [conditionTypes]Condition{}
+		n.Heartbeat = time.Time{}
+		n.BootID = ""
+		n.Images = nil
+	}
 	return n
 }
 

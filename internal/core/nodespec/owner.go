@@ -3,6 +3,7 @@ package nodespec
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 )
 
 const (
@@ -24,11 +27,12 @@ const (
 	Released = "released"
 	// Deleter is the ID of the Owner that takes a group over in order to delete it.
 	Deleter = "delete"
-	// MadeAnnotation is on the Nodes that a group made itself. It holds a hash of
-	// the labels and taints that they were given.
+	// MadeAnnotation is on the Nodes that a group made itself. It holds a Made.
 	MadeAnnotation = "kubeletsim.dev/made"
 	// SharedAddressAnnotation is on the Nodes whose address is that of a simulator's process, and so follows the next one.
 	SharedAddressAnnotation = "kubeletsim.dev/shared-address"
+	// PodRangeAnnotation holds a PodRange, so that other processes can keep out of it.
+	PodRangeAnnotation = "kubeletsim.dev/pod-range"
 	// TaintKey is the taint that keeps strangers' pods off simulated nodes.
 	TaintKey = "kubeletsim.dev/simulated"
 	// AttachAnnotation asks the attach-detach controller to look after a Node.
@@ -72,25 +76,80 @@ func (o Owner) Supersedes(other Owner) bool {
 	return o.Group == other.Group && cmp.Or(cmp.Compare(o.Epoch, other.Epoch), strings.Compare(o.ID, other.ID)) > 0
 }
 
+// PodRange is where a group's pods get their addresses if their Node has no podCIDR, as "RANGE SHARDS".
+type PodRange struct {
+	Prefix netip.Prefix
+	// Shards is the number of processes that share the range.
+	Shards int
+}
+
+func (r PodRange) String() string { return fmt.Sprintf("%s %d", r.Prefix, r.Shards) }
+
+// parsePodRange leaves out what it cannot read.
+func parsePodRange(text string) (r PodRange) {
+	if prefix, shards, ok := strings.Cut(text, " "); ok {
+		r.Prefix, _ = netip.ParsePrefix(prefix)
+		r.Shards, _ = strconv.Atoi(shards)
+	}
+	return r
+}
+
 // Marks say whose a Node is.
 type Marks struct {
-	Owner Owner
-	// Made is the value of MadeAnnotation.
-	Made string
+	Owner    Owner
+	Made     Made
+	PodRange PodRange
 	// Real is true if a real kubelet has reported on the Node.
 	Real bool
 	// Attachable is true if the Node has AttachAnnotation.
 	Attachable bool
 	// SharesAddress is true if it has SharedAddressAnnotation.
 	SharesAddress bool
+	// Copied is true if the Node bears the marks of another. They are then left out, and so are its faults.
+	Copied bool
+	Status Authorship
 }
 
+// Authorship says whom a Node's status was written for.
+type Authorship uint8
+
+const (
+	// OtherStatus is none at all, a real kubelet's, or one from the Node's maker.
+	OtherStatus Authorship = iota
+	// OwnStatus is one that a simulator wrote for a Node of this name.
+	OwnStatus
+	// CopiedStatus is that of another machine, real or simulated.
+	CopiedStatus
+)
+
 func marksOf(n *v1.Node) Marks {
-	_, attachable := n.Annotations[AttachAnnotation]
-	_, shares := n.Annotations[SharedAddressAnnotation]
-	return Marks{
-		Owner: ParseOwner(n.Annotations[OwnerAnnotation]), Made: n.Annotations[MadeAnnotation], Real: IsReal(n), Attachable: attachable, SharesAddress: shares,
+	m := Marks{Real: IsReal(n)}
+	_, m.Attachable = n.Annotations[AttachAnnotation]
+	switch machine := n.Status.NodeInfo.SystemUUID; {
+	case m.Real || machine == "":
+	case machine == machineUUID(n.Name):
+		m.Status = OwnStatus
+	default:
+		m.Status = CopiedStatus
 	}
+	if name, bound := n.Annotations[NameAnnotation]; bound {
+		m.Copied = name != n.Name
+	} else if n.Annotations[OwnerAnnotation] != "" && !m.Real {
+		// Stored clusters have marks without a name. A Node that a group made had its own status from the first.
+		m.Copied = m.Status == CopiedStatus || m.Status != OwnStatus && n.Annotations[MadeAnnotation] != ""
+	}
+	if !m.Copied {
+		m.Owner = ParseOwner(n.Annotations[OwnerAnnotation])
+		m.Made = Made(n.Annotations[MadeAnnotation])
+		m.PodRange = parsePodRange(n.Annotations[PodRangeAnnotation])
+		_, m.SharesAddress = n.Annotations[SharedAddressAnnotation]
+	}
+	return m
+}
+
+// CopiedAnnotations returns those that a claim removes from a copy, unless it writes them anew.
+func CopiedAnnotations() []string {
+	return []string{MadeAnnotation, SharedAddressAnnotation, metricsPathAnnotation, fault.Annotation, fault.SeenAnnotation}
 }
 
 // IsReal reports whether a real kubelet has reported on a Node. In doubt it says yes.
@@ -107,11 +166,13 @@ func IsReal(n *v1.Node) bool {
 		slices.ContainsFunc(n.Status.Conditions, func(c v1.NodeCondition) bool { return strings.HasPrefix(c.Reason, "Kubelet") })
 }
 
-// isCopy recognises a Node that is declared fake and bears another's status,
-// as those do that Cluster Autoscaler makes from a real Node as its template.
+// isCopy recognises a Node that bears another's status, and is no real one: that status is a simulator's,
+// or the Node is declared fake, as those are that Cluster Autoscaler makes from a real Node as its template.
 func isCopy(n *v1.Node) bool {
-	return n.Annotations["kwok.x-k8s.io/node"] == "fake" &&
-		slices.ContainsFunc(n.Status.Addresses, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName && a.Address != n.Name })
+	fake := n.Annotations["kwok.x-k8s.io/node"] == "fake"
+	return slices.ContainsFunc(n.Status.Addresses, func(a v1.NodeAddress) bool {
+		return a.Type == v1.NodeHostName && a.Address != n.Name && (fake || n.Status.NodeInfo.SystemUUID == machineUUID(a.Address))
+	})
 }
 
 // Selector picks the Nodes to adopt. A nil Selector picks none, and a zero one all.

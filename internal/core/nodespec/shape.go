@@ -32,6 +32,8 @@ type Shape struct {
 	Zones    []string
 	// Advertise is also for adopted Nodes.
 	Advertise Advertise
+	// PodRange is set by the engine, once it has seen the cluster.
+	PodRange PodRange
 }
 
 // Advertise is where all nodes say that their kubelet is. By default each has an address of its own, its name and port 10250.
@@ -86,7 +88,8 @@ func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
 	// fmt prints a map in the order of its keys.
 	made := draw.Key(0).Of(fmt.Sprint(labels, s.Taints)).Uint64()
 	annotations := s.Annotations(name, owner)
-	annotations[AttachAnnotation], annotations[MadeAnnotation] = "true", strconv.FormatUint(made, 36)
+	annotations[AttachAnnotation] = "true"
+	annotations[MadeAnnotation] = string(Made(strconv.FormatUint(made, 36)).withGiven(s.furtherTaints()))
 	if s.Advertise.IP.IsValid() {
 		annotations[SharedAddressAnnotation] = "true"
 	}
@@ -99,6 +102,9 @@ const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
 // Annotations returns those that a process gives each Node that it runs.
 func (s *Shape) Annotations(name string, owner Owner) map[string]string {
 	annotations := map[string]string{OwnerAnnotation: owner.String(), NameAnnotation: name}
+	if s.PodRange.Prefix.IsValid() {
+		annotations[PodRangeAnnotation] = s.PodRange.String()
+	}
 	if s.Advertise.IP.IsValid() {
 		// The nodes share an address, so the path must name one. It is the path that KWOK's Nodes have already.
 		annotations[metricsPathAnnotation] = "/metrics/nodes/" + name + "/metrics/resource"
@@ -114,7 +120,9 @@ type Facts struct {
 	Pressure [Ready]bool
 	BootID   string
 	IP       netip.Addr
-	InUse    []v1.UniqueVolumeName
+	// Moved is true if the Node came with the address of another, which IP replaces.
+	Moved bool
+	InUse []v1.UniqueVolumeName
 }
 
 // UUID returns a made-up one.
@@ -123,9 +131,12 @@ func UUID(key draw.Key) string {
 	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>48&0xfff, b&(1<<48-1))
 }
 
+// machineUUID follows from the name alone, so a status shows which Node it was written for.
+func machineUUID(name string) string { return UUID(draw.Key(0).Of(name)) }
+
 // Describe fills in the parts of a status that stay the same while a kubelet runs.
 func (s *Shape) Describe(status *v1.NodeStatus, name string, labels map[string]string, bootID string) {
-	machine := UUID(draw.Key(0).Of(name))
+	machine := machineUUID(name)
 	arch := architecture
 	if labelled := labels[v1.LabelArchStable]; labelled != "" {
 		arch = labelled

@@ -55,6 +55,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Phase:           unique.Make(in.Status.Phase).Value(),
 		Metadata:        uint32(hashMap("labels", in.Labels) + hashMap("annotations", in.Annotations)),
 		Deleted:         in.DeletionTimestamp != nil,
+		OfDaemonSet:     OfDaemonSet(in),
 		HasFinalizers:   len(in.Finalizers) > 0,
 		Job:             jobKindOf(in),
 		Disregarded:     c.Disregard.Matches(&in.ObjectMeta),
@@ -89,6 +90,12 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		p.rare = new(rare)
 	}
 	return p
+}
+
+// OfDaemonSet reports whether a DaemonSet controls a pod.
+func OfDaemonSet(pod *v1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
 }
 
 // ParseVersion reads a resource version, which API servers make comparable

@@ -29,6 +29,8 @@ type Pod struct {
 	Metadata      uint32
 	Deleted       bool
 	HasFinalizers bool
+	// OfDaemonSet is true if a DaemonSet controls the pod.
+	OfDaemonSet bool
 	// Disregarded is true if somebody else writes the pod's status.
 	Disregarded bool
 	Job         JobKind

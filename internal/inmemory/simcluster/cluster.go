@@ -31,6 +31,8 @@ type Config struct {
 	Rules *behavior.Rules
 	// AssumeObjects takes the objects that the cluster lacks to be as pods need them.
 	AssumeObjects bool
+	// AdoptionLabel, if set, makes the group adopt the Nodes on which that label has the group's name.
+	AdoptionLabel string
 }
 
 // Group returns a group of untainted nodes of the default size, named sim-0 and so on.
@@ -69,6 +71,8 @@ const (
 // Cluster is the API server's objects, the simulator's process and the clock. It is not safe for concurrent use.
 type Cluster struct {
 	Hooks
+	// Bind gives new pods the condition that a scheduler's binding would.
+	Bind   bool
 	config Config
 	now    simtime.Time
 	agenda timerq.Queue[*appointment]
@@ -127,6 +131,9 @@ func (c *Cluster) Engine() *engine.Engine {
 // KillProcess is kill -9. The requests that are on their way still take effect.
 func (c *Cluster) KillProcess() { c.process = nil }
 
+// Reconfigure changes the settings for the next StartProcess.
+func (c *Cluster) Reconfigure(change func(*engine.Config)) { change(&c.config.Group) }
+
 // StartProcess starts a simulator, in place of any other.
 func (c *Cluster) StartProcess() {
 	c.processes++
@@ -144,7 +151,7 @@ func (c *Cluster) Relist() {
 	c.process.watch = &timerq.FIFO[engine.Input]{}
 	list := engine.NodeList{Version: c.version}
 	for _, node := range c.Nodes() {
-		list.Nodes = append(list.Nodes, nodespec.Convert(node, nil))
+		list.Nodes = append(list.Nodes, c.convertNode(node))
 	}
 	c.send(list)
 	c.send(engine.PodListBegins{})

@@ -18,6 +18,19 @@ import (
 // Node returns a Node, or nil. The caller must not change it.
 func (c *Cluster) Node(name string) *v1.Node { return c.nodes[name] }
 
+// CreateNode stores a copy of a Node as a new one.
+func (c *Cluster) CreateNode(node *v1.Node) {
+	node = node.DeepCopy()
+	node.UID = ""
+	c.storeNode(node)
+}
+
+func (c *Cluster) convertNode(node *v1.Node) *nodespec.Node {
+	converted := nodespec.Convert(node, nil)
+	converted.Selected = c.config.AdoptionLabel != "" && node.Labels[c.config.AdoptionLabel] == c.config.Group.Shape.Group
+	return converted
+}
+
 // EditNode writes a changed copy of a Node.
 func (c *Cluster) EditNode(name string, edit func(*v1.Node)) {
 	node := c.nodes[name].DeepCopy()
@@ -40,14 +53,14 @@ func (c *Cluster) Acknowledged(name string) bool {
 func (c *Cluster) DeleteNode(name string) {
 	if node := c.nodes[name]; node != nil {
 		delete(c.nodes, name)
-		c.send(engine.NodeDeleted{Node: nodespec.Convert(node, nil)})
+		c.send(engine.NodeDeleted{Node: c.convertNode(node)})
 	}
 }
 
 func (c *Cluster) storeNode(node *v1.Node) {
 	c.stamp(&node.ObjectMeta)
 	c.nodes[node.Name] = node
-	c.send(engine.NodeChanged{Node: nodespec.Convert(node, nil)})
+	c.send(engine.NodeChanged{Node: c.convertNode(node)})
 }
 
 func (c *Cluster) serveNode(r request.Request) request.Result {
@@ -91,7 +104,7 @@ func (c *Cluster) patchNode(name string, body []byte, err error) request.Result 
 
 func (c *Cluster) nodeResult(name string) request.Result {
 	if node := c.nodes[name]; node != nil {
-		return request.Result{Node: nodespec.Convert(node, nil)}
+		return request.Result{Node: c.convertNode(node)}
 	}
 	return request.Result{Outcome: request.Gone}
 }

@@ -29,10 +29,14 @@ func (c *Cluster) CreatePod(pod *v1.Pod) error {
 		return fmt.Errorf("pod %s exists", keyOf(pod))
 	}
 	pod, err := admit(pod)
-	if err == nil {
-		c.storePod(pod)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Bind {
+		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionTrue, LastTransitionTime: c.timestamp()}}
+	}
+	c.storePod(pod)
+	return nil
 }
 
 // PatchPod applies a strategic merge patch. It does not check which fields may change.

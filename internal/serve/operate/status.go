@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
@@ -44,6 +45,8 @@ type Group struct {
 	} `json:"pods"`
 	// LastHeartbeat is the latest renewal of any of its Leases.
 	LastHeartbeat time.Time `json:"lastHeartbeat,omitzero"`
+	// LeaseDurationSeconds is how long that renewal lasts.
+	LeaseDurationSeconds int32 `json:"leaseDurationSeconds,omitzero"`
 }
 
 // FaultStatus is one fault of one node.
@@ -107,6 +110,7 @@ func (c Cluster) Status(ctx context.Context, only string) (*Status, error) {
 	_, err = Each(ctx, c.Typed().CoordinationV1().Leases(v1.NamespaceNodeLease).List, metav1.ListOptions{}, func(lease *coordinationv1.Lease) {
 		if g, renewed := groupOf[lease.Name], lease.Spec.RenewTime; g != nil && renewed != nil && renewed.After(g.LastHeartbeat) {
 			g.LastHeartbeat = renewed.UTC()
+			g.LeaseDurationSeconds = ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)
 		}
 	})
 	// A simulator's own credentials need not be able to list them.

@@ -56,7 +56,7 @@ func (w *Kubelets) Watch(ctx context.Context, send func(engine.Input)) { w.shard
 
 // Do implements loop.Server.
 func (w *Kubelets) Do(ctx context.Context, node string, r request.Request) request.Result {
-	if kubeletWouldSend(r) {
+	if node != "" && kubeletWouldSend(r) {
 		ctx = apiclient.AsNode(ctx, node)
 	}
 	return w.client.Carry(ctx, r, func(ctx context.Context) (request.Result, error) {

@@ -97,6 +97,10 @@ func (g *Group) run(ctx context.Context) error {
 // WaitReady returns when every node is Ready and runs its pods, but for those
 // with a fault in force. If the group ends first, it returns why.
 func (g *Group) WaitReady(ctx context.Context) error {
+	return g.await(ctx, func(stats loop.Stats) bool { return stats.Listed && stats.Settling == 0 })
+}
+
+func (g *Group) await(ctx context.Context, holds func(loop.Stats) bool) error {
 	poll := time.NewTicker(50 * time.Millisecond)
 	defer poll.Stop()
 	for {
@@ -107,8 +111,7 @@ func (g *Group) WaitReady(ctx context.Context) error {
 			return ctx.Err()
 		case <-poll.C:
 		}
-		stats := g.Stats()
-		if stats.Listed && stats.Settling == 0 {
+		if holds(g.Stats()) {
 			return nil
 		}
 	}

@@ -105,7 +105,7 @@ func (p *Process) preflight(ctx context.Context) error {
 
 func (p *Process) start(ctx context.Context, tasks *errgroup.Group) {
 	if p.config.Storage {
-		tasks.Go(func() error { return csi.Run(ctx, p.client.Typed(), csi.Options{DefaultClass: p.config.LocalCluster}) })
+		tasks.Go(func() error { return p.runStorage(ctx) })
 	}
 	for _, group := range p.groups {
 		ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("group", group.Name))
@@ -117,20 +117,34 @@ func (p *Process) start(ctx context.Context, tasks *errgroup.Group) {
 	}
 }
 
+// runStorage holds the CSI driver back until no group can refuse to start, since the driver's first act is to write.
+func (p *Process) runStorage(ctx context.Context) error {
+	for _, group := range p.groups {
+		err := group.await(ctx, func(stats loop.Stats) bool { return stats.Listed })
+		if err != nil && !p.goesOnAfter(err) {
+			return nil // The group's own task has the error.
+		}
+	}
+	return csi.Run(ctx, p.client.Typed(), csi.Options{DefaultClass: p.config.LocalCluster})
+}
+
+// goesOnAfter reports whether a group may end like that while the others go on.
+// The end of a local cluster's simulator would be the end of the cluster.
+func (p *Process) goesOnAfter(err error) bool {
+	return errors.Is(err, engine.ErrDeleted) || p.config.LocalCluster && errors.Is(err, engine.ErrSuperseded)
+}
+
 // runGroup returns an error only if the end of the group is also that of the process.
 func (p *Process) runGroup(ctx context.Context, group *Group) error {
 	err := group.run(ctx)
 	if err == nil {
 		return nil
 	}
-	// The end of a local cluster's simulator would be the end of the cluster.
-	outlasts := p.config.LocalCluster
-	expected := errors.Is(err, engine.ErrDeleted) || outlasts && errors.Is(err, engine.ErrSuperseded)
-	if !expected {
+	if !p.goesOnAfter(err) {
 		return p.about(group, err)
 	}
 	klog.FromContext(ctx).Info("No longer running this group", "reason", err)
-	if p.running.Add(-1) == 0 && !outlasts {
+	if p.running.Add(-1) == 0 && !p.config.LocalCluster {
 		return err
 	}
 	return nil

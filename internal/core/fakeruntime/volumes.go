@@ -78,6 +78,7 @@ func (c *Container) Describe() shell.Environment {
 		Addresses:              []string{p.IP.String()},
 		Kubelet:                (*onDemand)(c),
 	}
+	e.MoreVariables = scope.HasUnreadEnvFrom(c.Spec)
 	e.UserFromImage = !p.Template.NamesUser(c.Spec)
 	if sc := c.Spec.SecurityContext; sc != nil && sc.ReadOnlyRootFilesystem != nil {
 		e.ReadOnlyRoot = *sc.ReadOnlyRootFilesystem

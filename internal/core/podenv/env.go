@@ -18,6 +18,7 @@ import (
 	"k8s.io/kubernetes/pkg/fieldpath"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
@@ -148,10 +149,23 @@ func (s *Scope) key(kind podspec.RefKind, title, name, key string, optional *boo
 		return "", false, err
 	}
 	value, ok := o.Data[key]
-	if !ok && !o.Unknown && !isSet(optional) {
+	if !ok && o.Unknown {
+		return shell.UnknownValue, true, nil
+	}
+	if !ok && !isSet(optional) {
 		return "", false, fmt.Errorf("couldn't find key %v in %s %v/%v", key, title, s.Pod.Namespace, name)
 	}
 	return string(value), ok, nil
+}
+
+// HasUnreadEnvFrom reports whether the container takes all keys of an object that was not read.
+func (s *Scope) HasUnreadEnvFrom(c *podspec.Container) bool {
+	return slices.ContainsFunc(c.EnvFrom, func(from v1.EnvFromSource) bool {
+		if from.ConfigMapRef != nil {
+			return s.object(podspec.ConfigMap, from.ConfigMapRef.Name).Unknown
+		}
+		return from.SecretRef != nil && s.object(podspec.Secret, from.SecretRef.Name).Unknown
+	})
 }
 
 func (s *Scope) field(path string) string {

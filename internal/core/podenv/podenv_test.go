@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
 
 var (
@@ -65,7 +66,7 @@ func TestEnv(t *testing.T) {
 		`envFrom: [` + strings.Repeat("{secretRef: {name: large}},", 3) + `]`:                  "argument list too long",
 		from("configMapKeyRef: {name: map, key: b}"):                                           "X=$(a)",
 		from("configMapKeyRef: {name: map, key: bin}"):                                         "couldn't find key bin in ConfigMap ns/map",
-		from("configMapKeyRef: {name: unread, key: c}"):                                        "",
+		from("configMapKeyRef: {name: unread, key: c}"):                                        "X=" + shell.UnknownValue,
 		from("secretKeyRef: {name: secret, key: c}"):                                           "couldn't find key c in Secret ns/secret",
 		from("secretKeyRef: {name: secret, key: c, optional: true}"):                           "",
 		from("secretKeyRef: {name: gone, key: c}"):                                             "not found",

@@ -90,7 +90,10 @@ func runEval(c *call) {
 }
 
 // evalUnknown runs commands whose text we do not know.
-func (c *call) evalUnknown() { c.external([]string{unknownText}, nil, c.pos&^replacing, c.k) }
+func (c *call) evalUnknown() {
+	c.m.evaluatedUnknown = true
+	c.external([]string{unknownText}, nil, c.pos&^replacing, c.k)
+}
 
 func runSource(c *call) {
 	if len(c.args) == 0 {
@@ -207,6 +210,9 @@ func (c *call) declare() {
 				c.unset(name)
 			}
 		}
+		if _, err := strconv.Atoi(value); err != nil && c.has("i") {
+			value = unknownText // an expression, which we do not evaluate here
+		}
 		if assigns && !c.assign(name, value, export) {
 			c.fatal("%s: is read only", name)
 			return
@@ -297,6 +303,11 @@ func runPrintf(c *call) {
 	}
 	if len(args) == 0 {
 		c.fail(2, "usage: printf FORMAT [ARGUMENT...]")
+		return
+	}
+	if args[0] == "-v" && len(args) > 1 && c.sh != nil && c.sh.bash {
+		c.forgetVariables(args[1:2])
+		c.done(0)
 		return
 	}
 	out, invalid := text.Printf(args[0], args[1:], c.m.charge)

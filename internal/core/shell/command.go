@@ -33,7 +33,7 @@ func (p *proc) simple(c *syntax.CallExpr, redirs []*syntax.Redirect, pos positio
 			}
 		}
 	}, func(x *expander) {
-		if x.unsetInImage && len(c.Args) > 0 && lacksProgram(argv, c) {
+		if x.unsetHere && len(c.Args) > 0 && lacksProgram(argv, c) {
 			argv = append(argv, unknownText)
 		}
 		if len(argv) == 0 {
@@ -48,7 +48,7 @@ func (p *proc) simple(c *syntax.CallExpr, redirs []*syntax.Redirect, pos positio
 		case p.dead:
 		case x.guess && (argv[0] == "exit" || argv[0] == "return"):
 			argv = []string{argv[0], unknownText}
-		case (x.guess || x.unsetInImage) && p.sh.funcs[argv[0]] == nil:
+		case (x.guess || x.unsetHere) && p.sh.funcs[argv[0]] == nil:
 			pos &^= replacing
 			k = p.doubting(argv[0], k)
 		}

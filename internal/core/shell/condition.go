@@ -218,7 +218,7 @@ func (p *proc) testClause(c *syntax.TestClause, k func()) {
 		holds = t.clause(x, c.X)
 	}, func(x *expander) {
 		p.status = int(truth(!holds))
-		p.unsure = t.doubt || x.guess || x.unsetInImage
+		p.unsure = t.doubt || x.guess || x.unsetHere
 		if t.err != nil {
 			p.complain("%v", t.err)
 			p.status = 2

@@ -105,7 +105,11 @@ func writtenBy(tool string, args []string) []string {
 		if hasOption(args, "i", "in-place") {
 			return args
 		}
-	case "fallocate", "mkdir", "mktemp", "tee", "touch", "truncate", "wget":
+	case "find":
+		if slices.Contains(args, "-exec") || slices.Contains(args, "-delete") {
+			return args[:1]
+		}
+	case "fallocate", "rm", "mkdir", "mktemp", "tee", "touch", "truncate", "wget":
 		return args
 	}
 	return nil
@@ -133,6 +137,7 @@ func (p *proc) forgetContent(name string) {
 		_, _ = p.own(place{abs: pl.abs, mount: pl.mount, rel: pl.rel, node: assumedNode()})
 	case n != nil && n.volume != nil && n.mode.IsRegular() && !p.m.readOnly(pl):
 		n.setContent(0, []byte(unknownText))
+		n.assumed = true
 		p.modified(n)
 	}
 }

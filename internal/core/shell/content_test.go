@@ -59,6 +59,7 @@ func TestKeptContentIsExact(t *testing.T) {
 		"echo hello >/tmp/f; truncate -s 100 /tmp/f; grep -q other /tmp/f":                   1,
 		"echo hello >/tmp/f; truncate -s 2 /tmp/f; grep -q hello /tmp/f":                     1,
 		"echo hello >/tmp/f; fallocate -l 2 /tmp/f; grep -q hello /tmp/f":                    0,
+		"truncate -s 10M /tmp/f; md5sum /tmp/f && cmp /tmp/f /tmp/f && sort /tmp/f":          0,
 		"truncate -s 20k /tmp/f; grep -q hello /tmp/f":                                       1,
 		"echo a >/tmp/f; truncate -s 1M /tmp/f; echo b >/tmp/f; grep -q a /tmp/f":            1,
 		"echo a >/tmp/f; truncate -s 1M /tmp/f; exit $(($(wc -c </tmp/f) / 262144))":         4,

@@ -156,7 +156,7 @@ func (p *proc) caseClause(c *syntax.CaseClause, pos position, k func()) {
 		})
 	}, func(x *expander) {
 		next := k
-		if x.guess || x.unsetInImage {
+		if x.guess || x.unsetHere {
 			chosen, next = p.settleCase(c, chosen, k)
 		}
 		p.stmts(caseBody(c, chosen), pos, next)

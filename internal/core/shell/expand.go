@@ -25,8 +25,8 @@ type expander struct {
 	last *proc
 	// waiting is set while a variable or a volume has yet to come from the kubelet.
 	waiting bool
-	// guess is set if a value is only the likeliest, and unsetInImage if one is empty unless the image sets it.
-	guess, unsetInImage bool
+	// guess is set if a value is only the likeliest, and unsetHere if one is empty here but may be set on a real node.
+	guess, unsetHere bool
 }
 
 // piece is part of an expanded word.

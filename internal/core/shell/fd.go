@@ -30,6 +30,8 @@ type file struct {
 	offset             int64
 	kind               fileKind
 	writable, appendTo bool
+	// readWhole is set if the reader holds a line or more at once. A long run of zeros is then as good as lost.
+	readWhole bool
 }
 
 type pipe struct {
@@ -132,9 +134,16 @@ func (p *proc) peek(f *file) []byte {
 	return data[:min(len(data), chunkSize)]
 }
 
+func (f *file) willReadWhole() {
+	if f != nil {
+		f.readWhole = true
+	}
+}
+
 // atLostContent reports whether the next bytes are ones that the file has lost. One unknownText stands for them all.
 func (f *file) atLostContent() bool {
-	return f.kind == regularFile && f.node.lost && f.offset < f.node.skipped
+	return f.kind == regularFile && f.offset < f.node.skipped &&
+		(f.node.lost || f.readWhole && f.node.skipped > maxFileKept)
 }
 
 func (f *file) skip(n int) {
@@ -191,6 +200,7 @@ func (p *proc) chunks(f *file, each func([]byte) bool, k func()) {
 // slurp reads f to its end.
 func (p *proc) slurp(f *file, k func(string)) {
 	var all strings.Builder
+	f.willReadWhole()
 	p.chunks(f, func(data []byte) bool {
 		checkSize(all.Len() + len(data))
 		p.hold(len(data))

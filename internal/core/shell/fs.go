@@ -181,7 +181,16 @@ func (m *machine) mayExist(pl place) bool {
 		v := pl.mount.Volume
 		return v.opaque || !v.projected && m.container.sandbox.foreign
 	}
-	return m.foreign || withinAny(pl.abs, "/proc", "/sys") || m.image == otherImage && !withinAny(pl.abs, scratchDirs...)
+	return m.foreign || withinAny(pl.abs, "/proc", "/sys") || m.image == otherImage && !m.startsEmpty(pl.abs)
+}
+
+// startsEmpty reports whether an image that is not built in is unlikely to have anything at abs.
+func (m *machine) startsEmpty(abs string) bool {
+	if m.container.program.hasOwnSettings {
+		// Such images keep directories in /run, scripts in /tmp, and are given devices.
+		return withinAny(abs, "/tmp", "/var/tmp", "/dev/shm") && !strings.HasSuffix(abs, ".sh")
+	}
+	return withinAny(abs, scratchDirs...)
 }
 
 // isOwned reports whether a script of the pod makes this file itself, so that

@@ -88,6 +88,9 @@ func FuzzScript(f *testing.F) {
 		f.Add(script, uint8(1))
 		f.Add(script, uint8(5))
 	}
+	for i, guard := range guards {
+		f.Add(guard+"\n"+workScripts[i%len(workScripts)], uint8(11))
+	}
 	f.Fuzz(func(t *testing.T, script string, variant uint8) {
 		image := []string{"busybox", "agnhost", "app"}[variant%3]
 		program := Compile(image, []string{[]string{"sh", "bash"}[variant/3%2], "-c", script}, nil)

@@ -28,6 +28,8 @@ const (
 	// maxLookahead bounds the steps along one way, and lookaheadWork is the cost of each.
 	maxLookahead  = 500
 	lookaheadWork = 30
+	// beyondWork is how many steps are left after an unknown program: enough to see an exit that follows it.
+	beyondWork = 30
 	// longSleep is the shortest sleep that is there to keep a container running.
 	longSleep = time.Minute
 )
@@ -116,10 +118,14 @@ func (l *lookahead) branch(s *sequel, v verdict) outlook {
 	if v == undecided {
 		usual := s.usualReading(true)
 		first := l.follow(s, verdictOf(usual))
-		if s.isSettled(first, l.serving) {
-			return first
+		if !s.isSettled(first, l.serving) {
+			return l.better(first, l.follow(s, verdictOf(!usual)))
 		}
-		return l.better(first, l.follow(s, verdictOf(!usual)))
+		if s.foreseen && !first.works {
+			// The loop may be one that counts, with the work inside it.
+			first.works = l.follow(s, verdictOf(!usual)).works
+		}
+		return first
 	}
 	holds := v == success
 	switch c := s.clause.(type) {
@@ -298,7 +304,9 @@ func wordsOf(c *syntax.CallExpr) []string {
 func (l *lookahead) call(c *syntax.CallExpr, next *sequel, v verdict) outlook {
 	const mostWords = 8
 	if len(c.Args) == 0 {
-		return l.follow(next, undecided)
+		o := l.follow(next, undecided)
+		o.works = o.works || slices.ContainsFunc(c.Assigns, l.substitutesWork)
+		return o
 	}
 	first := &syntax.CallExpr{Args: c.Args[:min(len(c.Args), mostWords)]}
 	l.p.m.charge(lookaheadWork * len(first.Args))
@@ -324,6 +332,19 @@ func (l *lookahead) call(c *syntax.CallExpr, next *sequel, v verdict) outlook {
 		}
 	}
 	return l.program(argv, next)
+}
+
+// substitutesWork reports whether an assignment takes the output of an unknown program.
+func (l *lookahead) substitutesWork(a *syntax.Assign) bool {
+	if a.Value == nil || len(a.Value.Parts) != 1 {
+		return false
+	}
+	part := a.Value.Parts[0]
+	if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
+		part = quoted.Parts[0]
+	}
+	substitution, ok := part.(*syntax.CmdSubst)
+	return ok && l.aside(&syntax.Block{Stmts: substitution.Stmts}).works
 }
 
 // comparesStatus judges a test such as [ $? -ne 0 ] after a command that has ended with v.
@@ -427,8 +448,13 @@ func (l *lookahead) program(argv []string, next *sequel) outlook {
 			return l.program(t.wraps(args), next)
 		}
 		own.works = bad != ""
-	default:
-		own.waits = mayLast(name, argv[1:])
+	case mayLast(name, argv[1:]):
+		_, _, bad := t.parse(argv[1:])
+		own.works = bad != ""
+		own.waits = true
+	}
+	if own.works {
+		l.steps = max(l.steps, maxLookahead-beyondWork)
 	}
 	o := l.follow(next, v)
 	o.works = o.works || own.works

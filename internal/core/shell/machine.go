@@ -34,10 +34,14 @@ type machine struct {
 	listensAnywhere bool
 	// owesWork is set once an unknown program has succeeded at once, and hasWorked once one has taken the run time.
 	owesWork, hasWorked bool
+	// failsAfterWork is set if the script's text ends in a failure, as in "server; exit 1", which a server therefore never reaches.
+	failsAfterWork bool
 	// workedInBackground becomes hasWorked if the script waits for its jobs, which may otherwise be mere helpers.
 	workedInBackground bool
 	// assumesHistory is set once a test has met an unknown file in a volume, where an earlier pod may then have written more.
 	assumesHistory bool
+	// evaluatedUnknown is set once a shell has run commands whose text is unknown, and which may have set any variable.
+	evaluatedUnknown bool
 	// stopping is set once process 1 has taken a signal that asks it to stop.
 	stopping bool
 	// askedPurpose is set once a reading has depended on whether the container is meant to keep running.

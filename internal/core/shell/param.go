@@ -75,7 +75,7 @@ func (p *proc) parameter(name string) (string, bool) {
 // required is the value of a parameter that must be set but is not. An image
 // that we do not know may set it.
 func (x *expander) required(name, message string) string {
-	if _, own := x.vars.own[name]; x.m.image == otherImage && syntax.ValidName(name) && !own {
+	if _, own := x.vars.own[name]; x.m.image == otherImage && syntax.ValidName(name) && !own || x.mayBeSet(name) {
 		return unknownText
 	}
 	x.failf("%s: %s", name, message)
@@ -108,8 +108,9 @@ func (x *expander) appendParam(out []piece, e *syntax.ParamExp, ctx quoting) []p
 		return x.appendParts(out, e.Exp.Word.Parts, max(ctx, inOperand))
 	}
 	value, set := x.parameter(name)
-	if !set && (e.Exp == nil || e.Exp.Word == nil) && x.imageMaySet(name) {
-		x.unsetInImage = true
+	// In a loop an unset variable is more likely a flag that the script has yet to set.
+	if !set && (e.Exp == nil || e.Exp.Word == nil) && x.sh.loops == 0 && x.mayBeSet(name) {
+		x.unsetHere = true
 	}
 	if e.Exp != nil {
 		switch op := e.Exp.Op; op {

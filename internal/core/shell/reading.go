@@ -21,7 +21,10 @@ func (m *machine) isServing() bool {
 }
 
 // isServing reports whether the process is part of a container's command that is meant to keep running.
-func (p *proc) isServing() bool { return p.onDuty() && p.m.isServing() }
+// What runs under a timeout or for its output is meant to end even there.
+func (p *proc) isServing() bool {
+	return p.onDuty() && p.duty != inSubstitution && p.limit == 0 && p.m.isServing()
+}
 
 // usualReading returns what the condition of the test s comes to, unless the other reading is healthier.
 func (s *sequel) usualReading(succeeded bool) bool {
@@ -190,12 +193,24 @@ func (p *proc) isGuess(name string) bool {
 	return name == "?" && p.unsure || slices.Contains(p.sh.guesses, name)
 }
 
-// imageMaySet reports whether the image's own environment may hold a variable that is unset here.
-// In a loop such a variable is more likely a flag that the script has yet to set.
-func (p *proc) imageMaySet(name string) bool {
-	_, own := p.vars.own[name]
-	return p.m.container.program.hasOwnSettings && !own && p.sh.loops == 0 &&
-		syntax.ValidName(name) && name == strings.ToUpper(name) && !IsServiceVariable(name)
+// mayBeSet reports whether a variable that is unset here may be set on a real node: by the image,
+// by an object that was not read, or by commands whose text is unknown.
+func (p *proc) mayBeSet(name string) bool {
+	if _, own := p.vars.own[name]; own || p.vars.cleared || !syntax.ValidName(name) || IsServiceVariable(name) {
+		return false
+	}
+	m := p.m
+	return m.evaluatedUnknown || name == strings.ToUpper(name) && (m.container.program.hasOwnSettings || m.environment().MoreVariables)
+}
+
+// forgetVariables makes the variables unknown that a built-in may have set, by its arguments.
+func (c *call) forgetVariables(args []string) {
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if syntax.ValidName(name) {
+			c.assign(name, unknownText, false)
+		}
+	}
 }
 
 // Narrated returns a copy of the program that calls tell with each reading that it takes, in plain words.

@@ -117,6 +117,20 @@ var guards = []string{
 	`set -e; cd "$APP_HOME"`,
 	`[ "$(id -u)" = 0 ] && exit 1`,
 	`[ "$(id -u)" != 0 ] && exit 1`,
+	`printenv JAVA_HOME >/dev/null || exit 1`,
+	`. /opt/env.sh; [ -n "$db_url" ] || exit 1`,
+	`printf -v id %03d 7; [ "$id" = 007 ] || exit 1`,
+	`read -r -n 2 prefix <<<abc; [ "$prefix" = ab ] || exit 1`,
+	`declare -i n=1+1; [ "$n" = 2 ] || exit 1`,
+	"touch /claim/a; ls /claim | grep -q b || exit 1",
+	"mkdir /claim/d; find /claim/d -name x | grep -q . || exit 1",
+	"touch /tmp/a; rm --one-file-system /tmp/a; [ -e /tmp/a ] && exit 1",
+	"mkdir /tmp/d; chmod -Rv 755 /tmp/d && chmod --recursive u+x /tmp/d || exit 1",
+	`echo a | tail -n "$(count)" || exit 1`,
+	"echo 1 >/run/app/pid || exit 1",
+	"sh /tmp/prepare.sh || exit 1",
+	"[ -c /dev/fuse ] || exit 1",
+	"hostname -f | grep -q svc || exit 1",
 	"command -v tool >/dev/null || exit 1",
 	"until nslookup db; do sleep 2; done",
 	"while ! nc -z db 5432; do sleep 2; done; wget -qO- http://db/ | grep -q ok",
@@ -143,6 +157,9 @@ func TestAServerDoesNotEndWhereverItStands(t *testing.T) {
 		"app; exit 1",
 		"app; echo died; sleep 5; exit 1",
 		"app; sleep 600",
+		"app; reason=$(diagnose); exit 1",
+		"app; sh -c 'echo over'; exit 1",
+		"app; n=$(count); echo $n",
 		"daemon start && sleep infinity",
 		"daemon start; tail -f /var/log/daemon.log",
 		"daemon start; tail --pid=1 -f /dev/null",
@@ -176,6 +193,21 @@ func TestGuardsDoNotTrip(t *testing.T) {
 		_, init := startScript(t, guard+"\necho passed", StartOptions{UnknownRunTime: time.Second})
 		if got := fate(init); got != "0 at 0s" && got != "0 at 1s" && got != "0 at 2s" {
 			t.Errorf("in an init container: %s: got %s", guard, got)
+		}
+	}
+}
+
+func TestEachGuardGoesWithEachWork(t *testing.T) {
+	for _, guard := range guards {
+		for _, work := range workScripts {
+			script := guard + "\n" + work
+			_, job := startScript(t, script, StartOptions{UnknownRunTime: runTime})
+			exit, ended := job.Exit()
+			if took := exit.At.Sub(epoch); !ended || exit.Code != 0 || took < runTime || took > 2*runTime {
+				t.Errorf("to its end: %s: got %s", script, fate(job))
+			}
+			_, server := startScript(t, script, StartOptions{UnknownRunTime: simtime.Forever})
+			equal(t, script, fate(server), "running")
 		}
 	}
 }
@@ -310,10 +342,10 @@ func TestRehearsalTakesTheSameReading(t *testing.T) {
 }
 
 func TestALongScriptIsReadInTime(t *testing.T) {
-	script := strings.Repeat("if [ -f /claim/lock ]; then exit 1; fi; step\n", 30) + "echo passed; app"
+	script := strings.Repeat("if [ -f /claim/lock ]; then exit 1; fi; step\n", 200) + "echo passed; app"
 	p := newPod(t)
 	p.mount("/claim", VolumeOptions{Opaque: true})
 	c := p.start("example.com/app", sh(script)...)
-	p.run(time.Second)
+	p.run(5 * time.Second)
 	equal(t, "log", logOf(c), "passed\n")
 }

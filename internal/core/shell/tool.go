@@ -134,11 +134,14 @@ type call struct {
 	doubt bool
 	// stale is set once it rests on a file that an unknown program may have changed.
 	stale bool
+	// hasUnknownWords is set if its arguments are not all known, so that they may be the cause of a failure.
+	hasUnknownWords bool
 }
 
 func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 	c := &call{proc: p, command: path.Base(argv[0]), pos: pos, k: k}
 	p.m.charge(20 * len(argv))
+	c.hasUnknownWords = anyUnknown(argv)
 	var bad string
 	c.options, c.args, bad = t.parse(argv[1:])
 	switch {
@@ -146,6 +149,10 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 		t.run(c)
 	case mayLast(c.command, argv[1:]):
 		runUnknown(c)
+	case t == tools["read"], t == tools["declare"]:
+		c.forgetVariables(argv[1:])
+		c.doubt = true
+		c.done(0)
 	default:
 		c.guessWrites(argv[1:])
 	}
@@ -154,7 +161,7 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 func (c *call) done(code int) {
 	if !c.dead {
 		c.status = code
-		c.unsure = c.doubt || c.stale
+		c.unsure = c.doubt || c.stale || code != 0 && c.hasUnknownWords
 		c.then(c.k)
 	}
 }
@@ -236,6 +243,7 @@ func (c *call) cannotOpen(name string, err error) {
 // lines gives each line of f to each, with its newline, until each returns false.
 func (p *proc) lines(f *file, each func(string) bool, k func()) {
 	var line []byte
+	f.willReadWhole()
 	var step func()
 	step = func() {
 		if !f.readable() {

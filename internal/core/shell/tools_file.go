@@ -336,8 +336,13 @@ func (c *call) alter(names []string, recursive bool, change func(*node) error) {
 	}, c.finish)
 }
 
+// isChmodOption tells an option from a mode such as -x.
+func isChmodOption(arg string) bool {
+	return strings.HasPrefix(arg, "--") || strings.HasPrefix(arg, "-") && strings.Trim(arg[1:], "Rcfv") == ""
+}
+
 func runChmod(c *call) {
-	args := slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return arg == "-R" || arg == "-v" || arg == "-f" })
+	args := slices.DeleteFunc(slices.Clone(c.args), isChmodOption)
 	if len(args) < 2 {
 		c.fail(1, "missing operand")
 		return
@@ -346,7 +351,8 @@ func runChmod(c *call) {
 		c.fail(1, "invalid mode '%s'", args[0])
 		return
 	}
-	c.alter(args[1:], slices.Contains(c.args, "-R"), func(n *node) error {
+	recursive := slices.ContainsFunc(c.args, func(arg string) bool { return isChmodOption(arg) && hasOption([]string{arg}, "R", "recursive") })
+	c.alter(args[1:], recursive, func(n *node) error {
 		n.mode, _ = applyMode(n.mode, args[0])
 		return nil
 	})

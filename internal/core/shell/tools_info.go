@@ -12,6 +12,8 @@ import (
 
 func runHostname(c *call) {
 	env := c.m.environment()
+	// The full name has a domain if the pod has a subdomain.
+	c.guessed = c.has("f")
 	if c.has("iI") {
 		c.println(strings.Join(env.Addresses, " "))
 	} else {
@@ -41,7 +43,9 @@ func userName(id int64) string {
 
 func runID(c *call) {
 	env := c.m.environment()
-	c.guessed = env.UserFromImage && c.m.container.program.hasOwnSettings
+	// The image has the names of its users, and may choose one.
+	byName := c.has("n") || c.command == "whoami"
+	c.guessed = len(c.args) > 0 || c.m.container.program.hasOwnSettings && (env.UserFromImage || byName)
 	groups := []int64{env.GID}
 	for _, g := range env.Groups {
 		if !slices.Contains(groups, g) {
@@ -52,7 +56,7 @@ func runID(c *call) {
 		words := make([]string, len(ids))
 		for i, id := range ids {
 			words[i] = strconv.FormatInt(id, 10)
-			if name := knownNames[id]; c.has("n") || c.command == "whoami" {
+			if name := knownNames[id]; byName {
 				words[i] = userName(id)
 			} else if name != "" && !c.has("ugG") {
 				words[i] += "(" + name + ")"

@@ -89,6 +89,7 @@ func (c *call) ls(names []string) {
 		}
 		printed = true
 		entries, incomplete := c.list(pl)
+		c.guessed = c.guessed || incomplete
 		if c.has("ln") {
 			c.println("total 0")
 		}
@@ -262,10 +263,11 @@ func (c *call) holds(t findTest, v visit) bool {
 func runFind(c *call) {
 	q, ok := parseFind(c.args)
 	if !ok {
-		c.guess()
+		c.guessWrites(c.args)
 		return
 	}
 	c.walk(q.roots, func(v visit) bool {
+		c.guessed = c.guessed || v.node != nil && v.node.isDir() && c.m.mayExist(v.place)
 		switch {
 		case v.node == nil:
 			c.warn("%s: %v", v.name, v.err)

@@ -37,6 +37,8 @@ func runSleep(c *call) {
 	case c.idle != nil:
 		c.block(simtime.Never, nil, c.finish)
 	case anyUnknown(c.args):
+		// The sleep may be the one that keeps the container running.
+		c.m.owesWork = c.m.owesWork || c.onDuty()
 		c.pause(time.Second, c.finish)
 	case len(c.args) == 0:
 		c.fail(1, "missing operand")
@@ -195,6 +197,7 @@ func runEnv(c *call) {
 func (c *call) printEnviron(each func(pair string)) {
 	c.withVariables(nil, func() {
 		services, _ := c.serviceVariables()
+		c.guessed = c.guessed || c.m.container.program.hasOwnSettings || c.m.environment().MoreVariables
 		c.each(c.environ(services), each)
 	})
 }
@@ -209,6 +212,7 @@ func runPrintenv(c *call) {
 			value, set := c.lookup(name)
 			if v, own := c.vars.own[name]; !set || own && !c.isExported(name, v) {
 				c.code = 1
+				c.doubt = c.mayBeSet(name)
 				return
 			}
 			c.println(value)

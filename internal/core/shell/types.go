@@ -52,6 +52,8 @@ type Environment struct {
 	Mounts       []Mount
 	// Addresses are the pod's own, which count as localhost.
 	Addresses []string
+	// MoreVariables is set if Env may lack some, because an object that they come from was not read.
+	MoreVariables bool
 	// UserFromImage is set if the pod names no user, so that UID is a guess unless we know the image.
 	UserFromImage bool
 	// MemoryLimit, if not 0, bounds dd's block and a file in a memory-backed volume, in bytes.

@@ -6,8 +6,11 @@ import (
 )
 
 // unknownText stands for text that we cannot know. It is a private-use
-// character, and never leaves the package.
+// character, and never reaches a log or a message.
 const unknownText = "\uf8f0"
+
+// UnknownValue is for a variable that is set, but to something that we have not read.
+const UnknownValue = unknownText
 
 func isUnknown(s string) bool { return strings.Contains(s, unknownText) }
 

@@ -89,6 +89,7 @@ func (p *proc) isWork(kind serverKind) bool {
 	serving := p.m.isServing()
 	next := p.foresee(p.sequel, success)
 	if next.needsToRun(serving) {
+		p.m.failsAfterWork = p.m.failsAfterWork || next.end == fails
 		return false
 	}
 	if next.exits {
@@ -139,7 +140,7 @@ func (p *proc) payWork() bool {
 	left := simtime.Forever
 	if !m.isServing() {
 		left = m.container.unknownRunTime - m.now.Sub(m.container.at)
-	} else if p.status != 0 && !p.unsure {
+	} else if p.status != 0 && !p.unsure && !m.failsAfterWork {
 		// The script has failed by itself, before it came to its server.
 		return false
 	}

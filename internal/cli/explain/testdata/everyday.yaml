@@ -357,6 +357,23 @@ spec:
       exec > >(tee /tmp/log) 2>&1
       broker "${opts[@]}" "$@"
 ---
+apiVersion: v1
+kind: Pod
+metadata: {name: ready-with-objects-that-are-not-read}
+spec:
+  initContainers:
+  - name: check
+    image: busybox
+    envFrom: [{secretRef: {name: elsewhere}}]
+    command: [sh, -euc, '[ -n "$TOKEN" ] || exit 1']
+  containers:
+  - name: c
+    image: busybox
+    env:
+    - {name: PASSWORD, valueFrom: {secretKeyRef: {name: elsewhere, key: password}}}
+    - {name: PAUSE, valueFrom: {configMapKeyRef: {name: elsewhere, key: pause}}}
+    command: [sh, -c, '[ -z "$PASSWORD" ] && exit 1; sleep $(PAUSE)']
+---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: succeeded-migration}

@@ -22,6 +22,7 @@ type actions struct {
 }
 
 // computeActions compares the spec with what was last observed.
+// It mirrors computePodActions in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) computeActions() (a actions) {
 	t := w.rt.Template
 	switch {
@@ -46,12 +47,15 @@ func (w *Worker) computeActions() (a actions) {
 		start := w.shouldStart(spec)
 		if c := w.running(spec.Index); c != nil {
 			kill, restart := w.faultOf(c, spec, &a)
-			if alive = alive || kill == nil; kill != nil {
-				a.kill, start = append(a.kill, *kill), restart
+			alive = alive || kill == nil
+			if kill != nil {
+				a.kill = append(a.kill, *kill)
+				start = restart
 			}
 		}
 		if start {
-			a.start, alive = append(a.start, spec.Index), true
+			a.start = append(a.start, spec.Index)
+			alive = true
 		}
 	}
 	if !alive {
@@ -70,6 +74,7 @@ func (w *Worker) running(index int) *fakeruntime.Container {
 }
 
 // shouldStart reports whether a container is not running, and ought to be.
+// It mirrors ShouldContainerBeRestarted in pkg/kubelet/container/helpers.go.
 func (w *Worker) shouldStart(spec *podspec.Container) bool {
 	c := w.rt.Slot(spec.Index).Current
 	return !w.rt.Spec.Deleted && (c == nil || c.Observed() != nil && spec.RestartsAfter(c.Observed().Code))
@@ -98,6 +103,7 @@ func (w *Worker) anyInstance() bool {
 }
 
 // resetActions removes every container, for a RestartAllContainers rule.
+// It mirrors getContainersToReset in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resetActions() (a actions) {
 	t := w.rt.Template
 	for n := range t.Inits + t.Regulars {
@@ -125,7 +131,8 @@ func (w *Worker) sandboxActions() actions {
 			a.start = append(a.start, spec.Index)
 		}
 	}
-	if a.createSandbox = len(a.start) > 0; t.Inits > 0 {
+	a.createSandbox = len(a.start) > 0
+	if t.Inits > 0 {
 		a.start = []int{0}
 	}
 	return a
@@ -133,6 +140,7 @@ func (w *Worker) sandboxActions() actions {
 
 // initActions advances the init containers by one, and keeps the sidecars
 // running. It reports whether the regular containers may run.
+// It mirrors computeInitContainerActions in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func (w *Worker) initActions(a *actions) bool {
 	t := w.rt.Template
 	initialized := t.Inits == 0 || w.anyRegular((*fakeruntime.Container).Active)
@@ -154,7 +162,8 @@ func (w *Worker) initActions(a *actions) bool {
 		case c.Observed().Code == 0:
 			passed = true
 		case w.shouldStart(spec):
-			a.start, passed = append(a.start, i), false
+			a.start = append(a.start, i)
+			passed = false
 		default:
 			*a = actions{killPod: true}
 			return false
@@ -221,6 +230,7 @@ func (w *Worker) faultOf(c *fakeruntime.Container, spec *podspec.Container, a *a
 }
 
 // resizeAction resizes a running container in place, or restarts it if its policy says so.
+// It mirrors computePodResizeAction in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resizeAction(c *fakeruntime.Container, spec *podspec.Container, a *actions) {
 	if c.Spec.SameResources(spec) {
 		return

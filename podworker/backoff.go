@@ -110,7 +110,9 @@ func (w *Worker) notePullFailure(spec *podspec.Container, cause string) {
 
 // resume rebuilds, from the status, what the kubelet had in memory when the simulator stopped.
 func (w *Worker) resume() {
-	w.resumed, w.reported, w.mounted = true, true, w.rt.Dormant()
+	w.resuming = true
+	w.reported = true
+	w.mounted = w.rt.Dormant()
 	for i := range w.status.Containers {
 		c, spec := &w.status.Containers[i], &w.allocated.Containers[i]
 		if c.Waiting != nil && c.Waiting.Message != "" && c.Waiting.Reason != podstatus.RestartingAll {
@@ -119,7 +121,8 @@ func (w *Worker) resume() {
 		if c.Instance != nil && c.Restarts > 0 {
 			// As if every restart so far had been a quick one.
 			b := w.troubleOf(i).crashBackOff(spec)
-			b.delay, b.updated = min(firstBackOff<<min(c.Restarts-1, 10), w.profile().MaxCrashBackOff), c.Instance.StartedAt
+			b.delay = min(firstBackOff<<min(c.Restarts-1, 10), w.profile().MaxCrashBackOff)
+			b.updated = c.Instance.StartedAt
 		}
 	}
 	if w.mounted {

@@ -12,8 +12,10 @@ import (
 )
 
 // ensureImage pulls the image of a container or a volume, if it must. It goes on with op.imageProblem set or nil.
+// It mirrors EnsureImageExists in pkg/kubelet/images/image_manager.go.
 func (w *Worker) ensureImage(spec *podspec.Container, after step) {
-	w.op.pulling, w.op.after = spec, after
+	w.op.pulling = spec
+	w.op.after = after
 	switch {
 	case spec.Source.Invalid != "":
 		message := fmt.Sprintf("Failed to apply default image tag %q: %s", spec.Image, spec.Source.Invalid)
@@ -49,6 +51,8 @@ func (w *Worker) hasImage(spec *podspec.Container) bool {
 	return w.rt.HasImage(spec, w.pullAttempt(spec))
 }
 
+// pull asks for the image, unless its back-off holds.
+// It mirrors pullImage in pkg/kubelet/images/image_manager.go.
 func (w *Worker) pull(spec *podspec.Container) {
 	if failed := w.failedPull(spec.Image); failed != nil && failed.holds(w.now, failed.updated) {
 		message := fmt.Sprintf("Back-off pulling image %q", spec.Image)
@@ -57,7 +61,8 @@ func (w *Worker) pull(spec *podspec.Container) {
 		return
 	}
 	w.tell(spec, "Pulling", fmt.Sprintf("Pulling image %q", spec.Image))
-	w.op.asked, w.op.pull = w.now, w.rt.Pull(w.now, spec, w.pullAttempt(spec))
+	w.op.pullAskedAt = w.now
+	w.op.pull = w.rt.Pull(w.now, spec, w.pullAttempt(spec))
 	w.then((*Worker).awaitPull)
 }
 
@@ -90,10 +95,11 @@ func (w *Worker) pulled() {
 	}
 	w.rt.Runtime().Images.Add(&spec.Source)
 	w.imagePresent(fmt.Sprintf("Successfully pulled image %q in %v (%v including waiting). Image size: %v bytes.", spec.Image,
-		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.asked).Truncate(time.Millisecond), spec.Source.Size))
+		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.pullAskedAt).Truncate(time.Millisecond), spec.Source.Size))
 }
 
 // ensureVolumeImage goes on to the next image volume. A sync that starts any container asks for them all first.
+// It mirrors getImageVolumes in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) ensureVolumeImage() {
 	w.ensureImage(&w.rt.Template.ImageVolumes[len(w.op.volumeImages)], func(w *Worker) {
 		w.op.volumeImages = append(w.op.volumeImages, w.op.imageProblem)
@@ -102,6 +108,7 @@ func (w *Worker) ensureVolumeImage() {
 }
 
 // lacksVolumeImage fails the start of a container that mounts an image which could not be had.
+// It mirrors toKubeContainerImageVolumes in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) lacksVolumeImage(spec *podspec.Container) bool {
 	var last *podstatus.Reason
 	for _, mount := range spec.VolumeMounts {

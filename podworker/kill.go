@@ -35,6 +35,7 @@ const (
 const minGrace = 2 * time.Second
 
 // newKill uses the grace period of the probe that is the cause, if it has one.
+// It mirrors setTerminationGracePeriod in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func (w *Worker) newKill(c *fakeruntime.Container, message string, cause *podspec.Probe) containerKill {
 	grace := w.graceSeconds()
 	if cause != nil && cause.TerminationGracePeriodSeconds != nil && !w.rt.Spec.Deleted {
@@ -44,6 +45,7 @@ func (w *Worker) newKill(c *fakeruntime.Container, message string, cause *podspe
 }
 
 // killPod stops all containers at once, and then the sandbox.
+// It mirrors killPodWithSyncResult in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) killPod(graceSeconds int64, after step) {
 	var kills []containerKill
 	for i := range w.rt.Template.Containers {
@@ -63,8 +65,11 @@ func (w *Worker) killPod(graceSeconds int64, after step) {
 	})
 }
 
+// killContainers stops containers side by side, and goes on when all have stopped.
+// It mirrors killContainersWithSyncResult in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func (w *Worker) killContainers(kills []containerKill, after step) {
-	w.op.kills, w.op.after = kills, after
+	w.op.kills = kills
+	w.op.after = after
 	w.then((*Worker).awaitKills)
 }
 
@@ -78,7 +83,8 @@ func (w *Worker) awaitKills() {
 	}
 	next, done := simtime.Never, true
 	for i := range kills {
-		next, done = min(next, kills[i].deadline()), done && kills[i].stage == stopped
+		next = min(next, kills[i].deadline())
+		done = done && kills[i].stage == stopped
 	}
 	if done {
 		w.then(w.op.after)
@@ -101,6 +107,7 @@ func (k *containerKill) deadline() simtime.Time {
 }
 
 // advanceKill reports whether the kill came to a new stage.
+// It mirrors killContainer in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func (w *Worker) advanceKill(k *containerKill) bool {
 	c := k.instance
 	late := w.now >= k.since.Add(k.grace)
@@ -110,7 +117,8 @@ func (w *Worker) advanceKill(k *containerKill) bool {
 	// A hook that outlasts the grace period goes on, and fails when its container dies.
 	if k.hook != nil {
 		if outcome, done := k.hook.Poll(w.now); done {
-			if k.hook = nil; outcome.Err != nil {
+			k.hook = nil
+			if outcome.Err != nil {
 				w.warn(c.Spec, "FailedPreStopHook", "PreStopHook failed")
 			} else {
 				w.noteFallback(outcome)
@@ -140,8 +148,10 @@ func (w *Worker) advanceKill(k *containerKill) bool {
 		return false
 	}
 	// The kubelet counts in whole seconds.
-	k.grace, k.since = k.grace-w.now.Sub(k.since).Truncate(time.Second), w.now
-	if k.stage++; k.stage == signalled {
+	k.grace -= w.now.Sub(k.since).Truncate(time.Second)
+	k.since = w.now
+	k.stage++
+	if k.stage == signalled {
 		k.grace = max(k.grace, minGrace)
 		c.Stop(w.now)
 	}
@@ -149,6 +159,7 @@ func (w *Worker) advanceKill(k *containerKill) bool {
 }
 
 // hasTurn holds a sidecar back until the regular containers, and the sidecars after it, have stopped.
+// It mirrors waitForTurn in pkg/kubelet/kuberuntime/kuberuntime_termination_order.go.
 func (w *Worker) hasTurn(k *containerKill) bool {
 	own := k.instance.Spec
 	return own.Kind != podspec.Sidecar || !slices.ContainsFunc(w.op.kills, func(other containerKill) bool {

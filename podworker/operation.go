@@ -22,6 +22,9 @@ type operation struct {
 	blocked bool
 	began   simtime.Time
 
+	// mountedAt is the earliest time at which the volume manager has mounted the pod's volumes.
+	mountedAt simtime.Time
+
 	actions actions
 	// acted and failed say whether the runtime was asked for anything, and whether any of it failed.
 	acted, failed, pullFailed bool
@@ -31,12 +34,12 @@ type operation struct {
 	// starting is the container that is being started, and instance what has come of it.
 	starting *podspec.Container
 	instance *fakeruntime.Container
-	asked    simtime.Time
 	hook     prober.Attempt
 
 	// pulling is the container or volume whose image is being ensured, and imageProblem why that failed.
 	pulling      *podspec.Container
 	pull         *fakeruntime.Pull
+	pullAskedAt  simtime.Time
 	imageProblem *podstatus.Reason
 	// volumeImages has the imageProblem of each of Template.ImageVolumes so far.
 	volumeImages []*podstatus.Reason
@@ -55,7 +58,10 @@ func (w *Worker) sleepUntil(at simtime.Time, next step) {
 }
 
 // block runs the same step again when anything happens, and at the latest at a time.
-func (w *Worker) block(until simtime.Time) { w.op.wakeAt, w.op.blocked = until, true }
+func (w *Worker) block(until simtime.Time) {
+	w.op.wakeAt = until
+	w.op.blocked = true
+}
 
 // proceed runs the next step if it may, and reports whether the chain moved.
 func (w *Worker) proceed() bool {
@@ -68,9 +74,11 @@ func (w *Worker) proceed() bool {
 }
 
 // begin starts a sync on the newest pod and a fresh look at the runtime.
+// It mirrors startPodSync in pkg/kubelet/pod_workers.go.
 func (w *Worker) begin() {
 	w.op = &operation{began: w.now, backOffEnds: simtime.Never}
-	w.pending, w.requeueAt = false, simtime.Never
+	w.pending = false
+	w.requeueAt = simtime.Never
 	w.syncs++
 	w.rt.Sync(w.now, w.pod, w.allocated)
 	if w.rt.Dormant() {
@@ -91,6 +99,8 @@ func (w *Worker) revive() {
 	w.then((*Worker).dispatch)
 }
 
+// dispatch runs the sync that belongs to the state of the worker.
+// It mirrors podWorkerLoop in pkg/kubelet/pod_workers.go.
 func (w *Worker) dispatch() {
 	w.rt.Observe(w.now)
 	switch w.state {
@@ -110,9 +120,11 @@ const (
 )
 
 // end finishes the sync, and queues the next.
+// It mirrors completeWork in pkg/kubelet/pod_workers.go.
 func (w *Worker) end() {
 	op := w.op
-	w.op, w.resumed = nil, false
+	w.op = nil
+	w.resuming = false
 	w.freshAt = w.host.Loops().Relist.After(w.now)
 	if op.acted && !op.failed {
 		w.freshAt = min(w.freshAt, w.now.Add(w.latency().RelistOnDemand))

@@ -38,6 +38,7 @@ func instanceOf(c *fakeruntime.Container) uint64 {
 
 // startProbes starts the pod's probe workers, once. Their ticks count from
 // here, which is before the sandbox exists.
+// It mirrors AddPod in pkg/kubelet/prober/prober_manager.go.
 func (w *Worker) startProbes() {
 	age := w.now.Sub(w.host.Loops().Started)
 	w.addProbes(func(period time.Duration) bool { return w.profile().KubeletLimits && age < period })
@@ -89,6 +90,7 @@ func (w *Worker) stopProbes(which func(*probeWorker) bool) {
 }
 
 // guardsRegular reports whether the probe is one that can kill a regular container.
+// It mirrors StopLivenessAndStartup in pkg/kubelet/prober/prober_manager.go.
 func (p *probeWorker) guardsRegular() bool {
 	return p.kind != behavior.Readiness && p.spec().Kind == podspec.Regular
 }
@@ -136,6 +138,7 @@ func (w *Worker) inherited(c *fakeruntime.Container) bool {
 
 // setProbed fills in started and ready. It also wakes the readiness probe of a
 // container that is not ready, which is why a healthy one is ready almost at once.
+// It mirrors UpdatePodStatus in pkg/kubelet/prober/prober_manager.go.
 func (w *Worker) setProbed(c *podstatus.Container, spec *podspec.Container) {
 	// Nothing takes an init container's readiness back, so it outlasts the container's removal by one status.
 	c.Ready = spec.Kind == podspec.Init && (c.Ready || c.Terminated != nil && c.Terminated.Code == 0)
@@ -152,7 +155,10 @@ func (w *Worker) setProbed(c *podstatus.Container, spec *podspec.Container) {
 		return
 	}
 	readiness, result := w.probeWorker(spec.Index, behavior.Readiness), w.probeResult(c.Instance, behavior.Readiness)
-	if c.Ready = readiness == nil || result == probe.Success; c.Ready && (readiness != nil || spec.Probes[behavior.Readiness] == nil) {
+	c.Ready = readiness == nil || result == probe.Success
+	// A probe that is declared and has no worker yet belongs to a kubelet that has just started.
+	awaitsWorker := readiness == nil && spec.Probes[behavior.Readiness] != nil
+	if c.Ready && !awaitsWorker {
 		return
 	}
 	if readiness != nil {
@@ -175,7 +181,8 @@ func (p *probeWorker) Status() prober.Status {
 	c, spec := p.container(), p.spec()
 	s := prober.Status{Instance: instanceOf(c.Instance), Running: c.Running(), Started: c.Started, Sidecar: spec.Kind == podspec.Sidecar}
 	if s.Running {
-		s.StartedAt, s.Inherited = c.Instance.StartedAt.Truncate(), w.inherited(c.Instance)
+		s.StartedAt = c.Instance.StartedAt.Truncate()
+		s.Inherited = w.inherited(c.Instance)
 	}
 	s.Ended = c.Terminated != nil && !spec.RestartsAfter(c.Terminated.Code) && !w.restartingAll()
 	return s
@@ -212,6 +219,7 @@ func (a excusedAttempt) Poll(now simtime.Time) (prober.Outcome, bool) {
 }
 
 // Report implements prober.Target.
+// It mirrors probe in pkg/kubelet/prober/prober.go.
 func (p *probeWorker) Report(o prober.Outcome) {
 	switch name := probeNames[p.kind]; {
 	case o.Err != nil:
@@ -225,6 +233,8 @@ func (p *probeWorker) Report(o prober.Outcome) {
 
 // Changed implements prober.Target. Readiness and startup results go straight
 // into the status, even while the worker is busy, and then cause a sync.
+// It mirrors SetContainerReadiness in pkg/kubelet/status/status_manager.go.
+// It mirrors SetContainerStartup in pkg/kubelet/status/status_manager.go.
 func (p *probeWorker) Changed(instance uint64, result probe.Result) {
 	w, passed := p.pod, result == probe.Success
 	if p.kind == behavior.Liveness {

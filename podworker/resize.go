@@ -14,18 +14,22 @@ import (
 // AcceptResize says that the kubelet has allocated the resources in the pod's newest spec.
 func (w *Worker) AcceptResize(now simtime.Time) {
 	t := w.note()
-	t.resizePending, t.resizeInProgress = nil, newResize(now, nil, podstatus.Reason{}, w.pod.Generation)
-	w.allocated, w.pending = w.pod.Template, true
+	t.resizePending = nil
+	t.resizeInProgress = newResize(now, nil, podstatus.Reason{}, w.pod.Generation)
+	w.allocated = w.pod.Template
+	w.pending = true
 	w.tell(nil, "ResizeStarted", resizeMessage("started", w.allocated, w.pod.Generation, ""))
 }
 
 // DeferResize says why the pod's newest resources do not fit. With no reason,
 // it says that no resize waits any more.
+// It mirrors SetPodResizePendingCondition in pkg/kubelet/status/status_manager.go.
 func (w *Worker) DeferResize(now simtime.Time, reason, message string) {
 	old := w.known().resizePending
 	if reason == "" {
 		if old != nil {
-			w.note().resizePending, w.pending = nil, true
+			w.note().resizePending = nil
+			w.pending = true
 		}
 		return
 	}
@@ -47,6 +51,7 @@ func newResize(now simtime.Time, old *podstatus.Resize, why podstatus.Reason, ge
 }
 
 // checkResize keeps PodResizeInProgress for as long as what runs differs from what is allocated.
+// It mirrors IsPodResizeInProgress in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) checkResize() {
 	t, old := w.rt.Template, w.known().resizeInProgress
 	behind := t.Spec.Resources != nil && w.anyInstance() && !w.actuated.SameResources(t)
@@ -64,6 +69,7 @@ func (w *Worker) checkResize() {
 }
 
 // resize gives the pod and its running containers their allocated resources.
+// It mirrors doPodResizeAction in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resize() {
 	t := w.rt.Template
 	w.then((*Worker).startNext)
@@ -81,9 +87,12 @@ func (w *Worker) resize() {
 			c.Resize(w.now, &t.Containers[i])
 		}
 	}
-	w.actuated, w.pending = t, true
+	w.actuated = t
+	w.pending = true
 }
 
+// resizeProblem returns why a memory limit cannot be lowered, or "".
+// It mirrors validateMemoryResizeAction in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resizeProblem() string {
 	t := w.rt.Template
 	for i := range t.Inits + t.Regulars {
@@ -99,6 +108,8 @@ func (w *Worker) resizeProblem() string {
 	return ""
 }
 
+// resizeMessage returns the text of an event about a resize.
+// It mirrors podResizeMessage in pkg/kubelet/events/resize.go.
 func resizeMessage(stage string, t *podspec.Template, generation int64, problem string) string {
 	type container struct {
 		Name      string                  `json:"name"`

@@ -23,7 +23,8 @@ func (w *Worker) startNext() {
 		w.ensureVolumeImage()
 		return
 	}
-	op.starting, op.actions.start = &w.rt.Template.Containers[op.actions.start[0]], op.actions.start[1:]
+	op.starting = &w.rt.Template.Containers[op.actions.start[0]]
+	op.actions.start = op.actions.start[1:]
 	if w.inCrashBackOff(op.starting) || w.lacksVolumeImage(op.starting) {
 		return
 	}
@@ -40,6 +41,7 @@ func (w *Worker) readConfig() {
 }
 
 // startFailed keeps the reason for the next status. A failed init container holds up all that follow.
+// It mirrors Update in pkg/kubelet/reason_cache.go.
 func (w *Worker) startFailed(reason, message string) {
 	op := w.op
 	op.failed = true
@@ -57,6 +59,8 @@ func (w *Worker) started() {
 	w.then((*Worker).startNext)
 }
 
+// inCrashBackOff fails the start of a container that has ended too recently.
+// It mirrors doBackOff in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) inCrashBackOff(spec *podspec.Container) bool {
 	slot := w.rt.Slot(spec.Index)
 	var exit *fakeruntime.Termination
@@ -109,11 +113,14 @@ func (w *Worker) configProblem(spec *podspec.Container) string {
 	return ""
 }
 
+// startContainer starts the container, and then its postStart hook.
+// It mirrors startContainer in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func (w *Worker) startContainer() {
 	op, spec := w.op, w.op.starting
 	w.tell(spec, "Created", "Container created")
 	var failure string
-	if op.instance, failure = w.rt.Start(w.now, spec); failure != "" {
+	op.instance, failure = w.rt.Start(w.now, spec)
+	if failure != "" {
 		w.warn(spec, "Failed", "Error: "+failure)
 		w.startFailed("RunContainerError", failure)
 		return

@@ -25,6 +25,7 @@ var (
 
 // generate builds the status of what was last observed. stopped says that the
 // containers have been stopped for good.
+// It mirrors generateAPIPodStatus in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) generate(stopped bool) podstatus.Status {
 	pod, t, old := w.rt.Spec, w.rt.Template, &w.status
 	s := podstatus.Status{
@@ -53,12 +54,14 @@ func (w *Worker) generate(stopped bool) podstatus.Status {
 }
 
 // publish hands a status to the status manager, if it is news or force is set.
+// It mirrors updateStatusInternal in pkg/kubelet/status/status_manager.go.
 func (w *Worker) publish(s podstatus.Status, force bool) {
 	s.Follow(&w.status, w.now)
 	if w.reported && !force && s.Equal(&w.status) {
 		return
 	}
-	w.status, w.reported = s, true
+	w.status = s
+	w.reported = true
 	w.host.Published()
 	w.wakeProbes()
 }
@@ -72,9 +75,10 @@ func (w *Worker) podIP() netip.Addr {
 
 // shownResources returns the pod-level resources. Once the API says that the
 // pod runs, a kubelet reads them back from its cgroup.
+// It mirrors convertToAPIPodLevelResourcesStatus in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) shownResources() *v1.ResourceRequirements {
 	switch {
-	case w.resumed && w.status.Template == w.rt.Template:
+	case w.resuming && w.status.Template == w.rt.Template:
 		return w.status.Resources
 	case w.rt.Spec.Phase == v1.PodRunning:
 		return w.actuated.Cgroup
@@ -110,6 +114,7 @@ func (w *Worker) setPhase(s *podstatus.Status, stopped bool) {
 func (w *Worker) succeededBefore() bool { return w.Stopped() && w.status.Phase == v1.PodSucceeded }
 
 // activeDeadline returns when activeDeadlineSeconds runs out.
+// It mirrors pastActiveDeadline in pkg/kubelet/active_deadline.go.
 func (w *Worker) activeDeadline() simtime.Time {
 	seconds := w.allocated.Spec.ActiveDeadlineSeconds
 	if seconds == nil || w.status.StartTime == 0 {
@@ -120,6 +125,7 @@ func (w *Worker) activeDeadline() simtime.Time {
 }
 
 // restartingAll reports whether a RestartAllContainers rule has fired and is not yet done with.
+// It mirrors ShouldAllContainersRestart in pkg/kubelet/container/helpers.go.
 func (w *Worker) restartingAll() bool {
 	t := w.rt.Template
 	if !t.CanRestartAll {
@@ -134,6 +140,8 @@ func (w *Worker) restartingAll() bool {
 	return w.status.Conditions[podstatus.AllRestarting].State == podstatus.True
 }
 
+// containerStatus builds the status of one container, but for what its probes say.
+// It mirrors convertToAPIContainerStatuses in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) containerStatus(spec *podspec.Container, restartingAll bool) podstatus.Container {
 	old := podstatus.Container{Waiting: podstatus.ContainerCreating}
 	if spec.Index < len(w.status.Containers) {

@@ -11,11 +11,12 @@ import (
 )
 
 // syncPod is the sync of a pod that should be running.
+// It mirrors SyncPod in pkg/kubelet/kubelet.go.
 func (w *Worker) syncPod() {
 	w.checkResize()
 	w.publish(w.generate(false), false)
 	if podspec.Terminal(w.status.Phase) {
-		w.state, w.pending = terminating, true
+		w.enter(terminating)
 		w.end()
 		return
 	}
@@ -28,6 +29,7 @@ func (w *Worker) syncPod() {
 }
 
 // act makes the runtime follow the spec: kills, sandbox, resize, starts.
+// It mirrors SyncPod in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) act() {
 	w.startProbes()
 	w.op.actions = w.computeActions()
@@ -103,6 +105,8 @@ func (w *Worker) claimProblem(ref int) string {
 	}
 }
 
+// runSandbox makes the sandbox, and reports it at once.
+// It mirrors OnPodSandboxReady in pkg/kubelet/kubelet.go.
 func (w *Worker) runSandbox() {
 	if err := w.rt.RunSandbox(w.now); err != nil {
 		w.warn(nil, "FailedCreatePodSandBox", "Failed to create pod sandbox: "+err.Error())
@@ -119,6 +123,7 @@ func (w *Worker) runSandbox() {
 }
 
 // finishSync ends a sync that got as far as starting containers.
+// It mirrors getPullSecretsForPod in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) finishSync() {
 	if !w.op.pullFailed {
 		w.end()
@@ -140,6 +145,7 @@ func (w *Worker) finishSync() {
 }
 
 // syncTerminating stops the pod. While it waits for the containers, only probes can change the status.
+// It mirrors SyncTerminatingPod in pkg/kubelet/kubelet.go.
 func (w *Worker) syncTerminating() {
 	status := w.generate(false)
 	grace := w.graceSeconds()
@@ -161,30 +167,35 @@ func (w *Worker) syncTerminating() {
 		w.note().passedInit = w.status.PassedInit()
 		w.rt.Observe(w.now)
 		w.publish(w.generate(true), w.pod.Deleted)
-		w.state, w.pending = terminated, true
+		w.enter(terminated)
 		// The volumes go from now on, while the worker waits for the next relist.
-		w.note().mountRetryAt = w.now.Add(2 * w.latency().VolumeLoop)
+		w.note().unmountedAt = w.now.Add(2 * w.latency().VolumeLoop)
 		w.end()
 	})
 }
 
 // syncTerminated waits for the volumes to go, and publishes the last status.
+// It mirrors SyncTerminatedPod in pkg/kubelet/kubelet.go.
 func (w *Worker) syncTerminated() {
 	w.publish(w.generate(true), w.pod.Deleted)
 	done := w.now
 	if len(w.rt.Template.Volumes) > 0 {
-		done = w.nextPoll(w.known().mountRetryAt)
+		done = w.nextPoll(w.known().unmountedAt)
 	}
 	w.sleepUntil(done, func(w *Worker) {
 		w.rt.Unmount()
 		status := w.status.Clone()
 		status.Terminate(w.known().passedInit)
 		w.publish(status, true)
-		w.state, w.op, w.probes, w.trouble = finished, nil, nil, nil
+		w.state = finished
+		w.op = nil
+		w.probes = nil
+		w.trouble = nil
 	})
 }
 
 // graceSeconds returns the pod's grace period. It counts from when a kill begins.
+// It mirrors calculateEffectiveGracePeriod in pkg/kubelet/pod_workers.go.
 func (w *Worker) graceSeconds() int64 {
 	if w.rt.Spec.Deleted {
 		return w.rt.Spec.DeletionGrace

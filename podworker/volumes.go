@@ -65,13 +65,15 @@ func (w *Worker) nextPoll(t simtime.Time) simtime.Time {
 	return simtime.Ticker{Phase: w.op.began, Period: w.latency().MountPoll}.AtOrAfter(max(t, w.now))
 }
 
+// startMounting begins the wait for the volumes of the pod.
+// It mirrors WaitForAttachAndMount in pkg/kubelet/volumemanager/volume_manager.go.
 func (w *Worker) startMounting() {
 	if len(w.rt.Template.Volumes) == 0 {
 		w.mounted = true
 		w.then((*Worker).act)
 		return
 	}
-	w.op.asked = w.now.Add(w.latency().VolumeLoop)
+	w.op.mountedAt = w.now.Add(w.latency().VolumeLoop)
 	w.then((*Worker).awaitMountAttempt)
 }
 
@@ -149,7 +151,7 @@ func (w *Worker) awaitAttachment() {
 		}
 	}
 	w.mounted = true
-	w.sleepUntil(w.nextPoll(w.op.asked), func(w *Worker) {
+	w.sleepUntil(w.nextPoll(w.op.mountedAt), func(w *Worker) {
 		if !w.interrupted() {
 			w.then((*Worker).act)
 		}
@@ -174,7 +176,7 @@ func (w *Worker) meetDemands() {
 // already terminating: it mounts the pod's volumes again, but has never asked
 // for their ConfigMaps and Secrets.
 func (w *Worker) remountUnregistered() {
-	if w.mounted || w.resumed || w.syncs > 1 || w.rt.Sandbox != fakeruntime.SandboxReady {
+	if w.mounted || w.resuming || w.syncs > 1 || w.rt.Sandbox != fakeruntime.SandboxReady {
 		return
 	}
 	for i := range w.rt.Template.Volumes {

@@ -6,8 +6,8 @@
 // change in the runtime only asks for a sync. A sync waits for a fresh look at
 // the runtime, publishes the status of what it saw, and only then acts.
 //
-// The package is part of kubeletsim's core. Programs that want simulated nodes
-// use package kubeletsim.
+// The package is part of kubeletsim's core. Its exported names are no promise, and
+// may change in any release. Programs that want simulated nodes use package kubeletsim.
 package podworker
 
 import (
@@ -96,7 +96,8 @@ type Worker struct {
 	mounted               bool
 	// reported is true once the kubelet has a status of its own for the pod.
 	reported bool
-	resumed  bool
+	// resuming is true during the first sync after a restart of the simulator.
+	resuming bool
 }
 
 // trouble is what a worker needs only when something is amiss or changing.
@@ -107,15 +108,19 @@ type trouble struct {
 	// removed is true if the pod is gone from the API.
 	removed bool
 	// passedInit is true if the regular containers were due to run when the pod was stopped.
-	passedInit                      bool
-	mountBackOff                    time.Duration
-	mountRetryAt                    simtime.Time
+	passedInit bool
+	// mountRetryAt is when a mount that failed is tried again, after mountBackOff.
+	mountBackOff time.Duration
+	mountRetryAt simtime.Time
+	// unmountedAt is when the volumes of a pod that has stopped are gone.
+	unmountedAt simtime.Time
+
 	resizePending, resizeInProgress *podstatus.Resize
 }
 
 var noTrouble trouble
 
-// known is for reading, and note for writing.
+// known returns the worker's trouble for reading, and allocates nothing.
 func (w *Worker) known() *trouble {
 	if w.trouble == nil {
 		return &noTrouble
@@ -123,6 +128,7 @@ func (w *Worker) known() *trouble {
 	return w.trouble
 }
 
+// note returns the worker's trouble for writing.
 func (w *Worker) note() *trouble {
 	if w.trouble == nil {
 		w.trouble = &trouble{}
@@ -143,7 +149,8 @@ func New(now simtime.Time, c Config) *Worker {
 	switch {
 	case podspec.Terminal(c.Pod.Phase) && !running:
 		w.rt.StopSandbox(now)
-		w.state, w.reported = finished, true
+		w.state = finished
+		w.reported = true
 	case c.Resumed && len(w.status.Containers) > 0:
 		w.resume()
 	}
@@ -167,6 +174,7 @@ func (w *Worker) Stopped() bool { return w.state >= terminated }
 func (w *Worker) Finished() bool { return w.state == finished }
 
 // Update gives the worker a new version of its pod.
+// It mirrors UpdatePod in pkg/kubelet/pod_workers.go.
 func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
 	old := w.pod
 	w.pending = w.pending || allocated != w.allocated || pod.Generation != old.Generation || pod.Metadata != old.Metadata ||
@@ -185,6 +193,7 @@ func (w *Worker) Remove() {
 }
 
 // Kill stops the pod, and fails it with the kubelet's reason.
+// It mirrors killPodNow in pkg/kubelet/pod_workers.go.
 func (w *Worker) Kill(k Kill) {
 	if w.state == syncing {
 		w.note().kill = &k
@@ -194,6 +203,7 @@ func (w *Worker) Kill(k Kill) {
 
 // Reject fails a pod that was not admitted, in place of its first Step. If it
 // has containers from an earlier kubelet, they are killed unseen.
+// It mirrors rejectPod in pkg/kubelet/kubelet.go.
 func (w *Worker) Reject(reason, message string) {
 	w.warn(nil, reason, message)
 	w.rt.StopSandbox(w.now)
@@ -210,9 +220,17 @@ func (w *Worker) Abandon(now simtime.Time) {
 	w.stopProbes(func(*probeWorker) bool { return true })
 }
 
+// enter moves on to a later state, whose sync is then due.
+func (w *Worker) enter(next state) {
+	w.state = next
+	w.pending = true
+}
+
+// noticeEnd begins the pod's termination if anything calls for it.
 func (w *Worker) noticeEnd() {
-	if t := w.known(); w.state == syncing && (w.pod.Deleted || podspec.Terminal(w.pod.Phase) || t.removed || t.kill != nil) {
-		w.state, w.pending = terminating, true
+	t := w.known()
+	if w.state == syncing && (w.pod.Deleted || podspec.Terminal(w.pod.Phase) || t.removed || t.kill != nil) {
+		w.enter(terminating)
 	}
 }
 

@@ -6,7 +6,8 @@
 // has changed, and then goes on in its old phase.
 //
 // The package is part of kubeletsim's core, and is driven by package podworker.
-// Programs that want simulated nodes use package kubeletsim.
+// Its exported names are no promise, and may change in any release. Programs that
+// want simulated nodes use package kubeletsim.
 package probes
 
 import (
@@ -37,8 +38,9 @@ type Worker struct {
 
 	// instance is the one that the result is about.
 	instance uint64
-	run      int32
-	kind     behavior.ProbeKind
+	// run counts the equal verdicts in a row.
+	run  int32
+	kind behavior.ProbeKind
 	// result is what the kubelet acts on, and last the newest verdict.
 	result, last verdict
 	onHold       bool
@@ -62,6 +64,7 @@ var (
 )
 
 // New returns a worker that has not yet seen its container.
+// It mirrors newWorker in pkg/kubelet/prober/worker.go.
 func New(c Config) Worker {
 	return Worker{spec: c.Spec, kind: c.Kind, phase: c.FirstTick, next: c.FirstTick, lastTick: c.FirstTick - 1}
 }
@@ -101,7 +104,9 @@ func (w *Worker) Stop(now simtime.Time) {
 	if w.attempt != nil {
 		w.attempt.Abandon(now)
 	}
-	w.stopped, w.attempt, w.next = true, nil, simtime.Never
+	w.stopped = true
+	w.attempt = nil
+	w.next = simtime.Never
 }
 
 // Trigger runs the probe at once, and moves its ticks to start from now.
@@ -131,13 +136,15 @@ func (w *Worker) tickAfter(t simtime.Time) simtime.Time {
 }
 
 // Step does what is due at now.
+// It mirrors run in pkg/kubelet/prober/worker.go.
 func (w *Worker) Step(now simtime.Time, target prober.Target) {
 	if w.attempt == nil {
 		if w.next > now {
 			return
 		}
 		// The target may call Wake or Trigger from here on, and that must stand.
-		w.lastTick, w.next = now, simtime.Never
+		w.lastTick = now
+		w.next = simtime.Never
 		if again, probes := w.prepare(now, target); !probes || w.stopped {
 			w.sleep(now, again)
 			return
@@ -171,6 +178,7 @@ func (w *Worker) sleep(now, until simtime.Time) {
 
 // prepare decides whether this tick probes. If not, it returns the first time
 // at which a tick might, should nothing else change.
+// It mirrors doProbe in pkg/kubelet/prober/worker.go.
 func (w *Worker) prepare(now simtime.Time, target prober.Target) (again simtime.Time, probes bool) {
 	c := target.Status()
 	if c.PodEnded {
@@ -181,7 +189,9 @@ func (w *Worker) prepare(now simtime.Time, target prober.Target) (again simtime.
 		return simtime.Never, false
 	}
 	if c.Instance != w.instance {
-		w.instance, w.result, w.onHold = c.Instance, noVerdict, false
+		w.instance = c.Instance
+		w.result = noVerdict
+		w.onHold = false
 		if c.Sidecar && c.Started && w.kind == behavior.Startup {
 			w.set(success, target)
 		}
@@ -194,7 +204,8 @@ func (w *Worker) prepare(now simtime.Time, target prober.Target) (again simtime.
 		return simtime.Never, false
 	}
 	if !c.Running {
-		if w.set(failure, target); c.Ended {
+		w.set(failure, target)
+		if c.Ended {
 			w.Stop(now)
 		}
 		return simtime.Never, false
@@ -207,6 +218,7 @@ func (w *Worker) prepare(now simtime.Time, target prober.Target) (again simtime.
 }
 
 // count applies the thresholds, and returns when the next tick that matters is.
+// It mirrors doProbe in pkg/kubelet/prober/worker.go.
 func (w *Worker) count(outcome prober.Outcome, target prober.Target) simtime.Time {
 	target.Report(outcome)
 	if outcome.Err != nil {
@@ -219,13 +231,15 @@ func (w *Worker) count(outcome prober.Outcome, target prober.Target) simtime.Tim
 	if got != w.last {
 		w.last, w.run = got, 0
 	}
-	if w.run = min(w.run+1, threshold); w.run < threshold {
+	w.run = min(w.run+1, threshold)
+	if w.run < threshold {
 		return 0
 	}
 	w.set(got, target)
 	if w.kind == behavior.Startup || w.kind == behavior.Liveness && got == failure {
 		// The verdict stands until there is a new instance.
-		w.onHold, w.run = true, 0
+		w.onHold = true
+		w.run = 0
 		return simtime.Never
 	}
 	if outcome.Result != probe.Success {

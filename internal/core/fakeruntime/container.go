@@ -61,6 +61,8 @@ type Container struct {
 
 	sandbox  uint16
 	exitSeen bool
+	// stopping is set once SIGTERM has been sent, from when no annotation or rule decides the exit code.
+	stopping bool
 	pod      *Pod
 	process  *shell.Container
 	scripted scriptedEnd
@@ -70,22 +72,10 @@ type Container struct {
 
 // scriptedEnd is an end that an annotation or a rule asks for, not the program.
 type scriptedEnd struct {
-	at   simtime.Time
-	kind endKind
+	at simtime.Time
+	// ifIdle is set if it waits for a command that may be on its way to an end of its own.
+	ifIdle bool
 }
-
-type endKind uint8
-
-const (
-	// endOfRun ends a program that would not end by itself, to give it its exit code.
-	endOfRun endKind = iota
-	// endIfIdle is endOfRun for a command, which may be on its way to an end of its own.
-	endIfIdle
-	// endOfStop is the exit some time after SIGTERM.
-	endOfStop
-	// stopping means that SIGTERM was sent, so that the program's own exit code holds.
-	stopping
-)
 
 const (
 	killedCode     = 137
@@ -147,14 +137,16 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 		c.run(program)
 		c.review(now)
 		exit, _ := c.process.Exit()
-		if cause = exit.StartError; cause == "" {
+		cause = exit.StartError
+		if cause == "" {
 			p.reap(now)
 			return c, ""
 		}
 	}
 	message := "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
 		"runc create failed: unable to start container process: " + cause
-	c.StartedAt, c.process = NeverStarted, nil
+	c.StartedAt = NeverStarted
+	c.process = nil
 	c.end(now, Termination{Code: startErrorCode, Reason: "StartError", Message: message})
 	c.exitSeen = true
 	return c, message
@@ -205,33 +197,33 @@ func (c *Container) run(program *shell.Program) {
 		program = program.Narrated(func(reading string) { narrate(c.Spec.Name, reading) })
 	}
 	if !plan.RunTime.Set && (plan.ExitCode.Set || plan.OOMKill) {
-		c.scripted = scriptedEnd{c.StartedAt.Add(usual), endOfRun}
-		if program.Origin() == shell.FromCommand {
-			c.scripted.kind = endIfIdle
-		}
+		c.scripted = scriptedEnd{at: c.StartedAt.Add(usual), ifIdle: program.Origin() == shell.FromCommand}
 	}
 	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions())
 }
 
 // strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.
 func (c *Container) strike(now simtime.Time, settings *behavior.Container) {
-	if c.process == nil || c.scripted.kind >= endOfStop || !settings.Chaos() || c.Spec.Behavior.Chaos() {
+	if c.process == nil || c.stopping || !settings.Chaos() || c.Spec.Behavior.Chaos() {
 		return
 	}
 	c.Spec = new(*c.Spec)
 	c.Spec.Behavior = settings
-	c.scripted = scriptedEnd{now.Add(c.Plan().RunTime.Value), endOfRun}
+	c.scripted = scriptedEnd{at: now.Add(c.Plan().RunTime.Value)}
 }
 
 // Stop sends SIGTERM.
 func (c *Container) Stop(now simtime.Time) {
-	if c.pod.Advance(now); c.Exit != nil || c.scripted.kind == endOfStop {
+	c.pod.Advance(now)
+	endIsSet := c.stopping && c.scripted.at != simtime.Never
+	if c.Exit != nil || endIsSet {
 		return
 	}
+	c.stopping = true
 	if stopTime := c.Plan().StopTime; stopTime.Set || c.process == nil {
-		c.scripted = scriptedEnd{now.Add(stopTime.Value), endOfStop}
+		c.scripted = scriptedEnd{at: now.Add(stopTime.Value)}
 	} else {
-		c.scripted = scriptedEnd{simtime.Never, stopping}
+		c.scripted = scriptedEnd{at: simtime.Never}
 		c.process.Signal(now, shell.SIGTERM)
 	}
 	c.pod.reap(now)
@@ -239,7 +231,8 @@ func (c *Container) Stop(now simtime.Time) {
 
 // Kill sends SIGKILL.
 func (c *Container) Kill(now simtime.Time) {
-	if c.pod.Advance(now); c.Exit == nil {
+	c.pod.Advance(now)
+	if c.Exit == nil {
 		c.end(now, Termination{Code: killedCode})
 	}
 }
@@ -248,7 +241,7 @@ func (c *Container) Kill(now simtime.Time) {
 func (c *Container) reap(now simtime.Time) {
 	exit, ended := c.review(now)
 	if at := c.scripted.at; at <= now && (!ended || at < exit.At) {
-		if c.scripted.kind == endIfIdle && (ended || c.pod.processes.Deadline() != simtime.Never) {
+		if c.scripted.ifIdle && (ended || c.pod.processes.Deadline() != simtime.Never) {
 			c.scripted.at = now.Add(c.pod.runtime.Profile.RunTime)
 		} else {
 			exit, ended = shell.Exit{At: at}, true
@@ -257,8 +250,10 @@ func (c *Container) reap(now simtime.Time) {
 	if !ended {
 		return
 	}
-	if plan := c.Plan(); c.scripted.kind < endOfStop {
-		exit.Code, exit.OOMKilled = plan.ExitCode.Or(exit.Code), exit.OOMKilled || plan.OOMKill
+	if !c.stopping {
+		plan := c.Plan()
+		exit.Code = plan.ExitCode.Or(exit.Code)
+		exit.OOMKilled = exit.OOMKilled || plan.OOMKill
 	}
 	if exit.OOMKilled {
 		c.end(exit.At, Termination{Code: killedCode, Reason: "OOMKilled"})
@@ -287,11 +282,14 @@ func (c *Container) end(at simtime.Time, t Termination) {
 		}
 	}
 	c.retire(at)
-	c.Exit, c.process, c.doubt = &t, nil, nil
+	c.Exit = &t
+	c.process = nil
+	c.doubt = nil
 	c.pod.changed(c.ReportedAt())
 }
 
 // tail returns the end of a log, cut as the kubelet cuts a termination message.
+// It mirrors readLastStringFromContainerLogs in pkg/kubelet/kuberuntime/kuberuntime_container.go.
 func tail(log []shell.LogLine) string {
 	const maxLines, maxBytes = 80, 2048
 	var text strings.Builder

@@ -126,7 +126,7 @@ func (d *doubt) isStrong() bool {
 // foreseenEnd returns when the instance ends by its forecast, if its command can no longer be trusted with that.
 func (c *Container) foreseenEnd() simtime.Time {
 	d := c.doubt
-	if d == nil || d.forecast == nil || !d.Guessed || c.scripted.kind >= endOfStop {
+	if d == nil || d.forecast == nil || !d.Guessed || c.stopping {
 		return simtime.Never
 	}
 	return d.forecast.At
@@ -141,7 +141,7 @@ func (c *Container) review(now simtime.Time) (shell.Exit, bool) {
 	d := c.doubt
 	exit, ended := c.process.Exit()
 	switch {
-	case d == nil, c.scripted.kind >= endOfStop:
+	case d == nil, c.stopping:
 		return exit, ended
 	case c.foreseenEnd() != simtime.Never:
 		return c.followForecast(now)
@@ -230,7 +230,8 @@ func (c *Container) endsAsBefore(exit shell.Exit) bool {
 
 func (c *Container) rerunLeniently(now simtime.Time) {
 	p := c.pod
-	c.doubt.Lenient, c.doubt.RerunAt = true, now
+	c.doubt.Lenient = true
+	c.doubt.RerunAt = now
 
 	// What is run again lies in the past, and so must not wait for the API server.
 	dormant := p.dormant

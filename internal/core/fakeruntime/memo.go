@@ -238,7 +238,8 @@ type trialHost struct {
 // Describe implements shell.Host.
 func (h trialHost) Describe() shell.Environment {
 	e := h.container.Describe()
-	e.Kubelet, e.Recall = nil, h.recall
+	e.Kubelet = nil
+	e.Recall = h.recall
 	for i := range e.Mounts {
 		m := &e.Mounts[i]
 		v := (*onDemand)(h.container).volumeAt(m.ID)

@@ -131,7 +131,8 @@ func (p *Pod) SetObject(now simtime.Time, ref int, o *podspec.Object) {
 		if missing := ref + 1 - len(p.Objects); missing > 0 {
 			p.Objects = append(p.Objects, make([]*podspec.Object, missing)...)
 		}
-		if p.Objects[ref] = o; projected {
+		p.Objects[ref] = o
+		if projected {
 			p.Reproject(now)
 		}
 		if isLarge(o) {
@@ -150,6 +151,7 @@ func (p *Pod) Object(ref int) *podspec.Object {
 }
 
 // RunSandbox makes a new sandbox, with a new address.
+// It mirrors createPodSandbox in pkg/kubelet/kuberuntime/kuberuntime_sandbox.go.
 func (p *Pod) RunSandbox(now simtime.Time) error {
 	if p.Template.Spec.HostNetwork {
 		p.IP = p.runtime.NodeIP
@@ -159,7 +161,8 @@ func (p *Pod) RunSandbox(now simtime.Time) error {
 			return fmt.Errorf("rpc error: code = Unknown desc = failed to setup network for sandbox: "+
 				"failed to allocate for range 0: no IP addresses available in range set: %s", p.runtime.Addresses.Prefix())
 		}
-		p.IP, p.holdsIP = ip, true
+		p.IP = ip
+		p.holdsIP = true
 	}
 	p.Sandbox = SandboxReady
 	p.sandboxes++
@@ -179,7 +182,8 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 	if p.holdsIP {
 		p.runtime.Addresses.Release(p.IP)
 	}
-	if p.holdsIP = false; p.Sandbox == SandboxReady {
+	p.holdsIP = false
+	if p.Sandbox == SandboxReady {
 		p.Sandbox = SandboxStopped
 		p.changed(now)
 	}
@@ -214,7 +218,8 @@ func (p *Pod) Discard() {
 			slot.Current.retire(0)
 		}
 	}
-	p.slots, p.replay = nil, nil
+	p.slots = nil
+	p.replay = nil
 	p.StopSandbox(0)
 	p.Close()
 	p.Init(p.runtime, p.Spec)
@@ -274,6 +279,7 @@ func (p *Pod) changed(at simtime.Time) { p.unobserved = min(p.unobserved, at) }
 func (p *Pod) Unobserved() simtime.Time { return p.unobserved }
 
 // Observe is the PLEG's look at the pod. It reports whether anything was new.
+// It mirrors relistPod in pkg/kubelet/pleg/generic.go.
 func (p *Pod) Observe(now simtime.Time) bool {
 	if p.unobserved > now {
 		return false
@@ -284,7 +290,8 @@ func (p *Pod) Observe(now simtime.Time) bool {
 			if c == nil || c.Exit == nil || c.exitSeen {
 				continue
 			}
-			if c.exitSeen = c.ReportedAt() <= now; !c.exitSeen {
+			c.exitSeen = c.ReportedAt() <= now
+			if !c.exitSeen {
 				p.changed(c.ReportedAt())
 			}
 		}

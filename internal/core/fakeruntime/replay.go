@@ -210,5 +210,6 @@ func (c *Container) replayEnd(at simtime.Time) {
 		c.pod.noteGaps()
 	}
 	c.process.Signal(at, shell.SIGKILL)
-	c.process, c.doubt = nil, nil
+	c.process = nil
+	c.doubt = nil
 }

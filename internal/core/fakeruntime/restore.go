@@ -14,7 +14,9 @@ import (
 
 // RestoreSandbox rebuilds the sandbox, and reserves its address.
 func (p *Pod) RestoreSandbox(state SandboxState, ip netip.Addr) {
-	p.Sandbox, p.IP, p.sandboxes = state, ip, 1
+	p.Sandbox = state
+	p.IP = ip
+	p.sandboxes = 1
 	if p.Template.Spec.HostNetwork {
 		return
 	}
@@ -48,7 +50,9 @@ func (p *Pod) RestoreContainer(past Past) *Container {
 		c.sandbox--
 	}
 	slot := p.slot(past.Spec.Index)
-	slot.Previous, slot.Current, slot.created = slot.Current, c, past.Attempt+1
+	slot.Previous = slot.Current
+	slot.Current = c
+	slot.created = past.Attempt + 1
 	p.runtime.Images.Add(&past.Spec.Source)
 	if c.leavesDoubt() {
 		c.doubt = &doubt{ready: past.Ready, started: past.Started}

@@ -60,6 +60,7 @@ var (
 )
 
 // SandboxCondition returns PodReadyToStartContainers.
+// It mirrors GeneratePodReadyToStartContainersCondition in pkg/kubelet/status/generate.go.
 func SandboxCondition(state fakeruntime.SandboxState) Condition {
 	switch state {
 	case fakeruntime.SandboxReady:
@@ -101,6 +102,7 @@ func (s *Status) regular() []Container {
 }
 
 // InitializedCondition returns Initialized, which never goes back to false.
+// It mirrors GeneratePodInitializedCondition in pkg/kubelet/status/generate.go.
 func (s *Status) InitializedCondition(old Condition) Condition {
 	if s.Phase == v1.PodSucceeded {
 		return Condition{State: True, Why: podCompleted}
@@ -115,6 +117,8 @@ func (s *Status) InitializedCondition(old Condition) Condition {
 }
 
 // SetReadiness derives ContainersReady and Ready. gates is podspec.Rare.Gates.
+// It mirrors GenerateContainersReadyCondition in pkg/kubelet/status/generate.go.
+// It mirrors GeneratePodReadyCondition in pkg/kubelet/status/generate.go.
 func (s *Status) SetReadiness(gates []v1.ConditionStatus) {
 	containers := Condition{State: False, Why: s.terminalReason()}
 	if containers.Why == nil {
@@ -147,6 +151,7 @@ func (s *Status) SetReadiness(gates []v1.ConditionStatus) {
 }
 
 // AllRestartingCondition returns AllContainersRestarting.
+// It mirrors GenerateAllContainersRestartingCondition in pkg/kubelet/status/generate.go.
 func (s *Status) AllRestartingCondition(removing bool) Condition {
 	switch {
 	case !s.Template.CanRestartAll:

@@ -28,11 +28,11 @@ func (h *hasher) number(parts ...int64) {
 }
 
 func (h *hasher) flag(b bool) {
+	var n int64
 	if b {
-		h.number(1)
-	} else {
-		h.number(0)
+		n = 1
 	}
+	h.number(n)
 }
 
 func (h *hasher) time(t metav1.Time) { h.number(t.Unix()) }
@@ -48,7 +48,8 @@ func DigestOf(s *v1.PodStatus) Digest {
 	for _, a := range s.PodIPs {
 		h.text(a.IP)
 	}
-	if h.flag(s.StartTime != nil); s.StartTime != nil {
+	h.flag(s.StartTime != nil)
+	if s.StartTime != nil {
 		h.time(*s.StartTime)
 	}
 	// A sum, since other writers may put the conditions in another order.
@@ -78,16 +79,19 @@ func (h *hasher) container(c *v1.ContainerStatus) {
 	h.text(c.Name, c.Image, c.ImageID, c.ContainerID)
 	h.number(int64(c.RestartCount), int64(len(c.VolumeMounts)))
 	h.flag(c.Ready)
-	if h.flag(c.Started != nil); c.Started != nil {
+	h.flag(c.Started != nil)
+	if c.Started != nil {
 		h.flag(*c.Started)
 	}
 	for _, m := range c.VolumeMounts {
 		h.text(m.Name, m.MountPath)
-		if h.flag(m.ReadOnly); m.RecursiveReadOnly != nil {
+		h.flag(m.ReadOnly)
+		if m.RecursiveReadOnly != nil {
 			h.text(string(*m.RecursiveReadOnly))
 		}
 	}
-	if h.flag(c.User != nil); c.User != nil && c.User.Linux != nil {
+	h.flag(c.User != nil)
+	if c.User != nil && c.User.Linux != nil {
 		h.number(c.User.Linux.UID, c.User.Linux.GID)
 		h.number(c.User.Linux.SupplementalGroups...)
 	}
@@ -98,13 +102,16 @@ func (h *hasher) container(c *v1.ContainerStatus) {
 
 func (h *hasher) state(s v1.ContainerState) {
 	// Another writer may have set more than one.
-	if h.flag(s.Waiting != nil); s.Waiting != nil {
+	h.flag(s.Waiting != nil)
+	if s.Waiting != nil {
 		h.text(s.Waiting.Reason, s.Waiting.Message)
 	}
-	if h.flag(s.Running != nil); s.Running != nil {
+	h.flag(s.Running != nil)
+	if s.Running != nil {
 		h.time(s.Running.StartedAt)
 	}
-	if h.flag(s.Terminated != nil); s.Terminated != nil {
+	h.flag(s.Terminated != nil)
+	if s.Terminated != nil {
 		t := s.Terminated
 		h.text(t.Reason, t.Message, t.ContainerID)
 		h.number(int64(t.ExitCode), int64(t.Signal), t.StartedAt.Unix(), t.FinishedAt.Unix())
@@ -112,7 +119,8 @@ func (h *hasher) state(s v1.ContainerState) {
 }
 
 func (h *hasher) resources(r *v1.ResourceRequirements, allocated v1.ResourceList) {
-	if h.flag(r != nil); r != nil {
+	h.flag(r != nil)
+	if r != nil {
 		h.list(r.Requests)
 		h.list(r.Limits)
 	}

@@ -18,6 +18,7 @@ func (c *Container) lastExit() *fakeruntime.Termination {
 // ComputePhase derives the phase from the containers. Once the pod is stopped,
 // restart policies count for nothing and exit codes alone decide. initialized
 // says that a regular container exists in the current sandbox.
+// It mirrors getPhase in pkg/kubelet/kubelet_pods.go.
 func (s *Status) ComputePhase(stopped, initialized bool) v1.PodPhase {
 	var pending, running, restarts, failed bool
 	for i := range s.Containers {
@@ -35,9 +36,11 @@ func (s *Status) ComputePhase(stopped, initialized bool) v1.PodPhase {
 			pending = pending || neverRan || c.Running() && !c.Started && !initialized
 			running = running || c.Running()
 		case podspec.Regular:
-			pending, running = pending || neverRan, running || c.Running()
+			pending = pending || neverRan
+			running = running || c.Running()
 			// One that waits has not succeeded, whatever its last exit code.
-			restarts, failed = restarts || again, failed || exit != nil && (exit.Code != 0 || c.Waiting != nil)
+			restarts = restarts || again
+			failed = failed || exit != nil && (exit.Code != 0 || c.Waiting != nil)
 		case podspec.Ephemeral:
 		}
 	}
@@ -60,6 +63,7 @@ var vanished = &fakeruntime.Termination{
 // Terminate makes the last status of a pod whose worker has finished: what was
 // due to run and did not is marked as lost, and the phase is terminal.
 // passedInit says whether the regular containers were due.
+// It mirrors TerminatePod in pkg/kubelet/status/status_manager.go.
 func (s *Status) Terminate(passedInit bool) {
 	if !podspec.Terminal(s.Phase) {
 		s.Phase = v1.PodFailed
@@ -87,6 +91,7 @@ func (s *Status) Terminate(passedInit bool) {
 }
 
 // PassedInit reports whether the init containers have let the regular ones run.
+// It mirrors hasPodInitialized in pkg/kubelet/status/status_manager.go.
 func (s *Status) PassedInit() bool {
 	if s.Template.Inits == 0 {
 		return true

@@ -26,6 +26,7 @@ type Codec struct {
 
 // Render returns the API's form. It shares memory with the template, so nobody
 // may change it; other goroutines may read it.
+// It mirrors normalizeStatus in pkg/kubelet/status/status_manager.go.
 func (k Codec) Render(s *Status) *v1.PodStatus {
 	out := &v1.PodStatus{ObservedGeneration: s.Generation, Phase: s.Phase, StartTime: new(k.stamp(s.StartTime))}
 	if s.Verdict != nil {

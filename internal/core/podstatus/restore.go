@@ -32,7 +32,8 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 
 	found := match(t, in)
 	s.Template = allocated(t, found, in, s.ResizePending != nil)
-	rt.Template, s.Resources = s.Template, s.Template.Effective
+	rt.Template = s.Template
+	s.Resources = s.Template.Effective
 	if in.Resources != nil && !equality.Semantic.DeepEqual(in.Resources, s.Resources) {
 		s.Resources = s.Template.Cgroup
 	}
@@ -56,7 +57,8 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 			rt.Remove(i) // as the kubelet did when it made that sandbox
 		}
 		if spec.Kind == podspec.Init {
-			if passedAt = simtime.Never; !stale && exit != nil && exit.Code == 0 {
+			passedAt = simtime.Never
+			if !stale && exit != nil && exit.Code == 0 {
 				passedAt = exit.FinishedAt
 			}
 		}
@@ -180,7 +182,9 @@ func (k Codec) restoreContainer(in *v1.ContainerStatus, spec *podspec.Container,
 	case c.Terminated != nil:
 	case in.State.Waiting != nil:
 		c.Waiting = &Reason{in.State.Waiting.Reason, in.State.Waiting.Message}
-		past.Exit, previous = c.Last, nil
+		// The newest instance is then the one that the last state tells of.
+		past.Exit = c.Last
+		previous = nil
 	default:
 		c.Waiting = ContainerCreating
 	}

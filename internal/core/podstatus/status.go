@@ -83,6 +83,7 @@ func (s *Status) Clone() Status {
 }
 
 // Equal reports whether a kubelet would see no need to send other after s.
+// It mirrors isPodStatusByKubeletEqual in pkg/kubelet/status/status_manager.go.
 func (s *Status) Equal(other *Status) bool {
 	a, b := s.Summary, other.Summary
 	for i := range a.Conditions {
@@ -104,8 +105,10 @@ func (s *Status) Equal(other *Status) bool {
 func sameReason(a, b *Reason) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // Follow gives s the times that carry over from the status before it.
+// It mirrors updateLastTransitionTime in pkg/kubelet/status/status_manager.go.
 func (s *Status) Follow(old *Status, now simtime.Time) {
-	if s.StartTime = old.StartTime; s.StartTime == 0 {
+	s.StartTime = old.StartTime
+	if s.StartTime == 0 {
 		s.StartTime = now
 	}
 	s.Generation = max(s.Generation, old.Generation)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
@@ -96,7 +97,7 @@ func (r *run) observe(ctx context.Context, f *findings, profile time.Duration, w
 	sampling, stop := context.WithCancel(ctx)
 	background.Go(func() { r.sampleQueues(sampling, f) })
 	background.Go(func() { r.sampleSimulator(sampling, f) })
-	background.Go(func() { f.MachineBusy, f.memoryLeft = sampleMachine(sampling) })
+	background.Go(func() { l := cost.WatchMachine(sampling); f.MachineBusy, f.memoryLeft = l.Busy, l.MemoryLeft })
 	if profile > 0 {
 		background.Go(func() { f.profiles = r.profile(ctx, profile) })
 	}
@@ -137,11 +138,6 @@ func (r *run) profile(ctx context.Context, d time.Duration) map[string][]byte {
 	return map[string][]byte{scalereport.CPUProfileFile: cpu, scalereport.HeapProfileFile: heap}
 }
 
-func latencyOf(h scrape.Histogram) scalereport.Latency {
-	at := func(q float64) float64 { return math.Round(h.Quantile(q)*1e6) / 1e6 }
-	return scalereport.Latency{Samples: int(h.Count), P50: at(0.5), P90: at(0.9), P99: at(0.99)}
-}
-
 func (f *findings) digest(before, after reading, took time.Duration, queues []string) {
 	f.capacity = float64(runtime.GOMAXPROCS(0))
 	cores := 0.0
@@ -165,7 +161,7 @@ func (f *findings) digest(before, after reading, took time.Duration, queues []st
 	}
 	keep := func(m scalereport.Measure, h scrape.Histogram) scrape.Histogram {
 		if h.Count > 0 {
-			f.Latencies[m] = latencyOf(h)
+			f.Latencies[m] = cost.Latency(h)
 		}
 		return h
 	}
@@ -188,7 +184,7 @@ func (f *findings) digest(before, after reading, took time.Duration, queues []st
 	for _, h := range after[scalereport.APIServer].SinceBy(before[scalereport.APIServer], serverRequests, mutating, func(l scrape.Labels) string {
 		return l["verb"] + " " + l["group"] + "/" + l["resource"] + "/" + l["subresource"]
 	}) {
-		if total += h.Sum; h.Quantile(0.99) > worst.Quantile(0.99) {
+		if total += h.Sum; cost.Latency(h).P99 > cost.Latency(worst).P99 {
 			worst = h
 		}
 	}

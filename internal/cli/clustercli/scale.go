@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
@@ -68,7 +69,7 @@ func (s *scaleCommand) run(command *cobra.Command) error {
 	s.report = scalereport.Report{
 		FormatVersion: scalereport.FormatVersion, Test: s.Test.Name, Unit: s.Test.Unit, Required: s.require, Began: s.began,
 		Objectives: map[scalereport.Measure]float64{}, Steps: []scalereport.Step{}, Skipped: []string{}, Flags: map[string]string{},
-		Versions: map[string]string{"kubeletsim": command.Root().Version}, Machine: scale.DescribeMachine(),
+		Versions: map[string]string{"kubeletsim": command.Root().Version}, Machine: cost.DescribeMachine(),
 	}
 	command.Flags().Visit(func(flag *pflag.Flag) { s.report.Flags[flag.Name] = flag.Value.String() })
 	if err := s.resolve(s.skip, s.progress); err != nil {

@@ -79,6 +79,8 @@ type Override struct {
 	// Args are further arguments. A flag among them replaces the default one
 	// of the same name.
 	Args []string
+	// Env adds NAME=value pairs to its environment.
+	Env []string
 }
 
 // Cluster is a running cluster. Its methods are safe for concurrent use.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
@@ -47,7 +48,7 @@ func (c *Cluster) startProcess(component Component) (*process, error) {
 	}
 	argv := c.commandLine(component)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = append(childEnvironment(os.Environ()), c.config.Env...)
+	cmd.Env = slices.Concat(childEnvironment(os.Environ()), c.config.Env, c.config.Overrides[component].Env)
 	cmd.ExtraFiles = []*os.File{c.folder.lock} // The folder stays locked for as long as the child lives.
 	p.Process, err = child.Start(cmd, log)
 	if err != nil {

@@ -1,6 +1,9 @@
 package scrape
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Histogram is a distribution in buckets.
 type Histogram struct {
@@ -21,17 +24,25 @@ func (h Histogram) plus(other Histogram, sign float64) Histogram {
 	return sum
 }
 
-// Quantile interpolates within a bucket, as Prometheus does. Past the last bucket it returns that one's bound.
-func (h Histogram) Quantile(q float64) float64 {
+// Plus returns the observations of two histograms that have the same buckets.
+func (h Histogram) Plus(other Histogram) Histogram {
+	if other.buckets == nil {
+		return h
+	}
+	return h.plus(other, 1)
+}
+
+// Quantile returns the edges of the bucket in which a quantile lies, which is all that
+// a histogram knows of it. Past the last bucket, under is infinite.
+func (h Histogram) Quantile(q float64) (over, under float64) {
 	if h.Count <= 0 {
-		return 0
+		return 0, 0
 	}
-	var below bucket
 	for _, b := range h.buckets {
-		if rank := q * h.Count; b.count >= rank {
-			return below.bound + (b.bound-below.bound)*(rank-below.count)/(b.count-below.count)
+		if b.count >= q*h.Count {
+			return over, b.bound
 		}
-		below = b
+		over = b.bound
 	}
-	return below.bound
+	return over, math.Inf(1)
 }

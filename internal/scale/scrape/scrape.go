@@ -27,6 +27,8 @@ func (e Endpoint) Get(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Compressing its answer would cost the process more than making it.
+	request.Header.Set("Accept-Encoding", "identity")
 	response, err := e.Client.Do(request)
 	if err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func (e Endpoint) Metrics(ctx context.Context, prefixes ...string) (Snapshot, er
 	snapshot := Snapshot{}
 	for name, family := range families {
 		for _, m := range family.GetMetric() {
-			s := series{labels: Labels{}, value: m.GetGauge().GetValue() + m.GetCounter().GetValue()}
+			s := series{labels: Labels{}, value: m.GetGauge().GetValue() + m.GetCounter().GetValue() + float64(m.GetSummary().GetSampleCount())}
 			for _, label := range m.GetLabel() {
 				s.labels[label.GetName()] = label.GetValue()
 			}
@@ -97,7 +99,7 @@ func Where(label string, values ...string) Filter {
 	return func(l Labels) bool { return slices.Contains(values, l[label]) }
 }
 
-// Sum adds up the series of a gauge or a counter.
+// Sum adds up the series of a gauge or a counter, or the counts of a summary.
 func (s Snapshot) Sum(name string, keep Filter) (sum float64) {
 	for _, one := range s[name] {
 		if keep == nil || keep(one.labels) {
@@ -105,6 +107,17 @@ func (s Snapshot) Sum(name string, keep Filter) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// Least returns the smallest value among the series of a gauge, if it has any.
+func (s Snapshot) Least(name string, keep Filter) (least float64, found bool) {
+	for _, one := range s[name] {
+		if (keep == nil || keep(one.labels)) && (!found || one.value < least) {
+			least = one.value
+			found = true
+		}
+	}
+	return least, found
 }
 
 // Label returns a label of a metric that has one series, or "".

@@ -1,6 +1,7 @@
 package scrape_test
 
 import (
+	"math"
 	"net/http/httptest"
 	"testing"
 
@@ -37,9 +38,12 @@ func TestWhatAHistogramGained(t *testing.T) {
 	after := read("call_", "depth")
 
 	put := after.Since(before, "call_seconds", scrape.Where("verb", "PUT"))
-	g.Expect([]float64{put.Count, put.Sum, put.Quantile(0.25), put.Quantile(0.75)}).To(Equal([]float64{4, 7, 0.5, 3}))
-	g.Expect(after.Since(before, "call_seconds", nil).Quantile(0.99)).To(Equal(4.0))
-	g.Expect(after.Since(after, "call_seconds", nil).Quantile(0.99)).To(BeZero())
+	edges := func(over, under float64) []float64 { return []float64{over, under} }
+	g.Expect([]float64{put.Count, put.Sum}).To(Equal([]float64{4, 7}))
+	g.Expect(edges(put.Quantile(0.25))).To(Equal(edges(0, 1)))
+	g.Expect(edges(put.Quantile(0.75))).To(Equal(edges(2, 4)))
+	g.Expect(edges(after.Since(before, "call_seconds", nil).Quantile(0.99))).To(Equal(edges(4, math.Inf(1))))
+	g.Expect(edges(after.Since(after, "call_seconds", nil).Quantile(0.99))).To(Equal(edges(0, 0)))
 	g.Expect(after.Sum("depth", nil)).To(Equal(5.0))
 	g.Expect(after.Sum("depth", scrape.Where("name", "b"))).To(Equal(3.0))
 }

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package scale
-
-import "github.com/prometheus/procfs"
-
-func cpuModel(procfs.FS) string { return "" }

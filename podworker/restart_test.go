@@ -94,6 +94,11 @@ func TestRestartMakesNothingWorse(t *testing.T) {
 				// A pod whose first probe fell into the outage has the same status as one that has been failing it.
 				down = 0
 			}
+			if random.OneIn(3) {
+				// The next process then has only what a restarted one has reported.
+				again := killAt + down + time.Duration(10+random.IntN(40))*time.Second
+				steps = append(steps, randompod.Step{At: again, Do: func(randompod.World) { restarted.StartProcess() }})
+			}
 			var atRestart []*v1.Pod
 			var restartedAt time.Time
 			restarted.play(append(steps,

@@ -184,9 +184,14 @@ func (c *Container) runTime() time.Duration {
 	return c.Plan().RunTime.Or(c.purpose().RunTime(c.pod.runtime.Profile.RunTime))
 }
 
-func (c *Container) startOptions() shell.StartOptions {
+func (c *Container) startOptions(program *shell.Program) shell.StartOptions {
+	runTime := c.runTime()
+	// Its ports and probes speak of unknown programs. A script that has none is no server for having lost a value.
+	if c.doubt != nil && c.doubt.Lenient && !c.isServer() && program.Origin() == shell.FromCommand && len(program.NotUnderstood()) == 0 {
+		runTime = min(runTime, c.pod.runtime.Profile.RunTime)
+	}
 	return shell.StartOptions{
-		UnknownRunTime: c.runTime(), ServersStay: c.purpose() == Works,
+		UnknownRunTime: runTime, ServersStay: c.purpose() == Works,
 		Stdin: c.Spec.Stdin, TTY: c.Spec.TTY, Key: c.pod.key(c.Spec, c.Attempt),
 	}
 }
@@ -199,7 +204,7 @@ func (c *Container) run(program *shell.Program) {
 	if !plan.RunTime.Set && (plan.ExitCode.Set || plan.OOMKill) {
 		c.scripted = scriptedEnd{at: c.StartedAt.Add(usual), ifIdle: program.Origin() == shell.FromCommand}
 	}
-	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions())
+	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions(program))
 }
 
 // strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.

@@ -91,11 +91,6 @@ func (p *Pod) instances(yield func(*Container) bool) {
 	}
 }
 
-// sharesFiles reports whether the pod has a volume that its containers can write to.
-func (p *Pod) sharesFiles() bool {
-	return slices.ContainsFunc(p.Template.Volumes, func(v podspec.Volume) bool { return v.Projections == nil })
-}
-
 // mountsWritable reports whether a container can leave files behind.
 func (p *Pod) mountsWritable(spec *podspec.Container) bool {
 	return slices.ContainsFunc(spec.VolumeMounts, func(m v1.VolumeMount) bool {

@@ -3,6 +3,7 @@ package fakeruntime
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -59,8 +60,11 @@ func (p *Pod) RestoreContainer(past Past) *Container {
 		c.doubt.Replayed = true
 	}
 	p.restored = true
-	// One that has ended may have left files to those that are still to start.
-	p.dormant = p.dormant || past.Exit == nil || p.Sandbox == SandboxReady && p.sharesFiles()
+	// Between two containers the volumes stay mounted, with the files that the first has left.
+	hasVolumes := slices.ContainsFunc(p.Template.Volumes, func(v podspec.Volume) bool { return !v.IsToken() })
+	if past.Exit == nil || p.Sandbox == SandboxReady && hasVolumes {
+		p.dormant = true
+	}
 	return c
 }
 

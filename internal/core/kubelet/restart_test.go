@@ -152,3 +152,18 @@ func TestAReportedEndStands(t *testing.T) {
 		})
 	}
 }
+
+func TestVolumesStayMountedBetweenTwoContainers(t *testing.T) {
+	s := newReader(t, profile.Faithful())
+	s.set(podspec.ConfigMap, "settings", "A", "1")
+	s.start("p", `initContainers: [{name: init, image: busybox, command: ["true"]}], volumes: [{name: v, configMap: {name: settings}}], `+
+		once(busybox("cat /v/A", `volumeMounts: [{name: v, mountPath: /v}]`)), "start-latency", "10s")
+	s.Run(12 * time.Second)
+	s.Expect(s.pod("p").Status.InitContainerStatuses[0].State.Terminated).NotTo(BeNil())
+	s.Expect(s.pod("p").Status.Phase).To(Equal(v1.PodPending))
+
+	s.SetObject(podspec.ConfigMap, v1.NamespaceDefault, "settings", podspec.MissingObject(podspec.ConfigMap, "settings"))
+	s.StartProcess()
+	s.Run(time.Minute)
+	s.Expect(s.pod("p").Status.Phase).To(Equal(v1.PodSucceeded))
+}

@@ -38,7 +38,7 @@ type delivery struct {
 	awaited uint64
 	// phase is the one that we last wrote.
 	phase v1.PodPhase
-	// ends is how many ends of containers that status told of.
+	// ends is podstatus.CountEnds of that status.
 	ends   uint32
 	queued bool
 	// unconfirmed is true if the server may lack the latest status: the request failed, or was withheld.

@@ -15,7 +15,10 @@ func ShowsOtherEnd(theirs, ours *v1.PodStatus) bool {
 			end = c.LastTerminationState.Terminated
 		}
 		known := slices.ContainsFunc(own, func(o v1.ContainerStatus) bool {
-			return o.Name == c.Name && (isPast(&o, &c) || sameEnd(end, o.State.Terminated) || sameEnd(end, o.LastTerminationState.Terminated))
+			if o.Name != c.Name || o.RestartCount < c.RestartCount {
+				return false
+			}
+			return isPast(&o, &c) || sameEnd(end, o.State.Terminated) || sameEnd(end, o.LastTerminationState.Terminated)
 		})
 		if end != nil && !known {
 			return true
@@ -24,12 +27,12 @@ func ShowsOtherEnd(theirs, ours *v1.PodStatus) bool {
 	return false
 }
 
-// CountEnds returns how often the pod's containers have ended so far.
+// CountEnds returns a number that grows whenever one of the pod's containers ends or is restarted.
 func CountEnds(s *v1.PodStatus) (ends uint32) {
 	for _, list := range [...][]v1.ContainerStatus{s.InitContainerStatuses, s.ContainerStatuses, s.EphemeralContainerStatuses} {
 		for i := range list {
 			c := &list[i]
-			ends += uint32(c.RestartCount)
+			ends += 2 * uint32(c.RestartCount)
 			if c.State.Terminated != nil || c.State.Waiting != nil && c.LastTerminationState.Terminated != nil {
 				ends++
 			}

@@ -81,6 +81,10 @@ func (w *Worker) begin() {
 	w.requeueAt = simtime.Never
 	w.syncs++
 	w.rt.Sync(w.now, w.pod, w.allocated)
+	if w.isHeld() {
+		w.then((*Worker).syncHeld)
+		return
+	}
 	if w.rt.Dormant() {
 		w.lookUp(w.neededRefs(), (*Worker).revive)
 	} else {

@@ -50,6 +50,8 @@ type Config struct {
 	// Resumed is true if the simulator restarted but the kubelet, as far as the
 	// cluster can tell, did not. The worker then takes up where Status leaves off.
 	Resumed bool
+	// Held is true if the pod is to stay as Status says, until it ends or changes.
+	Held bool
 }
 
 // Kill is a kubelet's own decision to stop a pod.
@@ -98,6 +100,8 @@ type Worker struct {
 	reported bool
 	// resuming is true during the first sync after a restart of the simulator.
 	resuming bool
+	// held is true while the pod stays as its status says; see hold.go.
+	held bool
 }
 
 // trouble is what a worker needs only when something is amiss or changing.
@@ -140,7 +144,7 @@ func (w *Worker) note() *trouble {
 func New(now simtime.Time, c Config) *Worker {
 	w := &Worker{
 		host: c.Host, rt: c.Runtime, now: now, pod: c.Pod, allocated: c.Allocated, actuated: c.Runtime.Template,
-		status: c.Status, pending: true, freshAt: now, requeueAt: simtime.Never,
+		status: c.Status, held: c.Held, pending: true, freshAt: now, requeueAt: simtime.Never,
 	}
 	if s := &w.status; s.ResizePending != nil || s.ResizeInProgress != nil {
 		w.note().resizePending, w.note().resizeInProgress = s.ResizePending, s.ResizeInProgress

@@ -46,6 +46,9 @@ type Fault struct {
 	ID string
 }
 
+// Imported is the ID of a pressure that a twin's Node had in its dump. It shows, and evicts nothing.
+const Imported = "imported"
+
 // Set is the whole annotation: faults of different kinds, separated by commas.
 type Set []Fault
 

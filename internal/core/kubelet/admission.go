@@ -108,7 +108,7 @@ func (a *admission) decide(p *pod) bool {
 		p.startWorker(false)
 		return true
 	}
-	if podspec.Terminal(p.api.Phase) {
+	if podspec.Terminal(p.api.Phase) || p.held() {
 		p.startWorker(false)
 		return true
 	}

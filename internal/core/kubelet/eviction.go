@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -77,7 +78,10 @@ func (e *eviction) pass() {
 	n := e.node
 	e.victim = nil
 	e.passAt = simtime.Never
-	pressure := slices.Index(n.faults.pressure[:], true)
+	pressure := slices.IndexFunc(pressureFaults[:], func(kind fault.Kind) bool {
+		f, inForce := n.faults.inForce.Find(kind)
+		return inForce && f.ID != fault.Imported
+	})
 	if pressure < 0 {
 		return
 	}

@@ -207,7 +207,7 @@ func (p *pod) startWorker(resumed bool) {
 	}
 	p.allocate()
 	p.worker = podworker.New(n.now, podworker.Config{
-		Host: p, Runtime: &p.runtime, Pod: p.api, Allocated: p.allocated, Status: status, Resumed: resumed,
+		Host: p, Runtime: &p.runtime, Pod: p.api, Allocated: p.allocated, Status: status, Resumed: resumed, Held: p.held(),
 	})
 	p.seed = nil
 	if !resumed {
@@ -216,6 +216,9 @@ func (p *pod) startWorker(resumed bool) {
 	n.checkDelivery(p)
 	n.timers.Set(p, n.now)
 }
+
+// held reports whether the pod is a twin's that stays as its status says. The real kubelet has admitted it.
+func (p *pod) held() bool { return p.allocated != nil && p.api.Rare().HeldAtBoot == p.node.bootID }
 
 // allocate follows the pod's spec in everything but its resources, which need admission.
 // It mirrors UpdatePodFromAllocation in pkg/kubelet/allocation/allocation_manager.go.

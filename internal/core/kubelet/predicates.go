@@ -27,7 +27,7 @@ const nodeAffinity = "NodeAffinity"
 // that stand in the way, it also returns what is short.
 // It mirrors canAdmitPod in pkg/kubelet/allocation/allocation_manager.go.
 func (a *admission) check(p *pod, t *podspec.Template) (refusal, []shortage) {
-	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t)); r.reason != "" {
+	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t, a.node.kubelet.heard)); r.reason != "" {
 		return r, nil
 	}
 	short := a.shortages(p, t)
@@ -76,6 +76,9 @@ var safeSysctls = []string{
 	"net.ipv4.tcp_syncookies", "net.ipv4.tcp_wmem",
 }
 
+// IsSafeSysctl reports whether a pod may set a sysctl.
+func IsSafeSysctl(name string) bool { return slices.Contains(safeSysctls, sysctl.NormalizeName(name)) }
+
 // checkSysctls allows only the safe ones.
 // It mirrors Admit in pkg/kubelet/sysctl/allowlist.go.
 func checkSysctls(spec *v1.PodSpec) refusal {
@@ -85,7 +88,7 @@ func checkSysctls(spec *v1.PodSpec) refusal {
 	for _, s := range spec.SecurityContext.Sysctls {
 		name := sysctl.NormalizeName(s.Name)
 		switch namespace, _, _ := sysctl.GetNamespace(name); {
-		case !slices.Contains(safeSysctls, name):
+		case !IsSafeSysctl(name):
 			return refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowlisted", name)}
 		case namespace == sysctl.NetNamespace && spec.HostNetwork, namespace == sysctl.IPCNamespace && spec.HostIPC:
 			return refusal{"SysctlForbidden", fmt.Sprintf("forbidden sysctl: %q not allowed with host %s enabled", name, namespace)}
@@ -97,11 +100,13 @@ func checkSysctls(spec *v1.PodSpec) refusal {
 // checkOS refuses a pod for another operating system.
 // It mirrors rejectPodAdmissionBasedOnOSSelector in pkg/kubelet/lifecycle/predicate.go.
 // It mirrors rejectPodAdmissionBasedOnOSField in pkg/kubelet/lifecycle/predicate.go.
-func checkOS(pod *podspec.Pod, t *podspec.Template) refusal {
+func checkOS(pod *podspec.Pod, t *podspec.Template, node *nodespec.Node) refusal {
+	// A twin has the Windows nodes of its dump.
+	system := cmp.Or(node.Labels[v1.LabelOSStable], nodespec.OS)
 	switch label := pod.Rare().OSLabel; {
-	case label != "" && label != nodespec.OS:
+	case label != "" && label != system:
 		return refusal{"PodOSSelectorNodeLabelDoesNotMatch", "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"}
-	case t.Spec.OS != nil && t.Spec.OS.Name != nodespec.OS:
+	case t.Spec.OS != nil && string(t.Spec.OS.Name) != system:
 		return refusal{"PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"}
 	default:
 		return refusal{}

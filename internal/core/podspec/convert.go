@@ -65,12 +65,13 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 	}
 	behaviors, problems := c.Rules.Resolve(in)
 	rare := Rare{
-		Hostname: in.Spec.Hostname,
-		OSLabel:  in.Labels[v1.LabelOSStable],
-		Gates:    gateStatuses(in),
-		Reason:   in.Status.Reason,
-		Message:  in.Status.Message,
-		Problems: problems,
+		Hostname:   in.Spec.Hostname,
+		OSLabel:    in.Labels[v1.LabelOSStable],
+		HeldAtBoot: heldAtBoot(in),
+		Gates:      gateStatuses(in),
+		Reason:     in.Status.Reason,
+		Message:    in.Status.Message,
+		Problems:   problems,
 	}
 	claims := normalise(&in.Spec, p)
 
@@ -85,7 +86,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 	if p.Template.ReadsMetadata {
 		rare.Labels, rare.Annotations = in.Labels, in.Annotations
 	}
-	if rare.Hostname != "" || rare.OSLabel != "" || rare.Reason != "" || rare.Message != "" || p.Template.ReadsMetadata ||
+	if rare.Hostname != "" || rare.OSLabel != "" || rare.HeldAtBoot != "" || rare.Reason != "" || rare.Message != "" || p.Template.ReadsMetadata ||
 		len(rare.Names)+len(rare.Gates)+len(rare.Problems) > 0 {
 		p.rare = new(rare)
 	}

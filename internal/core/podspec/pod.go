@@ -44,6 +44,8 @@ type Rare struct {
 	Hostname string
 	// OSLabel is the pod's own kubernetes.io/os label.
 	OSLabel string
+	// HeldAtBoot is the boot ID of the node during which the pod stays as its status says; see HoldAnnotation.
+	HeldAtBoot string
 	// Names holds, by index in Template.Refs, the names that differ from pod to pod.
 	Names map[int]string
 	// Labels and Annotations are kept only for the downward API.

@@ -112,7 +112,10 @@ func (k Codec) container(c *Container, spec *podspec.Container, room int) v1.Con
 		out.Image, out.ImageID = c.Actuated.Source.Name, c.Actuated.Source.ID
 		out.ContainerID = c.Instance.ID.String()
 		out.Resources, out.AllocatedResources = &spec.Resources, spec.Resources.Requests
-		out.User = &v1.ContainerUser{Linux: &c.Actuated.User.LinuxContainerUser}
+		// The API server refuses a Linux user in the status of a pod for Windows.
+		if system := k.Pod.Template.Spec.OS; system == nil || system.Name != v1.Windows {
+			out.User = &v1.ContainerUser{Linux: &c.Actuated.User.LinuxContainerUser}
+		}
 	}
 	switch {
 	case c.Waiting != nil:

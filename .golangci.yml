@@ -146,6 +146,7 @@ linters:
             - "!${base-path}/internal/cluster/components/**"
             - "!${base-path}/internal/cluster/preload/**"
             - "!${base-path}/internal/cluster/store/**"
+            - "!${base-path}/internal/cluster/twin/**"
             - "!${base-path}/internal/inmemory/simcluster/**" # the library does not import it, as a test checks
             - "!$test"
           allow:

@@ -21,6 +21,8 @@ type simulatorFlags struct {
 	set *pflag.FlagSet
 	// typed holds each as --name=value.
 	typed []string
+	// twin is what the cluster got from a dump.
+	twin localcluster.Twin
 }
 
 // recorded is a flag's value that also keeps its text.
@@ -55,6 +57,19 @@ type nodePlan struct {
 	// Config is what that was resolved from, and Flags what the cluster is to remember.
 	Config config.Config
 	Flags  []string
+	twin   localcluster.Twin
+}
+
+// Nodes returns how many nodes are to become Ready.
+func (p *nodePlan) Nodes() int {
+	made := 0
+	for _, group := range p.Config.Groups {
+		// The Nodes that a twin's group would make may be among those that it has.
+		if !slices.Contains(p.twin.Groups, group.Name) {
+			made += group.Nodes
+		}
+	}
+	return made + p.twin.ReadyNodes
 }
 
 // plan checks the flags. Unless they describe the nodes anew, the cluster is resumed as it is.
@@ -63,6 +78,15 @@ func (f *simulatorFlags) plan(dir string) (*nodePlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.twin, err = localcluster.RememberedTwin(dir)
+	if err != nil {
+		return nil, err
+	}
+	return f.planAfter(remembered)
+}
+
+// planAfter is plan, given the flags of the last run.
+func (f *simulatorFlags) planAfter(remembered []string) (*nodePlan, error) {
 	if f.set.Changed("nodes") || f.set.Changed("config") || len(remembered) == 0 {
 		return f.resolve(false)
 	}
@@ -107,11 +131,12 @@ func (f *simulatorFlags) resolve(resuming bool) (*nodePlan, error) {
 		}
 		flags = append(flags, "--config="+whole)
 	}
+	adoptTwin(&plan.Config, f.twin)
 	for i := range plan.Config.Groups {
 		// Another run may have grown the group since.
 		group := &plan.Config.Groups[i]
 		group.KeepSurplus = group.KeepSurplus || resuming && !group.RemoveNodesWithPods
 	}
 	resolved, err := plan.Resolve()
-	return &nodePlan{Resolved: resolved, Config: plan.Config, Flags: flags}, err
+	return &nodePlan{Resolved: resolved, Config: plan.Config, Flags: flags, twin: f.twin}, err
 }

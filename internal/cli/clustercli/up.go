@@ -18,6 +18,7 @@ type up struct {
 	dir          string
 	metricsAPI   bool
 	salvage      bool
+	from         string
 	controlPlane controlPlaneFlags
 	simulator    *simulatorFlags
 	preload      preloadFlags
@@ -41,8 +42,13 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
   kubeletsim-cluster up --controller-manager ./kube-controller-manager --controller-manager-arg=--v=4`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if command.Flags().Changed("dir") && u.dir == "" {
-				return errors.New("--dir is empty; name a folder, or leave the flag out for the default one")
+			var err error
+			u.dir, err = clusterDir(command, u.dir)
+			if err != nil {
+				return err
+			}
+			if command.Flags().Changed("from") && u.from == "" {
+				return errors.New("--from is empty; name a snapshot, an export or kubectl's output")
 			}
 			u.console = console{command.OutOrStdout(), time.Now()}
 			return u.run(command.Context())
@@ -51,23 +57,35 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster)")
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
+	command.Flags().StringVar(&u.from, "from", "", "start a new cluster from this `file`: a snapshot, an export, or the output of kubectl get -o yaml or -o json")
 	u.controlPlane.addTo(command.Flags())
 	command.Flags().AddFlagSet(u.simulator.set)
 	u.preload.addTo(command.Flags())
+	command.MarkFlagsMutuallyExclusive("from", "preload")
 	return command
 }
 
-func (u *up) run(ctx context.Context) (err error) {
-	if u.dir == "" {
-		if u.dir, err = localcluster.DefaultDir(); err != nil {
-			return fmt.Errorf("there is no default folder for the cluster: %w; name one with --dir", err)
-		}
+// clusterDir returns the folder that a command's --dir names, or else the default one.
+func clusterDir(command *cobra.Command, dir string) (string, error) {
+	if dir != "" {
+		return dir, nil
 	}
-	plan, err := u.simulator.plan(u.dir)
+	if command.Flags().Changed("dir") {
+		return "", errors.New("--dir is empty; name a folder, or leave the flag out for the default one")
+	}
+	dir, err := localcluster.DefaultDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default folder for the cluster: %w; name one with --dir", err)
+	}
+	return dir, nil
+}
+
+func (u *up) run(ctx context.Context) error {
+	config, err := u.controlPlane.config(u.dir)
 	if err != nil {
 		return err
 	}
-	config, err := u.controlPlane.config(u.dir)
+	plan, err := u.plan(ctx, &config)
 	if err != nil {
 		return err
 	}
@@ -93,10 +111,22 @@ func (u *up) run(ctx context.Context) (err error) {
 		cluster.Stop()
 	}
 	if ctx.Err() != nil {
-		u.printf("Stopped. The same command resumes the cluster.\n")
+		u.printf("Stopped. %s\n", u.howToGoOn(config))
 		return nil
 	}
 	return err
+}
+
+// howToGoOn differs for a filled cluster, since the command that made it would be refused a second time.
+func (u *up) howToGoOn(config localcluster.Config) string {
+	switch {
+	case config.Fill == nil:
+		return "The same command resumes the cluster."
+	case localcluster.CheckNew(u.dir) == nil:
+		return "No cluster was made."
+	default:
+		return `"up --dir ` + quote(u.dir) + `" resumes the cluster.`
+	}
 }
 
 // serve returns when ctx ends or a component dies.

@@ -9,15 +9,15 @@ import (
 )
 
 const (
-	// serviceRange holds 65,534 Services.
-	serviceRange = "10.96.0.0/16"
+	// ServiceRange holds 65,534 Services.
+	ServiceRange = "10.96.0.0/16"
 	// advertisedAddress is the API server's address in the endpoints of the
 	// "kubernetes" Service, where loopback is not allowed. It is reserved for
 	// documentation, and as make-believe as those of nodes and pods.
 	advertisedAddress = "192.0.2.1"
 )
 
-// kubernetesServiceIP is the first address of serviceRange.
+// kubernetesServiceIP is the first address of ServiceRange.
 var kubernetesServiceIP = net.IPv4(10, 96, 0, 1)
 
 // commandLine returns the program and arguments of a component. Paths are
@@ -110,7 +110,7 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--authorization-mode=Node,RBAC",
 			"--enable-admission-plugins=NodeRestriction",
 			"--allow-privileged=true",
-			"--service-cluster-ip-range="+serviceRange,
+			"--service-cluster-ip-range="+ServiceRange,
 			"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 			"--service-account-key-file="+key(serviceAccounts),
 			"--service-account-signing-key-file="+key(serviceAccounts),

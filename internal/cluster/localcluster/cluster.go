@@ -125,8 +125,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		if err != nil {
 			return nil, blameDisk(config.Dir, err)
 		}
-		c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
-		c.watching, c.stopWatching = context.WithCancel(context.Background())
+		c := newCluster(config, folder)
 		if err = c.start(ctx); err == nil {
 			return c, nil
 		}
@@ -143,6 +142,12 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 			return nil, blameDisk(folder.dir, err)
 		}
 	}
+}
+
+func newCluster(config Config, folder *folder) *Cluster {
+	c := &Cluster{config: config, folder: folder, deaths: make(chan error, 1), processes: map[Component]*process{}}
+	c.watching, c.stopWatching = context.WithCancel(context.Background())
+	return c
 }
 
 // resolveBinaries finds each program before anything is started or written.
@@ -179,6 +184,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		return fmt.Errorf("preparing the credentials in %s: %w", c.folder.path(pkiDir), err)
 	}
 	if err := writeFile(SimulatorConfigIn(c.folder.dir), c.config.SimulatorConfig); err != nil {
+		return err
+	}
+	if err := c.announceEtcd(); err != nil {
 		return err
 	}
 	if c.egress, err = startEgress(c.folder); err != nil {

@@ -156,5 +156,8 @@ func (f *folder) dropFilling() error {
 	if err != nil {
 		return err
 	}
-	return f.update(func(s *state) { s.SimulatorFlags = nil })
+	return f.update(func(s *state) {
+		s.SimulatorFlags = nil
+		s.Twin = Twin{}
+	})
 }

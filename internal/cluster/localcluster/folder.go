@@ -50,6 +50,8 @@ type state struct {
 	Filling        bool     `json:"filling,omitempty"`
 	APIServerPort  int      `json:"apiServerPort,omitempty"`
 	SimulatorFlags []string `json:"simulatorFlags,omitempty"`
+	// Twin is set for a cluster that came from a dump.
+	Twin Twin `json:"twin,omitzero"`
 	// Seal is that of etcd's database at the last clean stop.
 	Seal etcddata.Seal `json:"seal,omitzero"`
 }

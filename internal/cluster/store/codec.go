@@ -106,7 +106,7 @@ func (c *Codec) Encode(object runtime.Object) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	kind, err := kindOf(object)
+	kind, err := KindOf(object)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -273,8 +273,8 @@ func schemeOf(group string) *runtime.Scheme {
 	return legacyscheme.Scheme
 }
 
-// kindOf needs no apiVersion and kind in a typed object, since clients leave them out.
-func kindOf(object runtime.Object) (schema.GroupVersionKind, error) {
+// KindOf returns an object's kind. It needs no apiVersion and kind in a typed object, since clients leave them out.
+func KindOf(object runtime.Object) (schema.GroupVersionKind, error) {
 	kinds, _, err := legacyscheme.Scheme.ObjectKinds(object)
 	if runtime.IsNotRegisteredError(err) {
 		kinds, _, err = extensionScheme.ObjectKinds(object)

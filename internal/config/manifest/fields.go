@@ -18,8 +18,8 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// checkQuantities must pass before an object is decoded, since the decoder would take minutes over some.
-func (o Object) checkQuantities() error {
+// CheckQuantities must pass before an object is decoded, since the decoder would take minutes over some.
+func (o Object) CheckQuantities() error {
 	var first error
 	o.walk(visitor{leaf: func(path *field.Path, value any, t reflect.Type) {
 		text, isText := value.(string)
@@ -27,7 +27,7 @@ func (o Object) checkQuantities() error {
 			return
 		}
 		if _, err := usertext.Quantity(strings.TrimSpace(text)); err != nil {
-			first = o.Errorf("%s: %v", path, err)
+			first = fmt.Errorf("%s: %w", path, err)
 		}
 	}})
 	return first

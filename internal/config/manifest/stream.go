@@ -204,8 +204,8 @@ func (s stream) flatten(value any, place Place, list *unstructured.Unstructured)
 	case object.GetAPIVersion() == "":
 		return object.Errorf("it has no apiVersion; add one, as in apiVersion: %s", exampleVersion(object.GetKind()))
 	case !hasItems:
-		if err := object.checkQuantities(); err != nil {
-			return err
+		if err := object.CheckQuantities(); err != nil {
+			return object.Errorf("%v", err)
 		}
 		return s.visit(object)
 	case items == nil:

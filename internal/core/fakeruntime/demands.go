@@ -173,7 +173,7 @@ func (d *onDemand) Deferred(now simtime.Time, mount int32, name string) ([]byte,
 		return nil, true
 	}
 	if p.dormant && d.doubt != nil && p.Object(ref) == nil {
-		return []byte(shell.Lost), true
+		return []byte(shell.UnknownValue), true
 	}
 	lasts := syncPeriod
 	if o := p.Object(ref); o != nil && o.Renewal != nil {

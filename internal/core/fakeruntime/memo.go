@@ -197,12 +197,12 @@ func (c *Container) environment(scope *podenv.Scope) map[string]string {
 	}
 	for name := range env {
 		if _, ok := kept[name]; !ok {
-			kept[name] = shell.Lost
+			kept[name] = shell.UnknownValue
 		}
 	}
 	for _, e := range c.Spec.Env {
 		if mayChange(e) {
-			kept[e.Name] = shell.Lost
+			kept[e.Name] = shell.UnknownValue
 		}
 	}
 	return kept

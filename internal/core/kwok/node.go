@@ -16,11 +16,14 @@ const nodeKey = "kwok.x-k8s.io/node"
 // IsDeclared reports whether a Node has the annotation by which KWOK is usually told to run it.
 func IsDeclared(node *v1.Node) bool { return node.Annotations[nodeKey] != "" }
 
+// Wrote reports whether info is as KWOK, or its manual, writes it.
+func Wrote(info *v1.NodeSystemInfo) bool {
+	return info.KubeletVersion == "fake" || strings.HasPrefix(info.KubeletVersion, "kwok") || strings.HasPrefix(info.ContainerRuntimeVersion, "kwok")
+}
+
 // LeftMarks reports whether a Node shows in another way that it was made for KWOK, or that KWOK has written to it.
 func LeftMarks(node *v1.Node) bool {
-	info := &node.Status.NodeInfo
-	return node.Labels["type"] == "kwok" || node.Labels[nodeKey] != "" ||
-		info.KubeletVersion == "fake" || strings.HasPrefix(info.KubeletVersion, "kwok") || strings.HasPrefix(info.ContainerRuntimeVersion, "kwok") ||
+	return node.Labels["type"] == "kwok" || node.Labels[nodeKey] != "" || Wrote(&node.Status.NodeInfo) ||
 		slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == nodeKey }) ||
 		slices.ContainsFunc(node.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(f.Manager, "kwok") })
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
 )
 
 const (
@@ -158,7 +159,7 @@ func IsReal(n *v1.Node) bool {
 		return true
 	}
 	info := &n.Status.NodeInfo
-	byKWOK := info.KubeletVersion == "fake" || strings.HasPrefix(info.KubeletVersion, "kwok") || strings.HasPrefix(info.ContainerRuntimeVersion, "kwok")
+	byKWOK := kwok.Wrote(info)
 	if n.Annotations[OwnerAnnotation] != "" || byKWOK || isCopy(n) {
 		return false
 	}

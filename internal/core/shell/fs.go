@@ -299,7 +299,7 @@ func (p *proc) modified(n *node) {
 		return
 	}
 	if limit := p.m.environment().MemoryLimit; v.memory && limit > 0 && n.size() > limit {
-		n.resize(0) // or the next container would die of it too
+		n.setContent(0, []byte(unknownText)) // or the next container would die of it too
 		panic(outOfMemory{})
 	}
 	for v.Memory() > maxVolumeBytes {

@@ -4,9 +4,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
-// Lost is the value of a variable, or the content of a file, that a restart of the simulator has lost.
-const Lost = unknownText
-
 // Recall belongs to a container whose surroundings were rebuilt after a restart of the
 // simulator. Clients, probes and other pods may have written files that were not rebuilt.
 // So Recall notes where the processes relied on the rebuilt files, and can make those unknown.

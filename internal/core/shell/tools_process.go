@@ -37,8 +37,8 @@ func runSleep(c *call) {
 	case c.idle != nil:
 		c.block(simtime.Never, nil, c.finish)
 	case anyUnknown(c.args):
-		// The sleep may be the one that keeps the container running.
-		c.m.owesWork = c.m.owesWork || c.onDuty()
+		// The sleep may be the one that keeps the container running. After a restart, the status decides that.
+		c.m.owesWork = c.m.owesWork || c.onDuty() && c.m.environment().Recall == nil
 		c.pause(time.Second, c.finish)
 	case len(c.args) == 0:
 		c.fail(1, "missing operand")

@@ -9,7 +9,7 @@ import (
 // character, and never reaches a log or a message.
 const unknownText = "\uf8f0"
 
-// UnknownValue is for a variable that is set, but to something that we have not read.
+// UnknownValue is the value of a variable, or the content of a file, that was not read or that a restart of the simulator has lost.
 const UnknownValue = unknownText
 
 func isUnknown(s string) bool { return strings.Contains(s, unknownText) }

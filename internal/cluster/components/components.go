@@ -19,8 +19,8 @@ import (
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/components/collector"
 	_ "github.com/kubeletsim/kubeletsim/internal/cluster/components/stamp" // for the version
+	"github.com/kubeletsim/kubeletsim/internal/cluster/components/tuning"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 )
 
@@ -41,7 +41,7 @@ func Dispatch() {
 	}
 	if program, ok := programs[localcluster.Component(os.Args[1])]; ok {
 		os.Args = os.Args[1:] // The programs read it themselves.
-		relaxCollector(localcluster.Component(os.Args[0]))
+		tune(localcluster.Component(os.Args[0]))
 		os.Exit(program())
 	}
 }
@@ -58,13 +58,16 @@ var headrooms = map[localcluster.Component]int64{
 // ampleMemory is the free memory below which the headrooms shrink in proportion.
 const ampleMemory = 16 << 30
 
-func relaxCollector(component localcluster.Component) {
+func tune(component localcluster.Component) {
 	headroom, tuned := headrooms[component]
 	if !tuned {
 		return
 	}
+	if component != localcluster.APIServer {
+		tuning.KeepToOneOfTwoCores()
+	}
 	free, known := localcluster.FreeMemory()
 	if known {
-		collector.Relax(int64(float64(headroom) * min(1, float64(free)/ampleMemory)))
+		tuning.SpendMemory(int64(float64(headroom) * min(1, float64(free)/ampleMemory)))
 	}
 }

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package collector
+package tuning
 
 func preferHugePages(int64) {}

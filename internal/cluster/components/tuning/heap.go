@@ -1,25 +1,17 @@
-// Package collector makes Go's garbage collector run less often while a heap is small.
-//
-// By default a heap may grow by its own size between two collections. An API
-// server with 200 MiB that starts pods then collects several times a second. A
-// fixed, higher GOGC would cure that, but would not let a large cluster fit.
-package collector
+package tuning
 
 import (
-	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
 
-// Relax lets the heap grow by headroom bytes between two collections, for the
-// rest of the process's life. A heap that is larger than that is collected as
-// by default. If the user has set GOGC or GOMEMLIMIT, it does nothing.
-func Relax(headroom int64) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
-	}
-	preferHugePages(headroom)
+// collectRarely lets the heap grow by headroom bytes between two collections.
+//
+// By default a heap may grow by its own size, so a small API server that starts
+// pods collects all the time. A fixed, higher GOGC would cure that, but would not
+// let a large cluster fit. Here a heap beyond the headroom is collected as by default.
+func collectRarely(headroom int64) {
 	current := percent(scanned(), headroom)
 	debug.SetGCPercent(current)
 	go func() {

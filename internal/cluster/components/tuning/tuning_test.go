@@ -1,4 +1,4 @@
-package collector
+package tuning
 
 import (
 	"runtime"
@@ -15,7 +15,7 @@ func read(name string) int64 {
 	return int64(sample[0].Value.Uint64())
 }
 
-func TestHeadroomFollowsTheHeap(t *testing.T) {
+func TestSpendMemory(t *testing.T) {
 	const headroom = 128 << 20
 	g := NewWithT(t)
 	g.SetDefaultEventuallyTimeout(time.Minute)
@@ -25,15 +25,19 @@ func TestHeadroomFollowsTheHeap(t *testing.T) {
 	for _, setting := range [][2]string{{"50", ""}, {"", "1GiB"}} {
 		t.Setenv("GOGC", setting[0])
 		t.Setenv("GOMEMLIMIT", setting[1])
-		Relax(headroom)
+		SpendMemory(headroom)
 		g.Expect(gogc()).To(Equal(before), "the user's setting wins")
 	}
 
 	t.Setenv("GOMEMLIMIT", "")
-	Relax(headroom)
+	SpendMemory(headroom)
 	small := make([]byte, headroom/3)
 	runtime.GC()
 	g.Eventually(func() int64 { return read("/gc/heap/goal:bytes") - read("/gc/heap/live:bytes") }).Should(BeNumerically("~", headroom, headroom/20))
+	g.Eventually(func() int64 {
+		runtime.GC()
+		return read("/gc/stack/starting-size:bytes")
+	}).Should(BeNumerically(">=", 32<<10))
 
 	large := make([]byte, 2*headroom)
 	runtime.GC()

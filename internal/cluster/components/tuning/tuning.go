@@ -1,0 +1,29 @@
+// Package tuning sets up Go's runtime for a component of the local cluster. It
+// spends memory that the machine has to spare, to save the CPU that it lacks.
+// The user's own GOGC, GOMEMLIMIT and GOMAXPROCS always win.
+package tuning
+
+import (
+	"os"
+	"runtime"
+)
+
+// SpendMemory trades about headroom bytes for speed, for the rest of the process's
+// life. What it adds dwindles as the process grows, so a large cluster needs little more than without it.
+func SpendMemory(headroom int64) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	preferHugePages(headroom)
+	startWithLargeStacks(headroom / 16)
+	collectRarely(headroom)
+}
+
+// KeepToOneOfTwoCores is for a process that needs less than a core beside the
+// API server. With two it would spend a fifth of its time on waking its other
+// thread. On a larger machine it does nothing.
+func KeepToOneOfTwoCores() {
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) == 2 {
+		runtime.GOMAXPROCS(1)
+	}
+}

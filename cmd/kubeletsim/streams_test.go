@@ -125,6 +125,7 @@ func TestLogs(t *testing.T) {
 		p.Spec.Volumes = []v1.Volume{{Name: "v", VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}}}
 		p.Spec.Containers[0].VolumeMounts = []v1.VolumeMount{{Name: "v", MountPath: "/v"}}
 	})
+	w.createPod("verbose", "logs-0", running(`printf '%700000s\n'; printf '%700000s\n'; sleep 100000`))
 	w.runPod("app", "logs-1", running("echo one; echo '<b>two</b>' >&2; sleep 2; echo three; until [ -f /tmp/go ]; do sleep 0.2; done; seq 10000; exit 0"),
 		func(p *v1.Pod) { p.Spec.RestartPolicy = v1.RestartPolicyNever })
 
@@ -146,12 +147,13 @@ func TestLogs(t *testing.T) {
 	}
 	w.Eventually(w.logs).WithArguments("app", v1.PodLogOptions{SinceSeconds: new(int64(1))}).Should(BeEmpty())
 
-	t.Log("A follower gets a burst that the log has no room for, and ends with the container.")
+	t.Log("A follower gets a burst, and ends with the container.")
 	w.kubectl("", "exec", "app", "--", "touch", "/tmp/go")
 	w.Expect(follower.Wait(patience)).To(BeZero())
 	w.Expect(follower.Stdout()).To(Equal(all + numbers(10000)))
-	w.Eventually(w.logs).WithArguments("app", v1.PodLogOptions{}).Should(And(HaveSuffix("\n10000\n"), Not(ContainSubstring("one"))))
+	w.Eventually(w.logs).WithArguments("app", v1.PodLogOptions{}).Should(Equal(all + numbers(10000)))
 
+	w.Eventually(w.logs).WithArguments("verbose", v1.PodLogOptions{}).Should(Equal(fmt.Sprintf("kubeletsim: 700001 bytes of this log were dropped here\n%700000s\n", "")))
 	w.Eventually(w.logs).WithArguments("restarted", v1.PodLogOptions{}).Should(Equal("second\n"))
 	w.Expect(w.kubectl("", "logs", "restarted", "--previous")).To(Equal("first\n"))
 	w.Expect(w.logs("app", v1.PodLogOptions{Previous: true})).Error().To(MatchError(`previous terminated container "app" in pod "app" not found`))
@@ -295,6 +297,7 @@ func TestKubectlRunsDebugsAndForwardsNoPort(t *testing.T) {
 	w.Expect(w.kubectl("hostname\n", "debug", "app", "-iq", "--image=ubuntu", "--profile=general")).To(Equal("app\n"))
 
 	w.Expect(w.kubectlFails("cp", w.file("text"), "app:/tmp/file")).To(ContainSubstring("does not simulate tar"))
+	w.Expect(w.kubectlFails("exec", "app", "--", "sh", "-c", "tar cf - /etc/hostname | tail -c+1")).To(ContainSubstring("does not simulate tar"))
 	w.Expect(w.kubectlFails("cp", "app:/etc/hostname", w.file(""))).To(ContainSubstring("does not simulate tar"))
 	w.Expect(w.kubectlFails("port-forward", "app", ":80")).To(ContainSubstring("has no pod network"))
 }

@@ -26,9 +26,9 @@ const (
 	// PodMemory is the most that one pod keeps, and also the most that one node's hostPaths do.
 	PodMemory = 16 << 20
 	// ProcessMemory is the most that all pods keep together, beyond their FreeMemory.
-	ProcessMemory = 48 << 20
+	ProcessMemory = 40 << 20
 	// ClientMemory is the most that the clients of the kubelet's API take together.
-	ClientMemory = 40 << 20
+	ClientMemory = 32 << 20
 )
 
 // Group is one group's part of the process's budgets. The parts are equal and fixed, so that the

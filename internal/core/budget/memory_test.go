@@ -95,10 +95,10 @@ func TestMemoryKeepsToTheBudgets(t *testing.T) {
 				for i := range size.pods {
 					s.create(fmt.Sprint("hog-", i), i%nodes, hog(s, i, size.containers))
 				}
-				// The budgets count what is kept, and the heap also has the room that slices have to grow.
+				// The budgets go by estimates: they miss the room that slices have to grow, and count twice what a child shares with its parent.
 				growth := s.runMeasured(2 * time.Minute)
 				t.Logf("the heap grew by %.1f MiB", float64(growth)/(1<<20))
-				s.Expect(growth).To(And(BeNumerically(">", size.most/2), BeNumerically("<", size.most*4/3)))
+				s.Expect(growth).To(And(BeNumerically(">", size.most/3), BeNumerically("<", size.most*4/3)))
 				s.expectUnharmed("innocent")
 				s.expectNothingFailed()
 				if kind == "hostPaths" {
@@ -238,4 +238,14 @@ func TestReplicasShareALargeScript(t *testing.T) {
 	s.Expect(s.runMeasured(time.Minute)).To(BeNumerically("<", 5<<20))
 	s.Expect(s.warnings).To(BeEmpty())
 	s.expectUnharmed("hog-199")
+}
+
+func TestLongMessagesOfProbesAreNotKept(t *testing.T) {
+	const pods = 40
+	s := newScene(t, profile.Faithful(), 1)
+	c := script("sleep 9999")
+	c.ReadinessProbe = execProbe("echo $RANDOM; printf %10000s; exit 1")
+	s.createHogs(pods, podOf(1, c))
+	s.Expect(s.runMeasured(time.Minute)).To(BeNumerically("<", pods*2*budget.FreeMemory))
+	s.Expect(s.warnings["hog-0"]).To(ConsistOf("Unhealthy"))
 }

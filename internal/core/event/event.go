@@ -5,6 +5,7 @@
 package event
 
 import (
+	"crypto/sha256"
 	"slices"
 	"time"
 
@@ -56,19 +57,33 @@ const (
 // Observe adds an occurrence. It returns what to send, unless the spam filter
 // drops it; a dropped occurrence still counts.
 func (l *Log) Observe(now simtime.Time, e Event) (Record, bool) {
-	e.Message = e.Message[:min(len(e.Message), maxTextSize)]
+	message := e.Message[:min(len(e.Message), maxTextSize)]
+	e.Message = identity(message)
 	fold := l.fold(now, e)
 	// Messages that were only ever folded must not push out those that have counts.
 	l.entries = slices.DeleteFunc(l.entries, func(old entry) bool { return old.Count == 0 && !old.recent })
 	own := l.find(now, e, false)
 	own.Last, own.recent = now, true
 	if fold {
-		e.Message = foldPrefix + e.Message
+		message = foldPrefix + message
 		own = l.find(now, e, true)
 		own.Event, own.Last = e, now
 	}
 	own.Count++
-	return own.Record, l.allow(now, e.Warning)
+	record := own.Record
+	record.Message = message
+	return record, l.allow(now, e.Warning)
+}
+
+// identity returns what a Log keeps of a message. It only has to tell messages apart,
+// and a probe that fails with other output each time must not make its pod keep them all.
+func identity(message string) string {
+	const longest = 256
+	if len(message) <= longest {
+		return message
+	}
+	digest := sha256.Sum256([]byte(message))
+	return string(digest[:])
 }
 
 // fold reports whether e makes too many different messages for its reason.

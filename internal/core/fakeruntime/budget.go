@@ -184,10 +184,10 @@ func (h *holder) Shed(now simtime.Time) {
 	var loss string
 	switch {
 	case f.logs >= matters:
+		// That is no news for an event: a kubelet rotates logs too, and readers are told of the gap.
 		for _, c := range largest((*Pod)(h).instances, (*Container).logMemory) {
 			c.ownLog().Shed()
 		}
-		loss = "its oldest log lines are dropped"
 	case f.files >= matters:
 		for _, v := range largest(h.files, (*shell.Volume).Memory) {
 			v.Shed()

@@ -40,8 +40,10 @@ type Termination struct {
 	ID                    ID
 	StartedAt, FinishedAt simtime.Time
 	Code                  int32
-	Reason, Message       string
-	// Log is nil if it printed nothing, or ended before the simulator started.
+	// Witnessed is false if it ended before the simulator started.
+	Witnessed       bool
+	Reason, Message string
+	// Log is nil if it printed nothing, or was not witnessed.
 	Log *shell.Log
 }
 
@@ -271,6 +273,7 @@ func (c *Container) end(at simtime.Time, t Termination) {
 	// Until this process took over, the status showed the container running.
 	at = max(at, c.pod.runtime.TakenOver)
 	t.ID, t.StartedAt, t.FinishedAt = c.ID, c.StartedAt, at
+	t.Witnessed = true
 	switch {
 	case t.Reason != "":
 	case t.Code == 0:

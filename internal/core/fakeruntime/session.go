@@ -35,22 +35,6 @@ func (c *Container) CloseStdin(now simtime.Time) {
 	}
 }
 
-// Follow makes the log keep more for a client that reads along, until the result is called.
-func (c *Container) Follow(now simtime.Time) (leave func()) {
-	if c.process == nil {
-		return func() {}
-	}
-	return c.process.Follow(now)
-}
-
-// Keep is Follow for a client that wants only what is there now.
-func (c *Container) Keep() (leave func()) {
-	if c.process == nil {
-		return func() {}
-	}
-	return c.process.Keep()
-}
-
 // Logged returns how many bytes the container has printed.
 func (c *Container) Logged() int64 { return c.output().Written() }
 
@@ -71,4 +55,13 @@ func (c *Container) output() *shell.Log {
 		return c.process.Output()
 	}
 	return c.ownLog()
+}
+
+// LogSource returns a container that has only the log of this instance. Where the
+// simulator's restart has lost that, it has the words of a kubelet whose log file is gone.
+func (t *Termination) LogSource() *Container {
+	if t.Witnessed || t.Log != nil {
+		return &Container{Exit: t}
+	}
+	return &Container{Exit: &Termination{Log: shell.LogOf(t.FinishedAt, "unable to retrieve container logs for "+t.ID.String())}}
 }

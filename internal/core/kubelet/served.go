@@ -66,13 +66,13 @@ func (p *ServedPod) LogSource(container string, previous bool) (*fakeruntime.Con
 	case previous && !ran(c.Last):
 		return nil, errors.New("previous terminated " + subject + " not found")
 	case previous:
-		return &fakeruntime.Container{Exit: c.Last}, nil
+		return c.Last.LogSource(), nil
 	case c.Running():
 		return c.Instance, nil
 	case ran(c.Terminated):
-		return &fakeruntime.Container{Exit: c.Terminated}, nil
+		return c.Terminated.LogSource(), nil
 	case ran(c.Last):
-		return &fakeruntime.Container{Exit: c.Last}, nil
+		return c.Last.LogSource(), nil
 	case c.Terminated != nil || c.Last != nil:
 		return nil, errors.New(subject + " is terminated")
 	}

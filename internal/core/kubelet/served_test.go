@@ -89,7 +89,7 @@ func TestWhichLogsOutlastRestarts(t *testing.T) {
 
 	s.StartProcess()
 	s.Run(20 * time.Second)
-	s.Expect(both()).To(HaveExactElements("", "up\nstill\n"))
+	s.Expect(both()).To(HaveExactElements(HavePrefix("unable to retrieve container logs for containerd://"), "up\nstill\n"))
 }
 
 func TestTheKubeletSeesWhatAnExecDoes(t *testing.T) {

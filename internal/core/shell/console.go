@@ -17,6 +17,8 @@ type console struct {
 	out [2]pipe
 	// hungUp is set once nobody reads out, and broken if that was before the command had ended.
 	hungUp, broken bool
+	// told is set once stderr has said that some output is not simulated.
+	told bool
 
 	// The rest is a terminal's line discipline, which is always canonical and echoes.
 	tty  bool
@@ -29,7 +31,7 @@ type console struct {
 	typed bool
 }
 
-// notSimulated is what a terminal shows for unknownText. A program would take it for output.
+// notSimulated is what a terminal shows for unknownText. Without one it goes to stderr, since a program would take it for output.
 const notSimulated = "(kubeletsim does not simulate this)\n"
 
 func (m *machine) newConsole(j *job, stdin, tty bool) (c *console, in *file) {
@@ -68,6 +70,10 @@ func (c *console) output(p *proc, text string, stderr bool) {
 	}
 	if c.tty && (c.job.exec != nil || c.typed) {
 		text = strings.ReplaceAll(text, unknownText, notSimulated)
+	} else if c.job.exec != nil && !c.told && isUnknown(text) {
+		// Or an empty dump would pass for a backup.
+		c.told = true
+		c.show(notSimulated, true)
 	}
 	if out := c.show(withoutUnknown(text), stderr); out != nil && len(out.data) >= pipeCapacity {
 		p.full = out

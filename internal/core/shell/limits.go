@@ -31,9 +31,7 @@ const (
 	maxFiles       = 2048
 	maxFileKept    = 256 << 10
 	maxVolumeBytes = 4 << 20
-	maxLogBytes    = 32 << 10
-	maxLogBurst    = 256 << 10
-	maxFollowedLog = 1 << 20
+	maxLogBytes    = 1 << 20
 	maxLogLine     = 16 << 10
 	maxExecOutput  = 10 << 10
 	maxMessage     = 4096

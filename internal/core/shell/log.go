@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -13,16 +12,13 @@ type Log struct {
 	size  int
 	// written counts all bytes so far.
 	written int64
-	// followers counts the clients that wait for more.
-	followers int
 }
 
-// limit is higher while a client follows, so that a burst is still there when it gets to read.
-func (b *Log) limit() int {
-	if b.followers > 0 {
-		return maxFollowedLog
-	}
-	return maxLogBytes
+// LogOf returns a log of one line.
+func LogOf(at simtime.Time, line string) *Log {
+	var b Log
+	b.write(at, line, true)
+	return &b
 }
 
 // Written returns the number of bytes that were ever written.
@@ -60,28 +56,28 @@ func (b *Log) Read(offset int64, most int) (lines []LogLine, from int64) {
 	return lines, max(at, offset)
 }
 
-// Tail returns the offset at which the last lines begin, or else the oldest that it still has.
+// Tail returns the offset at which the last lines begin, or 0 if it does not have so many.
 func (b *Log) Tail(lines int64) int64 {
-	if b == nil {
+	if b == nil || lines > int64(len(b.lines)) {
 		return 0
 	}
 	at := b.written
-	for _, line := range b.lines[len(b.lines)-int(min(lines, int64(len(b.lines)))):] {
+	for _, line := range b.lines[len(b.lines)-int(lines):] {
 		at -= int64(len(line.Text))
 	}
 	return at
 }
 
 func (m *machine) writeLog(text string, stderr bool) {
-	m.charge(m.log.unfinished()/4 + 100*min(strings.Count(text, "\n"), maxLogBytes))
+	m.charge(m.log.unfinished()/4 + 100*min(strings.Count(text, "\n"), maxLogBytes/itemOverhead))
 	m.log.write(m.now, text, stderr)
 	m.container.replayable = false
 }
 
 func (b *Log) write(now simtime.Time, text string, stderr bool) {
 	b.written += int64(len(text))
-	if most := max(b.limit(), maxLogBurst); len(text) > most {
-		text, b.lines, b.size = text[len(text)-most:], nil, 0
+	if len(text) > maxLogBytes {
+		text, b.lines, b.size = text[len(text)-maxLogBytes:], nil, 0
 	}
 	for line := range strings.Lines(text) {
 		b.size += len(line)
@@ -95,49 +91,10 @@ func (b *Log) write(now simtime.Time, text string, stderr bool) {
 		b.size += itemOverhead
 		b.lines = append(b.lines, LogLine{At: now, Text: strings.Clone(line), Stderr: stderr})
 	}
-	b.trim(now)
-}
-
-// trim spares more of the lines of one instant, so that a file that a container prints can be read whole.
-func (b *Log) trim(spared simtime.Time) {
-	for b.size > b.limit() && len(b.lines) > 1 && (b.lines[0].At != spared || b.size > maxLogBurst) {
+	for b.size > maxLogBytes && len(b.lines) > 1 {
 		b.size -= len(b.lines[0].Text) + itemOverhead
 		b.lines[0] = LogLine{}
 		b.lines = b.lines[1:]
-	}
-}
-
-// Follow makes the log keep more, until the result is called.
-func (c *Container) Follow(now simtime.Time) (leave func()) {
-	if c.enter(now) == nil {
-		return func() {}
-	}
-	c.replayable = false
-	return c.Keep()
-}
-
-// Keep is Follow for a client that wants only what is there now. It lets no process run.
-func (c *Container) Keep() (leave func()) {
-	if c.machine == nil || c.replayable {
-		return func() {} // the log is as it was at the start
-	}
-	c.machine.log.followers++
-	return func() {
-		if b := c.OwnOutput(); b != nil {
-			if b.followers--; b.followers == 0 && len(b.lines) > 0 {
-				b.shrink()
-			}
-		}
-	}
-}
-
-// shrink gives back what only a higher limit had room for.
-func (b *Log) shrink() {
-	b.trim(b.lines[len(b.lines)-1].At)
-	if b.lines = slices.Clone(b.lines); b.size > maxLogBurst+itemOverhead {
-		only := &b.lines[0]
-		only.Text = strings.Clone(only.Text[len(only.Text)-maxLogBurst:])
-		b.size = maxLogBurst + itemOverhead
 	}
 }
 

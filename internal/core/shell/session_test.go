@@ -210,47 +210,28 @@ func TestTheContainersOwnInput(t *testing.T) {
 	equal(t, "end", fate(container), "1 at 1h0m0s")
 }
 
-func TestALogKeepsABurstUntilMoreIsPrinted(t *testing.T) {
+func TestALogKeepsItsEndAndSaysWhereThatBegins(t *testing.T) {
 	p := newPod(t)
-	container := p.start("busybox", sh("seq 3000 >/tmp/f; sleep 60; cat /tmp/f; echo end; sleep 60; echo more; sleep 600")...)
-	p.run(90 * time.Second)
-	equal(t, "lines of the burst", len(container.Log()), 3001)
-	p.run(time.Minute)
-	equal(t, "bounded afterwards", container.Output().size <= maxLogBytes, true)
+	container := p.start("busybox", sh("seq 10000; sleep 60; echo more; sleep 600")...)
+	p.run(2 * time.Minute)
+	equal(t, "lines", len(container.Log()), 10001)
+	end, _ := container.ReadLog(container.Output().Written()-8, chunkSize)
+	equal(t, "from an offset", end[0].Text, "00\n")
+	equal(t, "the last line", container.Output().Tail(1), container.Output().Written()-int64(len("more\n")))
 
 	container = p.start("busybox", "yes")
-	p.run(time.Hour)
-	if size, written := container.Output().size, container.Output().Written(); size > maxLogBurst || written < maxLogBurst {
-		t.Errorf("it keeps %d bytes of %d", size, written)
+	p.run(2 * time.Hour)
+	log := container.Output()
+	_, from := log.Read(0, chunkSize)
+	if log.size > maxLogBytes || from == 0 || int(log.Written()-from) != len(logOf(container)) {
+		t.Errorf("it keeps %d bytes of %d, from %d on", log.size, log.Written(), from)
 	}
 }
 
-func TestALogKeepsMoreOnlyWhileItIsFollowed(t *testing.T) {
-	for _, ending := range []string{"sleep 1000", "exit"} {
-		p := newPod(t)
-		container := p.start("busybox", sh("sleep 1; seq 10000; "+ending)...)
-		leave := container.Follow(p.now)
-		p.run(time.Minute)
-		equal(t, "lines while followed", len(container.Log()), 10000)
-		end, _ := container.ReadLog(container.Output().Written()-3, chunkSize)
-		equal(t, "from an offset", end[0].Text, "00\n")
-		leave()
-		kept := logOf(container)
-		equal(t, "bounded afterwards", len(kept)+itemOverhead*strings.Count(kept, "\n") <= maxLogBurst, true)
-		equal(t, "the latest stay", strings.HasSuffix(kept, "\n9999\n10000\n"), true)
-	}
-
+func TestASessionIsToldThatOutputIsNotSimulated(t *testing.T) {
 	p := newPod(t)
-	container := p.start("busybox", sh("seq 3000 >/tmp/f; sleep 60; cat /tmp/f")...)
-	leave := container.Follow(p.now)
-	p.run(time.Hour)
-	leave()
-	equal(t, "lines of a burst that any reader would get", len(container.Log()), 3000)
-
-	container = p.start("busybox", sh("sleep 1; yes")...)
-	defer container.Follow(p.now)()
-	p.run(time.Hour)
-	if size, written := container.Output().size, container.Output().Written(); size > maxFollowedLog || written < maxFollowedLog {
-		t.Errorf("it keeps %d bytes of %d", size, written)
-	}
+	session := p.start("postgres").Open(p.now, Compile("postgres", sh("pg_dump a; echo done; pg_dump b"), nil), SessionOptions{})
+	stdout, stderr := session.Read()
+	equal(t, "stdout", string(stdout), "done\n")
+	equal(t, "stderr", string(stderr), notSimulated)
 }

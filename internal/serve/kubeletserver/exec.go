@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"path"
+	"strings"
 	"time"
 
 	utilexec "k8s.io/utils/exec"
@@ -95,13 +97,18 @@ func (t target) send(s streams, stdout, stderr []byte) error {
 	return s.write(stdout, stderr)
 }
 
+// isTar knows the commands of kubectl cp, which goes through a shell if it is to retry.
+func isTar(command []string) bool {
+	return path.Base(command[0]) == "tar" || len(command) == 3 && command[1] == "-c" && strings.HasPrefix(command[2], "tar cf - ")
+}
+
 func exec(w http.ResponseWriter, r *http.Request, n node, c *client) {
 	command := r.URL.Query()["command"]
 	if len(command) == 0 {
 		http.Error(w, "there is no command to run", http.StatusBadRequest)
 		return
 	}
-	if command[0] == "tar" {
+	if isTar(command) {
 		// As an unknown program it would succeed, and so would a copy that had copied nothing.
 		http.Error(w, "kubeletsim does not simulate tar, which kubectl cp needs; pass a file through cat, as in: kubectl exec -i POD -- sh -c 'cat >FILE'", http.StatusNotImplemented)
 		return
@@ -164,7 +171,6 @@ func attach(w http.ResponseWriter, r *http.Request, n node, c *client) {
 	if t, ok := findTarget(w, r, n, c); ok {
 		// From before the upgrade, so that a client misses nothing once it has its streams.
 		reader := &logReader{node: n, container: t.container, end: math.MaxInt64}
-		defer reader.follow(t.pod)()
 		n.call(func(simtime.Time) { reader.offset = t.container.Logged() })
 		serveStreams(w, r, attachRequest, func(ctx context.Context, s streams) error { return t.attach(ctx, s, reader) })
 	}

@@ -1,7 +1,6 @@
 package kubeletserver
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -17,7 +16,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
-// logReader follows the output of one instance. If it falls behind by more than the log holds, it skips.
+// logReader follows the output of one instance. If it falls behind by more than the log holds, it skips, and says so.
 type logReader struct {
 	node      node
 	container *fakeruntime.Container
@@ -31,13 +30,6 @@ type logLine struct {
 	stamp time.Time
 }
 
-// follow keeps the log from dropping a burst before it is read, until the result is called.
-func (l *logReader) follow(pod *kubelet.ServedPod) (leave func()) {
-	stop := func() {}
-	l.node.act(pod, func(now simtime.Time) { stop = l.container.Follow(now) })
-	return func() { l.node.call(func(simtime.Time) { stop() }) }
-}
-
 // hasNews and read are for use inside node.call.
 func (l *logReader) hasNews() bool {
 	return l.container.Exit != nil || l.container.Logged() != l.offset
@@ -47,7 +39,7 @@ func (l *logReader) hasNews() bool {
 func (l *logReader) read() (lines []logLine, ended bool) {
 	part, from := l.container.ReadLog(l.offset, chunkSize)
 	if from > l.offset && len(part) > 0 {
-		gap := fmt.Sprintf("kubeletsim: %d bytes of this log were dropped before they could be sent\n", from-l.offset)
+		gap := fmt.Sprintf("kubeletsim: %d bytes of this log were dropped here\n", from-l.offset)
 		lines = append(lines, logLine{shell.LogLine{Text: gap, Stderr: true}, l.node.wall.Stamp(part[0].At)})
 	}
 	l.offset = from
@@ -87,25 +79,18 @@ func containerLogs(w http.ResponseWriter, r *http.Request, n node, c *client) {
 		return
 	}
 
-	if options.Follow {
-		defer reader.follow(pod)()
-	}
 	var lines []logLine
 	var ended bool
 	read := func(simtime.Time) { lines, ended = reader.read() }
-	leave := func() {}
 	n.call(func(now simtime.Time) {
-		reader.offset = reader.container.LogTail(*cmp.Or(options.TailLines, new(int64(math.MaxInt64))))
+		if options.TailLines != nil {
+			reader.offset = reader.container.LogTail(*options.TailLines)
+		}
 		if !options.Follow {
 			reader.end = reader.container.Logged()
 		}
 		read(now)
-		if !ended && !options.Follow {
-			// The rest must not be dropped while the first part is on its way.
-			leave = reader.container.Keep()
-		}
 	})
-	defer n.call(func(simtime.Time) { leave() })
 	w.Header().Set("Content-Type", "text/plain")
 	// The API server's WebSocket drops the bytes that it reads together with the end of a body. Over HTTP/1.1
 	// they come apart only if it is the connection that ends the body, and neither a length nor a last chunk.

@@ -51,3 +51,6 @@ func (w *Work) Settle(now simtime.Time, g *Group, work time.Duration) (resume si
 	w.debt = 0
 	return resume
 }
+
+// IsNegligible reports whether the account may be dropped: it has never booked, and owes less than a probe costs in any case.
+func (w *Work) IsNegligible() bool { return w.paidAt == 0 && w.debt < 10*time.Microsecond }

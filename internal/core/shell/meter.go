@@ -8,7 +8,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
-// meter is what a sandbox has once one of its processes has run.
+// meter is what a sandbox has once its processes have done work that is worth remembering.
 type meter struct {
 	// work is what has been done since the last Settle.
 	work    int
@@ -54,6 +54,18 @@ func (s *Sandbox) Settle(now simtime.Time, g *budget.Group) bool {
 	if from := max(now, m.heldUntil); resume > from {
 		s.postpone(now, resume.Sub(from))
 		m.heldUntil = resume
+	}
+	if m.account.IsNegligible() && len(m.sessions) == 0 && s.isDormant() {
+		s.meter = nil // or each idle pod would keep one after its first probe
+	}
+	return true
+}
+
+func (s *Sandbox) isDormant() bool {
+	for c := s.first; c != nil; c = c.next {
+		if c.machine != nil {
+			return false
+		}
 	}
 	return true
 }

@@ -10,7 +10,7 @@ import (
 // ready. It must not be copied once a container has started.
 type Sandbox struct {
 	first   *Container // the running ones, oldest first
-	meter   *meter     // nil until a process has run
+	meter   *meter     // nil for most
 	version uint32
 	// foreign is set once an unknown program has run: it may have written to any volume.
 	foreign bool

@@ -76,6 +76,7 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	simulator.Profiles = profiles()
 	limitThreads()
 	limitGarbage()
+	go releaseLists(ctx, simulator.Groups())
 	err = simulator.Run(ctx)
 	if errors.Is(err, engine.ErrDeleted) {
 		return nil
@@ -102,6 +103,16 @@ func limitThreads() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/4))
 	}
+}
+
+// releaseLists gives back the memory that the first lists of a large cluster took. Go alone would need many minutes for that.
+func releaseLists(ctx context.Context, groups []*process.Group) {
+	for _, group := range groups {
+		if group.WaitReady(ctx) != nil {
+			return
+		}
+	}
+	debug.FreeOSMemory()
 }
 
 // limitGarbage trades a little CPU for memory, of which the control plane under test needs most.

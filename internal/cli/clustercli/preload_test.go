@@ -28,12 +28,14 @@ func TestPreloadRefusesAtOnce(t *testing.T) {
 	g := newGomega(t)
 	u := user{home: t.TempDir()}
 	write(t, filepath.Join(u.home, "web.yaml"), quotaAndPods)
+	write(t, filepath.Join(u.home, "cat.yaml"), "{apiVersion: example.com/v1, kind: Cat, metadata: {name: tom}}")
 	for want, args := range map[string][]string{
-		"--copies is for --preload": {"--copies=2"},
-		"missing.yaml":              {"--preload=missing.yaml"},
-		"cannot be 0 copies":        {"--preload=web.yaml", "--copies=0"},
-		"cannot fill 3 namespaces":  {"--preload=web.yaml", "--copies=2", "--namespaces=3"},
-		"of memory":                 {"--preload=web.yaml", "--copies=10000000"},
+		"--copies is for --preload":        {"--copies=2"},
+		"add its CustomResourceDefinition": {"--preload=cat.yaml"},
+		"missing.yaml":                     {"--preload=missing.yaml"},
+		"cannot be 0 copies":               {"--preload=web.yaml", "--copies=0"},
+		"cannot fill 3 namespaces":         {"--preload=web.yaml", "--copies=2", "--namespaces=3"},
+		"of memory":                        {"--preload=web.yaml", "--copies=10000000"},
 	} {
 		g.Expect(u.run(t, 1, append([]string{"up"}, args...)...)).To(ContainSubstring(want))
 	}

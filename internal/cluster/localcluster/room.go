@@ -21,7 +21,7 @@ type Size struct {
 // Memory estimates what all components need together, in bytes. The factors are
 // fitted to the runs in docs/performance.md.
 func (s Size) Memory() int64 {
-	const empty, perObject, perByte = 900 << 20, 20 << 10, 14
+	const empty, perObject, perByte = 1400 << 20, 20 << 10, 19
 	return empty + s.Objects*perObject + s.Bytes*perByte
 }
 

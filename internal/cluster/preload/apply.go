@@ -50,7 +50,6 @@ func (a *Applier) Apply(ctx context.Context, o Object) (types.UID, error) {
 		}
 		if meta.IsNoMatchError(err) {
 			a.mapper.Reset()
-			err = fmt.Errorf("%w; add its CustomResourceDefinition to the manifest, or correct its apiVersion and kind", err)
 		}
 		if !mayPass(err) || time.Since(began) > patience {
 			return "", o.Errorf("%v", err)

@@ -142,10 +142,30 @@ func clusterScopedCustomKinds(objects []manifest.Object) sets.Set[string] {
 	kinds := sets.New[string]()
 	for _, o := range objects {
 		if o.GetKind() == "CustomResourceDefinition" && text(o.Object, "spec", "scope") == "Cluster" {
-			kinds.Insert(text(o.Object, "spec", "names", "kind") + "." + text(o.Object, "spec", "group"))
+			kinds.Insert(definedKind(o))
 		}
 	}
 	return kinds
+}
+
+// checkDefined fails for a custom resource that a new cluster would not know.
+func (m *Manifest) checkDefined() error {
+	known := sharedKinds.Clone()
+	for _, o := range m.objects {
+		if o.GetKind() == "CustomResourceDefinition" {
+			known.Insert(definedKind(o.Object))
+		}
+	}
+	for _, o := range m.objects {
+		if !o.BuiltIn() && !known.Has(o.GroupVersionKind().GroupKind().String()) {
+			return o.Errorf("a new cluster has no such kind in %s; add its CustomResourceDefinition to the manifest, or correct its apiVersion and kind", o.GetAPIVersion())
+		}
+	}
+	return nil
+}
+
+func definedKind(definition manifest.Object) string {
+	return text(definition.Object, "spec", "names", "kind") + "." + text(definition.Object, "spec", "group")
 }
 
 // addNamespaces makes the Namespaces that the manifest uses and lacks.

@@ -48,6 +48,7 @@ func TestCopy(t *testing.T) {
 		{"v1/Service", `{selector: {statefulset.kubernetes.io/pod-name: db-0}}`, `{selector: {statefulset.kubernetes.io/pod-name: db-7-0, OWN}}`},
 		{"v1/Service", `{selector: {}}`, `{selector: {}}`},
 		{"policy/v1/PodDisruptionBudget", `{selector: {}}`, `{selector: {matchLabels: {OWN}}}`},
+		{"v1/ResourceQuota", `{scopeSelector: {matchExpressions: [{scopeName: BestEffort, operator: Exists}]}}`, `{scopeSelector: {matchExpressions: [{scopeName: BestEffort, operator: Exists}]}}`},
 		{"v1/PersistentVolumeClaim", `{volumeName: disk, storageClassName: web}`, `{volumeName: disk-7, storageClassName: web}`},
 		{"v1/PersistentVolume", `{csi: {volumeHandle: h}}`, `{csi: {volumeHandle: h-7}}`},
 		{"networking.k8s.io/v1/Ingress",

@@ -36,8 +36,6 @@ type group struct {
 	// models are the group's Nodes in the rehearsal.
 	models       []*v1.Node
 	podAddresses *ipam.Pool
-	// podRoom is how many addresses it has left for pods.
-	podRoom int
 }
 
 // fleet is all nodes.
@@ -45,6 +43,8 @@ type fleet []*node
 
 func newFleet(groups []config.ResolvedGroup, o *original) (nodes fleet, err error) {
 	taken := map[ipam.Block]bool{}
+	// One ledger keeps groups whose ranges overlap from giving out the same address.
+	ledger := ipam.NewLedger()
 	for _, resolved := range groups {
 		g := &group{ResolvedGroup: resolved}
 		for _, model := range o.nodes {
@@ -54,8 +54,8 @@ func newFleet(groups []config.ResolvedGroup, o *original) (nodes fleet, err erro
 		}
 		block := ipam.ChooseBlock(g.Shape.Group, taken)
 		taken[block] = true
-		g.choosePodRange(block)
-		addresses := ipam.NewPool(cmp.Or(g.NodeRange, block.Nodes()))
+		g.choosePodRange(block, ledger)
+		addresses := ledger.NewPool(cmp.Or(g.NodeRange, block.Nodes()))
 		for index := range g.Nodes {
 			address := g.Shape.Advertise.IP
 			if !address.IsValid() {
@@ -77,17 +77,15 @@ func newFleet(groups []config.ResolvedGroup, o *original) (nodes fleet, err erro
 }
 
 // choosePodRange chooses as the group's simulator does.
-func (g *group) choosePodRange(block ipam.Block) {
-	g.podAddresses = ipam.NewPool(cmp.Or(g.PodRange, block.Pods()))
-	g.podRoom = g.podAddresses.Size()
+func (g *group) choosePodRange(block ipam.Block, ledger *ipam.Ledger) {
+	g.podAddresses = ledger.NewPool(cmp.Or(g.PodRange, block.Pods()))
 	if g.PodRangeOverflows && g.PodRange.IsValid() && !g.PodRange.Overlaps(block.Pods()) {
-		overflow := ipam.NewPool(block.Pods())
-		g.podAddresses.OverflowInto(overflow, nil)
-		g.podRoom += overflow.Size()
+		g.podAddresses.OverflowInto(ledger.NewPool(block.Pods()), nil)
 	}
-	if g.podAddresses.Reserve(g.Shape.Advertise.IP) {
-		g.podRoom--
+	if g.Shape.Advertise.IP.IsValid() {
+		ledger.Hold(g.Shape.Advertise.IP)
 	}
+	g.Shape.PodRange = nodespec.PodRange{Prefix: g.podAddresses.Prefix(), Shards: 1}
 }
 
 // newNode takes from the group's shape all that tells one Node from another, and the rest from a model.

@@ -3,6 +3,7 @@ package preload
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -32,9 +33,11 @@ type plan struct {
 type plannedPod struct {
 	stencil
 	// nodes holds its node in each copy. It is nil for a pod that waits to be scheduled.
-	nodes   []int32
-	images  []podspec.Image
-	volumes []plannedVolume
+	nodes []int32
+	// addresses holds its address in each copy, if it has one of its own.
+	addresses []netip.Addr
+	images    []podspec.Image
+	volumes   []plannedVolume
 }
 
 func (l *Load) newPlan(o *original, nodes fleet) (*plan, error) {
@@ -59,7 +62,7 @@ func (l *Load) newPlan(o *original, nodes fleet) (*plan, error) {
 	if err := p.place(); err != nil {
 		return nil, err
 	}
-	return p, p.checkPodAddresses()
+	return p, p.takePodAddresses()
 }
 
 func (p *plan) place() error {
@@ -110,20 +113,20 @@ func isPinned(pod *v1.Pod) bool {
 	return false
 }
 
-func needsAddress(pod *v1.Pod) bool { return pod.Status.PodIP != "" && !pod.Spec.HostNetwork }
-
-func (p *plan) checkPodAddresses() error {
-	for _, pod := range p.pods {
-		if !needsAddress(pod.original.(*v1.Pod)) {
+func (p *plan) takePodAddresses() error {
+	for i := range p.pods {
+		planned := &p.pods[i]
+		if pod := planned.original.(*v1.Pod); pod.Status.PodIP == "" || pod.Spec.HostNetwork {
 			continue
 		}
-		for _, index := range pod.nodes {
+		for _, index := range planned.nodes {
 			g := p.fleet[index].group
-			g.podRoom--
-			if g.podRoom < 0 {
-				return fmt.Errorf("%s has too few addresses for the pods of the group %s; give it a wider range of pods, or make fewer copies",
+			address, free := g.podAddresses.Take()
+			if !free {
+				return fmt.Errorf("%s has too few addresses for the pods of the group %s; give it a wider --pod-cidr, or make fewer copies",
 					g.podAddresses.Prefix(), g.Shape.Group)
 			}
+			planned.addresses = append(planned.addresses, address)
 		}
 	}
 	return nil

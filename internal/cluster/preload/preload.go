@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 )
 
 // maxCopies is far beyond any machine's memory, and keeps sums from overflowing.
@@ -38,6 +39,7 @@ type Load struct {
 	Progress func(message string)
 
 	groups []config.ResolvedGroup
+	rules  *behavior.Rules
 	// storage is true if the simulator runs its CSI driver.
 	storage bool
 	// objects counts what was written.
@@ -57,11 +59,15 @@ func (l *Load) Prepare(cluster *localcluster.Config) error {
 	case l.Namespaces < 1 || l.Namespaces > l.Copies:
 		return fmt.Errorf("%d copies cannot fill %d namespaces; give from 1 to %[1]d namespaces", l.Copies, l.Namespaces)
 	}
+	if err := l.Manifest.checkDefined(); err != nil {
+		return err
+	}
 	resolved, err := l.Simulator.Resolve()
 	if err != nil {
 		return err
 	}
 	l.groups = slices.DeleteFunc(resolved.Groups, func(g config.ResolvedGroup) bool { return g.Nodes == 0 })
+	l.rules = resolved.Rules
 	l.storage = resolved.Storage && len(l.groups) > 0
 	// The Nodes name the rehearsal's simulator as their owner. One with the same ID need not claim each of them.
 	cluster.Env = append(slices.Clone(cluster.Env), config.ProcessIDVariable+"="+config.NewProcessID())

@@ -38,7 +38,7 @@ func (l *Load) rehearse(ctx context.Context, programs localcluster.Config) (*ori
 	}
 	programs.Progress = nil
 	programs.Warn = nil
-	programs.Overrides = l.withQuickAutoscaler(programs.Overrides)
+	programs.Overrides = l.Manifest.forRehearsal(programs.Overrides)
 	l.report("letting one copy converge on %d nodes, in a cluster of its own", nodes)
 	cluster, err := localcluster.Start(ctx, programs)
 	if err != nil {
@@ -51,7 +51,7 @@ func (l *Load) rehearse(ctx context.Context, programs localcluster.Config) (*ori
 	}
 	defer etcd.Close()
 
-	stage := &stage{load: l, cluster: cluster, etcd: etcd, marks: marks, entries: map[string]entry{}, applied: map[types.UID]Scope{}}
+	stage := &stage{load: l, cluster: cluster, etcd: etcd, marks: marks, applied: map[types.UID]Scope{}, runTimes: map[string]time.Duration{}}
 	err = stage.perform(ctx, nodes)
 	if err != nil {
 		return nil, marks.unmarked(err)
@@ -94,15 +94,21 @@ func (l *Load) rehearsalNodes(source string) (simulator config.Config, total int
 	return simulator, total
 }
 
-// withQuickAutoscaler spares the rehearsal the 15 seconds between an autoscaler's looks at its pods.
-func (l *Load) withQuickAutoscaler(overrides map[localcluster.Component]localcluster.Override) map[localcluster.Component]localcluster.Override {
-	if !l.Manifest.hasKind("HorizontalPodAutoscaler") {
-		return overrides
+// forRehearsal changes when the controller manager acts, and nothing of what it makes.
+func (m *Manifest) forRehearsal(overrides map[localcluster.Component]localcluster.Override) map[localcluster.Component]localcluster.Override {
+	manager := overrides[localcluster.ControllerManager]
+	// Each of these would otherwise take its next round after 15 seconds.
+	manager.Args = append(slices.Clone(manager.Args), "--horizontal-pod-autoscaler-sync-period=500ms", "--pvclaimbinder-sync-period=1s")
+	if m.hasKind("CronJob") {
+		// Jobs that overlap would keep it from ever settling. The new cluster makes up for a run that was missed.
+		if !slices.ContainsFunc(manager.Args, func(arg string) bool { return strings.HasPrefix(arg, "--controllers") }) {
+			manager.Args = append(manager.Args, "--controllers=*")
+		}
+		// The first mention of a controller decides.
+		manager.Args = slices.Insert(manager.Args, 0, "--controllers=-cronjob-controller")
 	}
 	changed := map[localcluster.Component]localcluster.Override{}
 	maps.Copy(changed, overrides)
-	manager := changed[localcluster.ControllerManager]
-	manager.Args = append(slices.Clone(manager.Args), "--horizontal-pod-autoscaler-sync-period=500ms")
 	changed[localcluster.ControllerManager] = manager
 	return changed
 }
@@ -160,6 +166,8 @@ type stage struct {
 	entries map[string]entry
 	// applied holds the objects that came from the manifest.
 	applied map[types.UID]Scope
+	// runTimes holds what has been foreseen, by workload.
+	runTimes map[string]time.Duration
 }
 
 func (s *stage) perform(ctx context.Context, nodes int) error {

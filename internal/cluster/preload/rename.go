@@ -161,9 +161,6 @@ func (r *renamer) fields(parent string, object map[string]any) {
 			}
 			continue
 		}
-		if r.selector(key, value) {
-			continue
-		}
 		object[key] = r.value(parent, key, value, object)
 	}
 }
@@ -171,7 +168,9 @@ func (r *renamer) fields(parent string, object map[string]any) {
 func (r *renamer) value(parent, key string, value any, siblings map[string]any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		r.fields(key, value)
+		if !r.selector(key, value) {
+			r.fields(key, value)
+		}
 	case []any:
 		for i := range value {
 			value[i] = r.value(parent, key, value[i], siblings)
@@ -276,9 +275,8 @@ func (r *renamer) wellKnownValue(key, name string) string {
 }
 
 // selector narrows a label selector to the copy. It reports whether the field was one.
-func (r *renamer) selector(key string, value any) bool {
-	selector, isMap := value.(map[string]any)
-	if !isMap || key != "selector" && !strings.HasSuffix(key, "Selector") {
+func (r *renamer) selector(key string, selector map[string]any) bool {
+	if key != "selector" && !strings.HasSuffix(strings.TrimSuffix(key, "s"), "Selector") {
 		return false
 	}
 	// A Service's selector is a plain set of labels. Most others have matchLabels and matchExpressions.
@@ -298,10 +296,13 @@ func (r *renamer) selector(key string, value any) bool {
 	}
 	kind := r.current.GetKind()
 	switch {
-	case r.current.Scope != PerCopy, key == "nodeSelector", strings.HasSuffix(key, "amespaceSelector"):
+	case r.current.Scope != PerCopy, key == "nodeSelector", key == "scopeSelector", strings.HasSuffix(key, "amespaceSelector"):
 	case len(selector) == 0 && (kind == "Service" || kind == "ReplicationController" || kind == "NetworkPolicy" || !r.current.BuiltIn()):
 		// Here an empty selector has a meaning of its own, or covers the namespace on purpose.
-	case selectsOurs, r.current.BuiltIn() && kind != "NetworkPolicy" && kind != "HorizontalPodAutoscaler":
+	case selectsOurs:
+		r.label(structured, "matchLabels")
+	case r.current.BuiltIn() && (key == "selector" || key == "labelSelector") && kind != "HorizontalPodAutoscaler":
+		// It may select by labels that a controller adds.
 		r.label(structured, "matchLabels")
 	}
 	return true

@@ -22,7 +22,6 @@ import (
 	nodeutil "k8s.io/kubernetes/pkg/util/node"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 )
 
@@ -30,7 +29,7 @@ import (
 const (
 	// forRefusal is for a controller that has said no. Only another object's change could alter that.
 	forRefusal = 4 * time.Second
-	// forController is for one that owes an answer. It covers the volume binder's period of 15 seconds.
+	// forController is for one that owes an answer. It covers the scheduler's and a Job's back-off of 10 seconds.
 	forController = 20 * time.Second
 	// forProgram is for what a pod's commands and probes take.
 	forProgram = time.Minute
@@ -63,21 +62,13 @@ func (v view) unreadyCluster(nodes int, storage bool) (delays []delay) {
 // review collects the reasons why the original has not settled.
 type review struct {
 	view
-	pods []*v1.Pod
-	// runTime is how long an unknown program works.
-	runTime time.Duration
-	// metrics is true if autoscalers have something to read.
-	metrics bool
-	delays  []delay
+	pods   []*v1.Pod
+	stage  *stage
+	delays []delay
 }
 
 func (s *stage) unsettled(v view) []delay {
-	r := &review{view: v, pods: only[*v1.Pod](v), metrics: s.cluster.ServesMetrics()}
-	for _, g := range s.load.groups {
-		if g.Profile.RunTime != simtime.Forever {
-			r.runTime = max(r.runTime, min(g.Profile.RunTime, forProgram))
-		}
-	}
+	r := &review{view: v, pods: only[*v1.Pod](v), stage: s}
 	// A pod's reason says more than that of its owner, so it comes first.
 	for _, pod := range r.pods {
 		r.pod(pod)
@@ -146,13 +137,22 @@ func (r *review) containers(pod *v1.Pod) {
 	patience := forProgram + probeDelay(pod)
 	switch {
 	case pod.Status.Phase != v1.PodRunning:
-		r.insistOn(pod, "Pod", patience, "is still Pending%s", r.lastWarning(pod))
+		warning := r.lastWarning(pod)
+		if strings.HasSuffix(warning, "not found") {
+			// The manifest has been applied, so what it lacks will not come.
+			patience = forController
+		}
+		r.insistOn(pod, "Pod", patience, "is still Pending%s", warning)
 	case !podutil.IsPodReady(pod) && len(pod.Spec.ReadinessGates) > 0:
 		r.waitFor(pod, "Pod", forRefusal+probeDelay(pod), "waits at a readiness gate")
 	case !podutil.IsPodReady(pod):
 		r.waitFor(pod, "Pod", patience, "is not Ready%s", r.lastWarning(pod))
 	case pod.Spec.RestartPolicy != v1.RestartPolicyAlways:
-		r.waitFor(pod, "Pod", r.runTime+forRefusal, "has not finished")
+		patience = forRefusal
+		if runTime := r.stage.runTimeOf(pod, r.view); runTime > 0 {
+			patience = runTime + forController
+		}
+		r.waitFor(pod, "Pod", patience, "has not finished")
 	}
 	r.attachments(pod)
 }
@@ -244,8 +244,8 @@ func (r *review) job(job *batchv1.Job) {
 	case ptr.Deref(job.Spec.Suspend, false) && len(job.Status.Conditions) > 0:
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0 && r.lastWarning(job) != "":
 		r.insistOn(job, "Job", forController, "has no pods%s", r.lastWarning(job))
-	default:
-		r.waitFor(job, "Job", r.runTime+forRefusal, "has not finished")
+	case job.Status.Active == 0 || ptr.Deref(job.Status.Ready, 0) != job.Status.Active:
+		r.waitFor(job, "Job", forController, "is not under way")
 	}
 }
 
@@ -328,7 +328,7 @@ func (r *review) autoscaler(o *autoscalingv2.HorizontalPodAutoscaler) {
 	switch {
 	case index < 0:
 		r.waitFor(o, "HorizontalPodAutoscaler", forController, "has not looked at its target%s", r.lastWarning(o))
-	case o.Status.Conditions[index].Status != v1.ConditionTrue && r.metrics:
+	case o.Status.Conditions[index].Status != v1.ConditionTrue && r.stage.cluster.ServesMetrics():
 		r.waitFor(o, "HorizontalPodAutoscaler", forRefusal, "is not active: %s", o.Status.Conditions[index].Message)
 	case o.Status.CurrentReplicas < o.Status.DesiredReplicas:
 		r.waitFor(o, "HorizontalPodAutoscaler", forController, "is scaling up")

@@ -72,7 +72,11 @@ func (c *stamping) stampPod(planned plannedPod) {
 		return
 	}
 	n := c.fleet[planned.nodes[c.number]]
-	c.bind(pod, n)
+	address := n.address
+	if planned.addresses != nil {
+		address = planned.addresses[c.number].String()
+	}
+	c.bind(pod, n, address)
 	renewContainers(&pod.Status)
 	for i := range planned.images {
 		n.images.Add(&planned.images[i])
@@ -91,7 +95,7 @@ func (c *stamping) stampPod(planned plannedPod) {
 }
 
 // bind moves a pod from its node in the rehearsal to another.
-func (c *stamping) bind(pod *v1.Pod, n *node) {
+func (c *stamping) bind(pod *v1.Pod, n *node, address string) {
 	c.bound[pod.UID] = boundPod{pod, n}
 	pod.Spec.NodeName = n.Name
 	for _, key := range topologyLabels {
@@ -109,11 +113,6 @@ func (c *stamping) bind(pod *v1.Pod, n *node) {
 	if status.PodIP == "" {
 		return
 	}
-	address := n.address
-	if needsAddress(pod) {
-		taken, _ := n.group.podAddresses.Take() // They have been counted.
-		address = taken.String()
-	}
 	// The managed fields know the list of addresses by its entries.
 	replaceInManagedFields(pod, `\"`+status.PodIP+`\"`, `\"`+address+`\"`)
 	status.PodIP = address
@@ -128,7 +127,8 @@ func replaceInManagedFields(object metav1.Object, old, text string) {
 	}
 }
 
-// renewContainers gives each container an ID of its own.
+// renewContainers gives each container an ID of its own. It drops the memo that
+// an ID may hold, which is about the inputs of the original.
 func renewContainers(status *v1.PodStatus) {
 	for _, list := range [][]v1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for i := range list {

@@ -5,11 +5,12 @@ BENCH ?=
 bench: build ## Measure kubeletsim, KWOK and kubemark, each on a fresh control plane; takes hours
 	$(GO) run ./internal/tools/bench $(BENCH)
 
-bench-scale: build ## Measure probes, shards, recovery at 1,000 nodes, 20 minutes of churn, and 150,000 pods; takes 90 minutes
+bench-scale: build ## Measure probes, shards, recovery at 1,000 nodes, 20 minutes of churn, preloading, and 150,000 pods; takes 90 minutes
 	$(GO) run ./internal/tools/bench -check probes
 	$(GO) run ./internal/tools/bench -check shards
 	$(GO) run ./internal/tools/bench -check recovery
 	$(GO) run ./internal/tools/bench -check churn
+	$(GO) run ./internal/tools/bench -check preload
 	$(GO) run ./internal/tools/bench -check envelope
 
 bench-core: ## Run the Go benchmarks of the core and the driver, on the simulated clock

@@ -6,26 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
-	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -92,60 +81,13 @@ func rollout(ctx context.Context, other string, rounds int, dir string) error {
 	return missed
 }
 
-// upCluster is a run of "kubeletsim-cluster up".
-type upCluster struct {
-	meter
-	apiServer scrape.Endpoint
-}
-
 func measureRollout(ctx context.Context, binary, logDir string) (c rolloutCost, err error) {
-	err = os.MkdirAll(logDir, 0o755)
+	u, err := startUp(ctx, binary, filepath.Join(logDir, "bench-rollout.log"), "--nodes", strconv.Itoa(rolloutNodes))
 	if err != nil {
 		return c, err
 	}
-	log, err := os.Create(filepath.Join(logDir, "bench-rollout.log"))
-	if err != nil {
-		return c, err
-	}
-	defer func() { err = errors.Join(err, log.Close()) }()
-	dir, err := os.MkdirTemp("", "kubeletsim-bench-")
-	if err != nil {
-		return c, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	process, err := child.Start(exec.Command(binary, "up", "--dir", dir, "--nodes", strconv.Itoa(rolloutNodes)), log)
-	if err != nil {
-		return c, err
-	}
-	defer process.Stop(time.Minute)
-	u := &upCluster{meter: meter{processes: []*child.Process{process}}}
-	err = u.await(ctx, func(context.Context) (bool, error) {
-		output, err := os.ReadFile(log.Name())
-		return strings.Contains(string(output), "The cluster is ready"), err
-	})
-	if err != nil {
-		return c, fmt.Errorf("%w; see %s", err, log.Name())
-	}
-	err = u.connect(dir)
-	if err != nil {
-		return c, err
-	}
+	defer func() { err = errors.Join(err, u.close()) }()
 	return u.rollOut(ctx)
-}
-
-func (u *upCluster) connect(dir string) error {
-	config, err := clientcmd.BuildConfigFromFlags("", localcluster.KubeconfigIn(dir))
-	if err != nil {
-		return err
-	}
-	config.QPS = -1
-	u.apiServer.URL = config.Host
-	u.apiServer.Client, err = rest.HTTPClientFor(config)
-	if err != nil {
-		return err
-	}
-	u.client, err = kubernetes.NewForConfigAndClient(config, u.apiServer.Client)
-	return err
 }
 
 func (u *upCluster) rollOut(ctx context.Context) (rolloutCost, error) {
@@ -171,58 +113,35 @@ func (u *upCluster) rollOut(ctx context.Context) (rolloutCost, error) {
 
 // deploy returns when all pods are Ready.
 func (u *upCluster) deploy(ctx context.Context) error {
-	labels := map[string]string{"app": "bench"}
+	const name = "bench"
 	api := u.client.AppsV1().Deployments(v1.NamespaceDefault)
-	deployment, err := api.Create(ctx, &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: "bench"},
-		Spec: appsv1.DeploymentSpec{
-			Replicas: new(int32(rolloutPods)),
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: v1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: workloads[plain]()},
-		},
-	}, metav1.CreateOptions{})
+	_, err := api.Create(ctx, deployment(name, map[string]string{"app": name}, rolloutPods, workloads[plain]()), metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
 	return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 25*time.Minute, false, func(ctx context.Context) (bool, error) {
-		current, err := api.Get(ctx, deployment.Name, metav1.GetOptions{})
+		current, err := api.Get(ctx, name, metav1.GetOptions{})
 		return err == nil && current.Status.ReadyReplicas == rolloutPods, err
 	})
 }
 
 // settledTotals returns the counts since the cluster's start, once a second has passed with no new event.
 func (u *upCluster) settledTotals(ctx context.Context) (c rolloutCost, err error) {
-	const requests = "apiserver_request_total"
-	writesTo := func(resource string, verbs ...string) scrape.Filter {
-		return func(l scrape.Labels) bool {
-			return l["resource"] == resource && slices.Contains(verbs, l["verb"]) && strings.HasPrefix(l["code"], "2")
-		}
-	}
 	c.events = -1
 	err = u.await(ctx, func(ctx context.Context) (bool, error) {
-		metrics, err := u.apiServer.Metrics(ctx, requests)
+		metrics, err := u.apiServer.Metrics(ctx, requestsMetric)
 		earlier := c.events
-		c.events = metrics.Sum(requests, writesTo("events", "POST"))
-		c.podWrites = metrics.Sum(requests, writesTo("pods", "POST", "PUT", "PATCH"))
+		c.events = metrics.Sum(requestsMetric, writesTo("events", "POST"))
+		c.podWrites = metrics.Sum(requestsMetric, writesTo("pods", "POST", "PUT", "PATCH"))
 		return c.events == earlier, err
 	})
-	if err == nil {
-		c.millisPerPod, err = componentsCPU(u.processes[0].PID())
+	if err != nil {
+		return c, err
+	}
+	components, err := u.components()
+	c.millisPerPod = map[string]float64{}
+	for name, used := range components {
+		c.millisPerPod[name] = 1000 * used.cpuSeconds / rolloutPods
 	}
 	return c, err
-}
-
-// componentsCPU returns what the children of "up" have used, in milliseconds for each pod of the rollout.
-func componentsCPU(parent int) (map[string]float64, error) {
-	all, err := procfs.AllProcs()
-	used := map[string]float64{}
-	for _, p := range all {
-		stat, statErr := p.Stat()
-		argv, argvErr := p.CmdLine()
-		// Others' processes may end meanwhile, and the guardians are no components.
-		if statErr == nil && argvErr == nil && stat.PPID == parent && len(argv) > 1 && argv[0] != "/bin/sh" {
-			used[argv[1]] = 1000 * stat.CPUTime() / rolloutPods
-		}
-	}
-	return used, err
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // checks are the measurements of kubeletsim alone. Each fails if it misses its limits.
@@ -17,7 +16,6 @@ var checks = map[string]struct {
 	nodes   int
 	run     func(context.Context, *subject) error
 }{
-	"envelope": {lean, 5000, envelope},
 	"probes":   {lean, 1000, probes},
 	"recovery": {faithful, 1000, recovery},
 	"shards":   {lean, 1000, shards},
@@ -33,60 +31,6 @@ func atMost(what string, value, most float64) error {
 
 // idleFor includes the collection that Go forces every two minutes.
 const idleFor = 2 * time.Minute
-
-// envelope holds the largest cluster that Kubernetes supports, and restarts the simulator under it.
-func envelope(ctx context.Context, s *subject) (missed error) {
-	idle := func(name string) (float64, error) {
-		cpu, took, err := s.cpuOf(func() error { return s.profileCPU(ctx, name, idleFor) })
-		return 1000 * cpu / took.Seconds(), err
-	}
-	peak := func(when string, most float64) error {
-		_, mib, err := s.usage()
-		missed = errors.Join(missed, atMost("Peak MiB "+when, mib, most))
-		return err
-	}
-	empty, err := idle("empty")
-	if err != nil {
-		return err
-	}
-	fmt.Printf("Idle millicores with no pods: %.0f\n", empty)
-	made := 0
-	for _, stage := range []struct{ pods, mib int }{{30_000, 250}, {150_000, 600}} {
-		began := time.Now()
-		if err := errors.Join(s.start(ctx, probedSpec(), made, stage.pods), peak(fmt.Sprintf("at %d pods", stage.pods), float64(stage.mib))); err != nil {
-			return err
-		}
-		fmt.Printf("Starts a second: %.0f\n", float64(stage.pods-made)/time.Since(began).Seconds())
-		made = stage.pods
-	}
-	loaded, err := idle("loaded")
-	if err != nil {
-		return err
-	}
-	missed = errors.Join(missed, atMost("Idle millicores with the pods", loaded, 1.1*empty))
-
-	began := time.Now()
-	if err := s.launch(ctx); err != nil {
-		return err
-	}
-	fmt.Printf("Seconds to restart: %.0f\n", time.Since(began).Seconds())
-	if err := errors.Join(sleep(ctx, 30*time.Second), peak("of a restart", 1024)); err != nil {
-		return err
-	}
-	m, err := s.metrics(ctx)
-	if err != nil {
-		return err
-	}
-	lapses, err := s.client.CoreV1().Events(v1.NamespaceDefault).List(ctx, metav1.ListOptions{FieldSelector: "reason=NodeNotReady", Limit: 500})
-	if err != nil {
-		return err
-	}
-	for _, lapse := range lapses.Items[:min(len(lapses.Items), 10)] {
-		fmt.Printf("NodeNotReady for %s %s, %v from the restart\n", lapse.InvolvedObject.Kind, lapse.InvolvedObject.Name, lapse.FirstTimestamp.Sub(began).Round(time.Second))
-	}
-	return errors.Join(missed, atMost("Pods that the restart lost", float64(made)-m.pods, 0),
-		atMost("Pod writes after the restart", m.statusWrites, 0), atMost("NodeNotReady events", float64(len(lapses.Items)), 0))
-}
 
 // probes runs two groups side by side, so that both have the same machine and server. The
 // pods of one only pause, and those of the other have three probes and a command that idles.
@@ -180,7 +124,7 @@ func churn(ctx context.Context, s *subject) error {
 func runCheck(ctx context.Context, name, dir string) (err error) {
 	check, known := checks[name]
 	if !known {
-		return fmt.Errorf("there is no check %q; use envelope, probes, shards, recovery, churn or rollout", name)
+		return fmt.Errorf("there is no check %q; use envelope, preload, probes, shards, recovery, churn or rollout", name)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -21,10 +21,12 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
-// subject is one "kubeletsim run" on a control plane of its own.
+// subject is one "kubeletsim run".
 type subject struct {
 	meter
+	// cluster is nil if the control plane is somebody else's to stop.
 	cluster                  *testcluster.Cluster
+	kubeconfig               string
 	binary, profile, address string
 	group                    string
 	args                     []string
@@ -44,7 +46,7 @@ func newSubject(ctx context.Context, t trial, profile string) (*subject, error) 
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	return &subject{meter: meter{trial: t, client: cluster.Client}, cluster: cluster, binary: binary, profile: profile, group: "sim", output: output}, nil
+	return &subject{meter: meter{trial: t, client: cluster.Client}, cluster: cluster, kubeconfig: cluster.Kubeconfig(), binary: binary, profile: profile, group: "sim", output: output}, nil
 }
 
 func (s *subject) kill() {
@@ -56,6 +58,9 @@ func (s *subject) kill() {
 
 func (s *subject) close() error {
 	s.kill()
+	if s.cluster == nil {
+		return s.output.Close()
+	}
 	return errors.Join(s.cluster.Close(), s.output.Close())
 }
 
@@ -70,7 +75,7 @@ func (s *subject) launch(ctx context.Context) error {
 	if err := free.Close(); err != nil {
 		return err
 	}
-	process, err := child.Start(exec.Command(s.binary, append([]string{"run", "--kubeconfig", s.cluster.Kubeconfig(), "--nodes", strconv.Itoa(s.Nodes),
+	process, err := child.Start(exec.Command(s.binary, append([]string{"run", "--kubeconfig", s.kubeconfig, "--nodes", strconv.Itoa(s.Nodes),
 		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"}, s.args...)...), s.output)
 	if err != nil {
 		return err
@@ -142,7 +147,7 @@ func (s *subject) atRest(ctx context.Context, name string) (level, error) {
 }
 
 func (s *subject) fault(ctx context.Context, action string) error {
-	if out, err := exec.CommandContext(ctx, s.binary, "fault", action, "--all", "--kubeconfig", s.cluster.Kubeconfig(), "--timeout", "5m").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, s.binary, "fault", action, "--all", "--kubeconfig", s.kubeconfig, "--timeout", "5m").CombinedOutput(); err != nil {
 		return fmt.Errorf("fault %s: %w: %s", action, err, out)
 	}
 	return nil

@@ -98,6 +98,7 @@ func TestReadRefuses(t *testing.T) {
 		"apiVersion: v1\nitems:\n- " + podJSON:      "cut short",
 		`{"items": [` + podJSON:                     "cut short",
 		`{"items": [` + podJSON + `}`:               "not valid JSON",
+		"apiVersion: v1\nkind: list\nitems: []\n":   `write "kind: List"`,
 		"metadata: {name: a}\n":                     `no "kind"`,
 		`{"a": "` + strings.Repeat("x", 17<<20):     "limit of 16 MiB",
 		ExportPrefix + `2,"kind":"Export","new":1}`: "upgrade",

@@ -160,8 +160,9 @@ func (p *piece) add(value []byte, list metav1.TypeMeta) error {
 		return errCutList
 	case head.Items != nil && mayBeList(head.Kind):
 		return p.addItems(head.Items, head.TypeMeta)
-	case head.Items != nil && strings.HasPrefix("List", head.Kind):
-		return errCutList
+	case head.Items != nil && !strings.Contains(head.APIVersion, "."):
+		// Only a custom resource can have items and be no list.
+		return fmt.Errorf(`a list has the kind %.60q; write "kind: List", or dump it again`, head.Kind)
 	case head.Kind == "":
 		head.TypeMeta = metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
 	}

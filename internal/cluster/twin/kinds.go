@@ -3,6 +3,7 @@ package twin
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/dump"
@@ -135,7 +137,7 @@ func (t *Twin) take(dumped dump.Object) error {
 		o, _, err = t.decodeStored(value)
 	}
 	if err != nil {
-		return fmt.Errorf("%s %s: %w; mend or remove that object", usertext.Excerpt(k.Kind, 100), usertext.Quote(k.String()), err)
+		return fmt.Errorf("%s %s: %w; mend or remove that object", usertext.Excerpt(k.Kind, 100), usertext.Quote(k.String()), explain(err, dumped))
 	}
 	if why := whyNot(k, o); why != "" {
 		t.Report.add(leftOut, k, why)
@@ -150,11 +152,28 @@ func (t *Twin) take(dumped dump.Object) error {
 	return t.spool.add(value)
 }
 
+// explain returns the cause of a failure to encode. Unlike the codec, JSON's decoder names the field that is wrong.
+func explain(err error, dumped dump.Object) error {
+	cause := errors.Unwrap(err)
+	typed, unknown := legacyscheme.Scheme.New(dumped.GroupVersionKind())
+	// A quantity that has been refused must not be decoded.
+	if unknown != nil || errors.Is(err, errQuantity) {
+		return err
+	}
+	return cmp.Or(kjson.Unmarshal(dumped.JSON, typed), cause, err)
+}
+
+var errQuantity = errors.New("a bad quantity")
+
 // encode returns an object as etcd would hold it. A custom resource's definition may be yet to come.
 func (t *Twin) encode(loose *unstructured.Unstructured) ([]byte, error) {
 	if !isCustom(loose.GroupVersionKind().Group) {
 		if err := (manifest.Object{Unstructured: loose}).CheckQuantities(); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w in %w", errQuantity, err)
+		}
+		// No Lease can have such a name, so the Node would be lost.
+		if problems := validation.IsDNS1123Subdomain(loose.GetName()); problems != nil && loose.GetKind() == nodeKind.Kind {
+			return nil, errors.New("its name must be of lower-case letters, digits, hyphens and dots")
 		}
 		entry, err := t.codec.Encode(loose)
 		return entry.Value, err

@@ -127,6 +127,9 @@ linters:
             - {pkg: github.com/kubeletsim/kubeletsim/internal/tools, desc: the product does not link the tools}
 
         control-plane:
+          list-mode: lax
+          # The readers of etcd's files are no server.
+          allow: [go.etcd.io/etcd/server/v3/storage]
           files:
             - $all
             - "!${base-path}/cmd/kubeletsim-cluster/**"

@@ -35,7 +35,7 @@ func (c *stamping) hint(service *v1.Service, all []*discoveryv1.EndpointSlice) {
 	if len(own) == 0 {
 		return
 	}
-	mode, older := service.Annotations[v1.DeprecatedAnnotationTopologyAwareHints] //nolint:staticcheck // The controller still reads it.
+	mode, older := service.Annotations[v1.DeprecatedAnnotationTopologyAwareHints] // The controller still reads it.
 	if !older {
 		mode = service.Annotations[v1.AnnotationTopologyMode]
 	}

@@ -11,10 +11,14 @@ import "time"
 const (
 	// FreeRate is what a pod may do without drawing on any budget. It is about what a failing probe costs in any case.
 	FreeRate = 50 * time.Microsecond
-	// PodRate is the most that one pod does in the long run, and PodBurst what it may do at once.
-	PodRate, PodBurst = 5 * time.Millisecond, 50 * time.Millisecond
-	// ProcessRate and ProcessBurst are the same for all pods together.
-	ProcessRate, ProcessBurst = 100 * time.Millisecond, 250 * time.Millisecond
+	// PodRate is the most that one pod does in the long run.
+	PodRate = 5 * time.Millisecond
+	// PodBurst is what it may do at once.
+	PodBurst = 50 * time.Millisecond
+	// ProcessRate is PodRate for all pods together.
+	ProcessRate = 100 * time.Millisecond
+	// ProcessBurst is PodBurst for all pods together.
+	ProcessBurst = 250 * time.Millisecond
 	// quantum is the least work that a pod books at a time.
 	quantum = time.Millisecond
 )

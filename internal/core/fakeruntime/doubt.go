@@ -46,8 +46,8 @@ type doubt struct {
 type standing uint8
 
 const (
-	// untested means that the status does not tell.
-	untested standing = iota
+	// The zero standing means that the status does not tell.
+	_ standing = iota
 	// vouched means that the status shows it passing.
 	vouched
 	// judged means that its failures are real: it was failing before, or has passed since.

@@ -124,26 +124,3 @@ func (s *scaleCommand) save() error {
 	s.report.Conclude()
 	return s.folder().Write(&s.report)
 }
-
-func newScaleCompare() *cobra.Command {
-	return &cobra.Command{
-		Use:     "compare A B",
-		Short:   "Set two reports side by side, and say whether they differ by more than the noise",
-		Example: "  kubeletsim-cluster scale compare before after/report.json",
-		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return errors.New("name two reports, each as its folder or its report.json")
-			}
-			a, errA := scalereport.Load(args[0])
-			b, errB := scalereport.Load(args[1])
-			if err := cmp.Or(errA, errB); err != nil {
-				return err
-			}
-			text, err := scalereport.Compare(a, b)
-			if err == nil {
-				_, err = fmt.Fprint(command.OutOrStdout(), text)
-			}
-			return err
-		},
-	}
-}

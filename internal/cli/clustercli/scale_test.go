@@ -74,7 +74,7 @@ spec:
 	for _, name := range []string{scalereport.HTMLFile, scalereport.CPUProfileFile, scalereport.HeapProfileFile, "logs/kube-controller-manager.log"} {
 		g.Expect(filepath.Join(u.home, "out", name)).To(BeARegularFile())
 	}
-	g.Expect(u.run(t, 0, "scale", "compare", "out", "out/report.json")).To(ContainSubstring("The difference is within the noise"))
+	g.Expect(u.run(t, 0, "scale", "compare", "out", "out/report.json")).To(ContainSubstring("It is undecided"))
 }
 
 func TestScaleInAnExistingCluster(t *testing.T) {

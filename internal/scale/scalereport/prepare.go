@@ -1,11 +1,13 @@
 package scalereport
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 )
@@ -14,11 +16,22 @@ import (
 // ended before its first report. A run holds a lock on it while it lasts.
 const markFile = ".kubeletsim-scale"
 
+// comparisonFiles end with the one by which they are known.
+var comparisonFiles = []string{markdownFile, benchmarksFileA, benchmarksFileB, diffFile, ComparisonFile}
+
+var stepProfile = regexp.MustCompile(`^\d+\.(cpu|heap)\.pprof$`)
+
 // written returns every name that a run may write. JSONFile is last, so that
 // what an interrupted move leaves behind is still known as a run's.
-func written() []string {
-	names := []string{HTMLFile, CPUProfileFile, HeapProfileFile, dataItemsFile, junitFile}
-	for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "simulator"} {
+func (f Folder) written() []string {
+	names := slices.Concat(comparisonFiles, []string{HTMLFile, CPUProfileFile, HeapProfileFile, CatchUpProfileFile, dataItemsFile, junitFile})
+	profiles, _ := os.ReadDir(f.Path(profilesDir)) // Most folders have none.
+	for _, entry := range profiles {
+		if stepProfile.MatchString(entry.Name()) {
+			names = append(names, filepath.Join(profilesDir, entry.Name()))
+		}
+	}
+	for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "simulator", "controller"} {
 		log := filepath.Join(LogsDir, component+".log")
 		names = append(names, log, log+".1")
 	}
@@ -40,7 +53,7 @@ func (c *Claim) Release() { _ = c.mark.Close() } // Nothing was written.
 // to a new subfolder, since that may have taken hours. It refuses a folder in
 // which the run would replace anybody else's file.
 func (f Folder) Prepare() (*Claim, error) {
-	found := slices.DeleteFunc(written(), func(name string) bool { return !f.has(name) })
+	found := slices.DeleteFunc(f.written(), func(name string) bool { return !f.has(name) })
 	for _, name := range found {
 		if !f.leftByRun(name) {
 			return nil, fmt.Errorf("%s is not from an earlier scale test, and this one would replace it; move it away, or name another folder", f.Path(name))
@@ -67,6 +80,11 @@ func (f Folder) has(name string) bool {
 func (f Folder) leftByRun(name string) bool {
 	if filepath.Dir(name) == LogsDir && f.has(filepath.Join(LogsDir, markFile)) {
 		return true
+	}
+	if slices.Contains(comparisonFiles, name) {
+		var c Comparison
+		data, err := os.ReadFile(f.Path(ComparisonFile))
+		return err == nil && json.Unmarshal(data, &c) == nil && c.FormatVersion > 0 && c.Test != "" && c.Verdict != ""
 	}
 	_, err := Load(f.Path(JSONFile))
 	return err == nil

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnothersFileIsNeverReplaced(t *testing.T) {
-	for _, name := range written() {
+	for _, name := range Folder("").written() {
 		g, folder := NewWithT(t), Folder(t.TempDir())
 		g.Expect(os.MkdirAll(filepath.Dir(folder.Path(name)), 0o700)).To(Succeed())
 		g.Expect(os.WriteFile(folder.Path(name), []byte(`{"mine": true}`), 0o600)).To(Succeed())

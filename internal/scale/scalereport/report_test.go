@@ -115,20 +115,3 @@ func TestWhatIsNoReportIsRefused(t *testing.T) {
 	g.Expect(os.WriteFile(path, []byte("\ufeff{\"formatVersion\": 1,\r\n\"test\": \"jobs\"}"), 0o600)).To(Succeed())
 	g.Expect(Load(path)).To(HaveField("Test", "jobs"))
 }
-
-func TestCompare(t *testing.T) {
-	g := NewWithT(t)
-	base := found(Controller, 50, 100, 110)
-	g.Expect(Compare(base, found(Controller, 50, 120, 130))).To(ContainSubstring("The difference is within the noise."))
-	g.Expect(Compare(base, found(Controller, 50, 200, 220))).To(ContainSubstring("B holds more than A: 200 against 100"))
-	g.Expect(Compare(found(Host, 50, 200, 220), base)).To(ContainSubstring("A holds more than B: at least 200 against 100"))
-	g.Expect(Compare(found(Host, 50, 60), base)).To(ContainSubstring("A did not reach the controller manager's own limit"))
-	g.Expect(Compare(found(Controller, 50, 200), base)).To(ContainSubstring("within the noise"), "A's limit may be anything below 200")
-
-	slower := found(Controller, 50, 100, 110)
-	slower.Steps[1].Latencies[Reaction] = Latency{Samples: 100, P50: 0.5, P99: 1.5}
-	g.Expect(Compare(base, slower)).To(SatisfyAll(
-		MatchRegexp(`reaction, p50 +100 ms +500 ms +higher in B`), MatchRegexp(`reaction, p99 .* too few samples`), MatchRegexp(`cores .* within the noise`)))
-	slower.Test = "claims"
-	g.Expect(Compare(base, slower)).Error().To(MatchError(ContainSubstring("give two of the same test")))
-}

@@ -20,6 +20,14 @@ func (s Step) p99(m Measure) string {
 	}
 }
 
+// markSaturated adds to a step's name that its times say little.
+func markSaturated(name string, saturated bool) string {
+	if saturated {
+		return name + " (machine saturated)"
+	}
+	return name
+}
+
 // Outcome returns "pass", or "FAIL" and the blame.
 func (s Step) Outcome() string {
 	if s.Passed {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,9 @@ import (
 func Compare(a, b *scalereport.Report) (*scalereport.Comparison, error) {
 	if a.Test != b.Test {
 		return nil, fmt.Errorf("one is a report of %s and the other of %s; give two of the same test", usertext.Quote(a.Test), usertext.Quote(b.Test))
+	}
+	if a.Recording != nil || b.Recording != nil {
+		return nil, errors.New("recordings are not judged, since nothing shows that their loads were the same; compare their profiles with go tool pprof -diff_base")
 	}
 	c := &scalereport.Comparison{
 		FormatVersion: scalereport.ComparisonVersion, Test: a.Test, Unit: a.Unit, Verdict: scalereport.Undecided,

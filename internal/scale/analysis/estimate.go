@@ -18,8 +18,8 @@ import (
 const (
 	// fewestRounds is the number from which a spread says something.
 	fewestRounds = 3
-	// These are confidences: for a bound that need only be likely, and for a claim that no other witness supports.
-	even, strict = 0.5, 0.995
+	// These are confidences, from that for a bound with a wide margin to that for a claim that no other witness supports.
+	even, likely, strict = 0.5, 0.8, 0.98
 )
 
 // ratio is how many times as large one series of rounds is as another.
@@ -30,6 +30,8 @@ type ratio struct {
 
 // newRatio divides b by a. If they are paired, a[i] and b[i] were measured side by side, so the machine's drift cancels out.
 func newRatio(a, b []float64, paired bool) ratio {
+	a = withoutHiccups(a)
+	b = withoutHiccups(b)
 	if paired && len(a) == len(b) {
 		var each []float64
 		for i := range a {
@@ -42,6 +44,26 @@ func newRatio(a, b []float64, paired bool) ratio {
 	return ratioOf(logarithms(a, -1), logarithms(b, 1))
 }
 
+// withoutHiccups caps the rounds that lie far above the others. Other programs and a controller's
+// periodic chores only ever add, and one such round must not hide what the rest show.
+func withoutHiccups(values []float64) []float64 {
+	const mostDeviations, alwaysNear = 2.5, 0.08
+	read := slices.DeleteFunc(slices.Clone(values), func(value float64) bool { return value <= 0 })
+	if len(read) < fewestRounds {
+		return values
+	}
+	middle := median(read)
+	for i, value := range read {
+		read[i] = math.Abs(value - middle)
+	}
+	most := middle + max(alwaysNear*middle, mostDeviations*median(read))
+	capped := slices.Clone(values)
+	for i := range capped {
+		capped[i] = min(capped[i], most)
+	}
+	return capped
+}
+
 func ratioOf(logs ...*benchmath.Sample) ratio {
 	if slices.Contains(logs, nil) {
 		return ratio{}
@@ -49,11 +71,9 @@ func ratioOf(logs ...*benchmath.Sample) ratio {
 	return ratio{logs}
 }
 
-// logarithms leaves out what could not be read, and returns nil if too little is left. It pulls in
-// a value that lies far from the others, so that one round that met a hiccup does not hide what the rest show.
+// logarithms leaves out what could not be read, and returns nil if too little is left.
 func logarithms(values []float64, sign float64) *benchmath.Sample {
-	const mostDeviations, alwaysNear = 4, 0.1
-	var logs, deviations []float64
+	var logs []float64
 	for _, value := range values {
 		if value > 0 {
 			logs = append(logs, sign*math.Log(value))
@@ -61,14 +81,6 @@ func logarithms(values []float64, sign float64) *benchmath.Sample {
 	}
 	if len(logs) < fewestRounds {
 		return nil
-	}
-	middle := median(logs)
-	for _, value := range logs {
-		deviations = append(deviations, math.Abs(value-middle))
-	}
-	reach := max(alwaysNear, mostDeviations*median(deviations))
-	for i, value := range logs {
-		logs[i] = min(max(value, middle-reach), middle+reach)
 	}
 	return sample(logs)
 }

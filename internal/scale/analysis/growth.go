@@ -61,7 +61,7 @@ func growthBetween(light, heavy scalereport.Step) *scalereport.Growth {
 		}
 	}
 	// The profiles, unlike the rounds, include what the controller does when it is left alone.
-	risen := profiles.cpu.risen() - idleGain(light.Cost, heavy.Cost)
+	risen := profiles.cpu.risen(sure) - idleGain(light.Cost, heavy.Cost, profiles.cpu)
 	// Where a witness speaks against it, CPU time alone must rise by more than any drift.
 	alone := drift
 	if profiles.telling() || counted {
@@ -82,12 +82,12 @@ func growthBetween(light, heavy scalereport.Step) *scalereport.Growth {
 }
 
 // idleGain returns what the heavier load's idle work adds to its profile, as a part of the lighter one's.
-func idleGain(light, heavy *scalereport.Cost) float64 {
-	if light.Rate <= 0 || heavy.Rate <= 0 {
+func idleGain(light, heavy *scalereport.Cost, cpu *pair) float64 {
+	if cpu == nil || light.Rate <= 0 || heavy.Rate <= 0 {
 		return 0
 	}
-	before := light.IdleCores / light.Rate
-	return max(0, heavy.IdleCores/heavy.Rate-before) / (light.Mean(scalereport.CPU).Value + before)
+	added := heavy.IdleCores/heavy.Rate/cpu.slowdown - light.IdleCores/light.Rate
+	return max(0, added) / (cpu.from.total * cpu.from.weight)
 }
 
 // extrapolate returns the load at which a straight line through the steps uses up the cores, to two

@@ -12,6 +12,10 @@ import (
 const (
 	// sure is the number of standard deviations from which a function's rise is no accident among a few hundred functions.
 	sure = 4
+	// probable is enough where another witness has shown that something rose.
+	probable = 2.5
+	// weighty is the part of all CPU that a rise must make up, if it is only probable. Among many small functions one always is.
+	weighty = 0.09
 	// enoughSamples in a CPU profile show a function that adds a tenth.
 	enoughSamples = 100
 	// wobble is how much a function's share changes by itself, as caches and contention do.
@@ -59,13 +63,13 @@ func (p *pair) gain(v view, at place) float64 {
 
 // rose reports whether a place has gained more than sampling and wobble explain. The square root
 // of a count of samples has a standard deviation of one half, whatever the count.
-func (p *pair) rose(v view, at place) bool {
+func (p *pair) rose(v view, at place, deviations float64) bool {
 	if p == nil {
 		return false
 	}
 	expected := wobble * p.slowdown * p.from.weight / p.to.weight
 	excess := math.Sqrt(v(p.to)[at]) - math.Sqrt(expected*v(p.from)[at])
-	return excess > sure*math.Sqrt(1+expected)/2
+	return excess > deviations*math.Sqrt(1+expected)/2
 }
 
 func (p *pair) reversed() *pair {
@@ -75,18 +79,18 @@ func (p *pair) reversed() *pair {
 	return &pair{from: p.to, to: p.from, slowdown: 1 / p.slowdown}
 }
 
-// risen returns the gain of the controller's own functions that surely rose.
-func (p *pair) risen() float64 {
+// risen returns the gain of the controller's own functions that rose by so many standard deviations.
+func (p *pair) risen(deviations float64) float64 {
 	if p == nil {
 		return 0
 	}
 	var together, widest float64
 	for at := range p.to.under {
-		if at.own && p.rose(self, at) {
+		if at.own && p.rose(self, at, deviations) {
 			together += p.gain(self, at)
 		}
 		// A rise may be spread so thinly that only a caller shows it.
-		if at.own && p.rose(under, at) {
+		if at.own && p.rose(under, at, deviations) {
 			widest = max(widest, p.gain(under, at))
 		}
 	}
@@ -116,12 +120,14 @@ func (s shift) telling() bool {
 	return s.cpu != nil && min(s.cpu.from.total, s.cpu.to.total) >= enoughSamples
 }
 
-// net returns the part by which the controller's own functions have surely raised its CPU. One that was only renamed adds nothing.
-func (s shift) net() float64 { return s.cpu.risen() - s.cpu.reversed().risen() }
+// net returns the part by which the controller's own functions have raised its CPU. One that was only renamed adds nothing.
+func (s shift) net(deviations float64) float64 {
+	return s.cpu.risen(deviations) - s.cpu.reversed().risen(probable)
+}
 
 // score ranks places. Allocations count too, since their collection is charged to nobody, and since they are samples of their own.
 func (s shift) score(v view, at place) float64 {
-	const bytesWorth = 0.25
+	const bytesWorth = 0.1
 	return s.cpu.gain(v, at) + bytesWorth*s.bytes.gain(v, at)
 }
 
@@ -139,10 +145,13 @@ func (s shift) ranked(v view, keep func(place) bool) []place {
 	})
 }
 
-// functions returns those that have surely risen, the greatest first.
+// functions returns those that account for a rise, the greatest first.
 func (s shift) functions() []scalereport.FunctionChange {
 	rising := func(v view, own bool) []place {
-		return s.ranked(v, func(at place) bool { return at.own == own && (s.cpu.rose(v, at) || s.bytes.rose(v, at)) })
+		return s.ranked(v, func(at place) bool {
+			probably := s.cpu.rose(v, at, probable) && s.cpu.gain(v, at) >= weighty
+			return at.own == own && (probably || s.cpu.rose(v, at, sure) || s.bytes.rose(v, at, sure))
+		})
 	}
 	// A function that makes up less of its caller's rise is only one of many under it.
 	const goodPart = 0.2

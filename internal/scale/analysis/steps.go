@@ -95,7 +95,6 @@ func costRows(a, b *scalereport.Cost, profiles shift, sideBySide bool) (rows []s
 }
 
 func judge(r ratio, rose, fell bool) scalereport.Verdict {
-	const likely = 0.8
 	switch {
 	case rose:
 		return scalereport.Worse
@@ -108,16 +107,21 @@ func judge(r ratio, rose, fell bool) scalereport.Verdict {
 	}
 }
 
-// cpuRose asks less of the rounds if the profiles show a function that explains the rise.
+// cpuRose asks the less of the rounds, the more clearly the profiles show a function that explains the rise.
 func cpuRose(r ratio, profiles shift, sideBySide bool) bool {
-	explained := 1+profiles.net() >= matters
+	surely := 1 + profiles.net(sure)
+	if !sideBySide {
+		// The machine's drift can hide a rise from the rounds, and can feign one.
+		return surely >= alike && !r.below(1/drift, even) || surely >= matters && r.exceeds(1, likely) || r.exceeds(drift*alike, scalereport.Confidence)
+	}
+	large := r.at(even).Value >= matters
 	switch {
-	case explained && !r.below(1, even) && !r.below(matters, scalereport.Confidence):
-		return true
-	case sideBySide:
-		return r.exceeds(1, strict) && r.exceeds(matters, even)
+	case surely >= matters:
+		return r.exceeds(1, even)
+	case profiles.net(probable) >= weighty:
+		return large && r.exceeds(1, likely)
 	default:
-		return r.exceeds(drift, scalereport.Confidence)
+		return r.exceeds(1, strict) && r.exceeds(matters, even)
 	}
 }
 

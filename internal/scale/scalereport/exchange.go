@@ -20,9 +20,16 @@ func (r *Report) dataItems() ([]byte, error) {
 	for _, step := range r.ByLoad() {
 		for _, measure := range slices.Sorted(maps.Keys(step.Latencies)) {
 			l := step.Latencies[measure]
+			labels := map[string]string{
+				"Metric": string(measure), "Test": r.Test, "Load": strconv.Itoa(step.Load), "Count": strconv.Itoa(l.Samples),
+				"Perc50Is": string(l.P50Is), "Perc90Is": string(l.P90Is), "Perc99Is": string(l.P99Is),
+			}
+			maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+			if step.Saturated {
+				labels["Saturated"] = "true"
+			}
 			items = append(items, item{
-				Data: map[string]float64{"Perc50": l.P50 * 1000, "Perc90": l.P90 * 1000, "Perc99": l.P99 * 1000}, Unit: "ms",
-				Labels: map[string]string{"Metric": string(measure), "Test": r.Test, "Load": strconv.Itoa(step.Load), "Count": strconv.Itoa(l.Samples)},
+				Data: map[string]float64{"Perc50": l.P50 * 1000, "Perc90": l.P90 * 1000, "Perc99": l.P99 * 1000}, Unit: "ms", Labels: labels,
 			})
 		}
 	}
@@ -64,6 +71,9 @@ func (r *Report) junit() ([]byte, error) {
 	suite.Cases = append(suite.Cases, limit)
 	for _, step := range r.ByLoad() {
 		c := junitCase{Class: r.Test, Name: fmt.Sprint(step.Load, " ", r.Unit), Seconds: step.Seconds}
+		if step.Saturated {
+			c.Output = "The machine was saturated."
+		}
 		switch missed := (&junitMessage{strings.Join(step.Missed, "; ")}); {
 		case step.Passed:
 		case step.Load <= r.Required:

@@ -80,7 +80,11 @@ func (f Folder) writeAll(files encoders) (all error) {
 
 // Write saves the report in each of its forms, and its steps' profiles.
 func (f Folder) Write(r *Report) error {
-	files := encoders{JSONFile: func() ([]byte, error) { return indented(r) }, HTMLFile: r.html, dataItemsFile: r.dataItems, junitFile: r.junit}
+	files := encoders{JSONFile: func() ([]byte, error) { return indented(r) }, HTMLFile: r.html}
+	if r.Recording == nil {
+		files[dataItemsFile] = r.dataItems
+		files[junitFile] = r.junit
+	}
 	for name, data := range r.profiles() {
 		files.add(name, *data)
 	}

@@ -26,8 +26,10 @@ type Report struct {
 	// AtLeast is false only if LargestPassing is the controller manager's own limit.
 	AtLeast bool   `json:"atLeast"`
 	Verdict string `json:"verdict"`
-	// Growth is nil in a report that has no costs to judge it by.
+	// Growth is nil in a report of a release that measured no costs.
 	Growth *Growth `json:"growth,omitempty"`
+	// Recording is set in the report of "up --record", which judges no limit and no growth.
+	Recording *Recording `json:"recording,omitempty"`
 	// Complete is false if the search was cut short.
 	Complete bool `json:"complete"`
 	// Required is the load that the run had to reach, or 0.

@@ -22,6 +22,7 @@ type up struct {
 	controlPlane controlPlaneFlags
 	simulator    *simulatorFlags
 	preload      preloadFlags
+	record       recordFlag
 
 	console
 }
@@ -50,6 +51,11 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 			if command.Flags().Changed("from") && u.from == "" {
 				return errors.New("--from is empty; name a snapshot, an export or kubectl's output")
 			}
+			release, err := u.record.claim(command, u.dir)
+			if err != nil {
+				return err
+			}
+			defer release()
 			u.console = console{command.OutOrStdout(), time.Now()}
 			return u.run(command.Context())
 		},
@@ -58,6 +64,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
 	command.Flags().StringVar(&u.from, "from", "", "start a new cluster from this `file`: a snapshot, an export, or the output of kubectl get -o yaml or -o json")
+	command.Flags().StringVar(&u.record.dir, "record", "", "write the controller manager's costs, profiles and a page to this `folder`, for whatever load comes")
 	u.controlPlane.addTo(command.Flags())
 	command.Flags().AddFlagSet(u.simulator.set)
 	u.preload.addTo(command.Flags())
@@ -142,6 +149,14 @@ func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nod
 	if err := u.preload.awaitQuiet(ctx, cluster, u.console); err != nil {
 		return err
 	}
+	if err := cluster.WriteScrapeConfig(plan.Config.Metrics.Address); err != nil {
+		return err
+	}
+	finish, err := u.record.start(ctx, cluster, plan.Nodes(), u.console)
+	if err != nil {
+		return err
+	}
+	defer finish()
 	u.printNextSteps(cluster)
 	select {
 	case <-ctx.Done():

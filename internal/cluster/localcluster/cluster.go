@@ -6,6 +6,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -420,6 +421,11 @@ func (c *Cluster) RestartComponent(ctx context.Context, component Component) err
 // Argument returns the value that the user has given to a component's flag.
 func (c *Cluster) Argument(component Component, flag string) (value string, given bool) {
 	return flagValue(c.config.Overrides[component].Args, flag)
+}
+
+// Program returns the path of the binary that runs a component.
+func (c *Cluster) Program(component Component) string {
+	return cmp.Or(c.config.Overrides[component].Binary, c.config.Binary)
 }
 
 // PID returns the process ID of a component, or 0 if it is not running.

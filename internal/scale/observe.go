@@ -1,10 +1,9 @@
 package scale
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -19,177 +18,182 @@ const (
 	memoryBytes = "process_resident_memory_bytes"
 	startTime   = "process_start_time_seconds"
 
-	queueDepth     = "workqueue_depth"
-	queueWait      = "workqueue_queue_duration_seconds"
-	throttleWait   = "rest_client_rate_limiter_duration_seconds"
-	clientRequests = "rest_client_request_duration_seconds"
-	serverRequests = "apiserver_request_duration_seconds"
+	queueDepth      = "workqueue_depth"
+	queueWait       = "workqueue_queue_duration_seconds"
+	informerVersion = "informer_store_resource_version"
+	throttleWait    = "rest_client_rate_limiter_duration_seconds"
+	clientRequests  = "rest_client_request_duration_seconds"
+	// serverRequests leaves out the time in webhooks and in the queues of priority and fairness, as Kubernetes' objective does.
+	serverRequests = "apiserver_request_sli_duration_seconds"
 	etcdRequests   = "etcd_request_duration_seconds"
 	loopLag        = "kubeletsim_loop_lag_seconds"
-	queuedWrites   = "kubeletsim_queued_"
-
-	sampleEvery     = 2 * time.Second
-	scrapeTimeout   = 20 * time.Second
-	shortestProfile = 3 * time.Second
-	// longestProfile is below the servers' timeout for a request.
-	longestProfile = 50 * time.Second
-	quietWithin    = 20 * time.Second
 )
 
-// reading is one of each component that answered.
-type reading map[scalereport.Component]scrape.Snapshot
-
-// scrape returns nil if the component cannot be read.
-func (r *run) scrape(ctx context.Context, component scalereport.Component, prefixes ...string) scrape.Snapshot {
-	endpoint, known := r.Endpoints[component]
-	if !known {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+func read(ctx context.Context, endpoint scrape.Endpoint, prefixes ...string) (scrape.Snapshot, error) {
+	const timeout = 20 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	snapshot, _ := endpoint.Metrics(ctx, prefixes...) // The step then lacks that component's figures.
-	return snapshot
+	return endpoint.Metrics(ctx, prefixes...)
 }
 
-func (r *run) readAll(ctx context.Context) reading {
-	all := reading{}
-	for component, prefixes := range map[scalereport.Component][]string{
-		scalereport.Controller: {queueWait, throttleWait, clientRequests}, scalereport.APIServer: {serverRequests, etcdRequests},
-		scalereport.Etcd: nil, scalereport.Scheduler: nil, scalereport.Simulator: nil,
-	} {
-		if snapshot := r.scrape(ctx, component, append(prefixes, "process_")...); snapshot != nil {
+// readVersions also notes the endpoints that cannot be read.
+func (s *stage) readVersions() {
+	const kubernetes, etcd = "kubernetes_build_info", "etcd_server_version"
+	if len(s.side.Report.Steps) > 0 {
+		return
+	}
+	endpoints := map[scalereport.Component]scrape.Endpoint{}
+	if s.meter != nil && s.meter.Metrics.URL != "" {
+		endpoints[scalereport.Controller] = s.meter.Metrics
+	}
+	for _, component := range scalereport.Processes {
+		endpoint := cmp.Or(s.cluster.Endpoints[component], endpoints[component])
+		if endpoint.URL == "" {
+			continue
+		}
+		snapshot, err := read(s.ctx, endpoint, kubernetes, etcd)
+		if err != nil {
+			s.side.Skip("the metrics of %s: %v", component.Title(), err)
+		}
+		version := cmp.Or(snapshot.Label(etcd, "server_version"), snapshot.Label(kubernetes, "git_version"))
+		if version != "" && component != scalereport.Simulator {
+			s.side.Report.Versions[string(component)] = version
+		}
+	}
+}
+
+// observation follows the machine, and the components other than the controller.
+type observation struct {
+	endpoints map[scalereport.Component]scrape.Endpoint
+	// local is true if they run on this machine.
+	local  bool
+	began  time.Time
+	before map[scalereport.Component]scrape.Snapshot
+
+	cancel       context.CancelFunc
+	sampling     sync.WaitGroup
+	machine      cost.MachineLoad
+	simulatorLag float64
+}
+
+func (s *stage) observe() *observation {
+	o := &observation{endpoints: s.cluster.Endpoints, local: s.cluster.Controller != nil}
+	o.before = o.readAll(s.ctx)
+	o.began = time.Now()
+	ctx, cancel := context.WithCancel(s.ctx)
+	o.cancel = cancel
+	o.sampling.Go(func() { o.machine = s.Budget.Watch(ctx) })
+	o.sampling.Go(func() {
+		// The gauge holds the worst of at least ten seconds.
+		for cost.Sleep(ctx, 5*time.Second) == nil {
+			snapshot, _ := read(ctx, o.endpoints[scalereport.Simulator], loopLag)
+			o.simulatorLag = max(o.simulatorLag, snapshot.Sum(loopLag, nil))
+		}
+	})
+	return o
+}
+
+func (o *observation) readAll(ctx context.Context) map[scalereport.Component]scrape.Snapshot {
+	all := map[scalereport.Component]scrape.Snapshot{}
+	for component, endpoint := range o.endpoints {
+		snapshot, err := read(ctx, endpoint, "process_", serverRequests, etcdRequests, loopLag)
+		if err == nil {
 			all[component] = snapshot
 		}
 	}
 	return all
 }
 
-// awaitQuiet gives the queues of the last phase some time to drain, so that a step measures only its own work.
-func (r *run) awaitQuiet(ctx context.Context) error {
-	const pause = 500 * time.Millisecond
-	var before scrape.Snapshot
-	for began := time.Now(); time.Since(began) < quietWithin; {
-		now, simulator := r.scrape(ctx, scalereport.Controller, queueDepth, throttleWait), r.scrape(ctx, scalereport.Simulator, queuedWrites)
-		queued := now.Sum(queueDepth, scrape.Where("name", r.Test.queues...)) + simulator.Sum(queuedWrites+"events", nil) + simulator.Sum(queuedWrites+"statuses", nil)
-		if queued == 0 && (now == nil || before != nil && now.Since(before, throttleWait, nil).Sum < pause.Seconds()/10) {
-			break
-		}
-		before = now
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	return nil
+func (o *observation) stop() {
+	o.cancel()
+	o.sampling.Wait()
 }
 
-func (r *run) profileTime() time.Duration {
-	work := r.Window
-	if r.Test.FailsNodes {
-		work += r.Timers.Grace
-	}
-	return min(max(work, shortestProfile), longestProfile)
-}
-
-// observe adds to f what the components and the machine do during work, and a profile of the controller manager.
-func (r *run) observe(ctx context.Context, f *findings, profile time.Duration, work func() error) error {
-	before, began := r.readAll(ctx), time.Now()
-	var background sync.WaitGroup
-	sampling, stop := context.WithCancel(ctx)
-	background.Go(func() { r.sampleQueues(sampling, f) })
-	background.Go(func() { r.sampleSimulator(sampling, f) })
-	background.Go(func() { l := cost.WatchMachine(sampling); f.MachineBusy, f.memoryLeft = l.Busy, l.MemoryLeft })
-	if profile > 0 {
-		background.Go(func() { f.profiles = r.profile(ctx, profile) })
-	}
-	err := work()
-	stop()
-	background.Wait()
-	after := r.readAll(ctx)
-	f.digest(before, after, time.Since(began), r.Test.queues)
-	return err
-}
-
-func (r *run) sampleQueues(ctx context.Context, f *findings) {
-	for sleep(ctx, sampleEvery) == nil {
-		f.QueueDepth = max(f.QueueDepth, int(r.scrape(ctx, scalereport.Controller, queueDepth).Sum(queueDepth, scrape.Where("name", r.Test.queues...))))
-	}
-}
-
-// sampleSimulator reads a gauge that holds the worst of at least ten seconds, and so a last time when all is over.
-func (r *run) sampleSimulator(ctx context.Context, f *findings) {
-	for over := false; !over; {
-		over = sleep(ctx, 5*time.Second) != nil
-		f.SimulatorLag = max(f.SimulatorLag, r.scrape(context.WithoutCancel(ctx), scalereport.Simulator, loopLag).Sum(loopLag, nil))
-	}
-}
-
-func (r *run) profile(ctx context.Context, d time.Duration) map[string][]byte {
-	endpoint, known := r.Endpoints[scalereport.Controller]
-	if !known {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, d+scrapeTimeout)
-	defer cancel()
-	cpu, cpuErr := endpoint.Get(ctx, fmt.Sprint("/debug/pprof/profile?seconds=", int(d.Seconds())))
-	heap, heapErr := endpoint.Get(ctx, "/debug/pprof/heap")
-	if cpuErr != nil || heapErr != nil {
-		return nil
-	}
-	return map[string][]byte{scalereport.CPUProfileFile: cpu, scalereport.HeapProfileFile: heap}
-}
-
-func (f *findings) digest(before, after reading, took time.Duration, queues []string) {
-	f.capacity = float64(runtime.GOMAXPROCS(0))
+// finish adds to f what has happened since the observation began.
+func (o *observation) finish(ctx context.Context, f *findings) {
+	o.stop()
+	after := o.readAll(ctx)
+	took := time.Since(o.began).Seconds()
+	f.machine = o.machine
+	f.MachineBusy = o.machine.Busy
+	f.SimulatorLag = max(o.simulatorLag, after[scalereport.Simulator].Sum(loopLag, nil))
 	cores := 0.0
 	for component, now := range after {
-		switch then, read := before[component]; {
-		case read && then.Sum(startTime, nil) == now.Sum(startTime, nil):
-		case read && component == scalereport.Controller:
-			before[component] = nil // it was restarted, and counts from zero
-		default:
+		then, known := o.before[component]
+		if !known || then.Sum(startTime, nil) != now.Sum(startTime, nil) {
 			// Another replica has answered, or none did at first.
 			delete(after, component)
 			continue
 		}
-		u := scalereport.Usage{Cores: (now.Sum(cpuSeconds, nil) - before[component].Sum(cpuSeconds, nil)) / took.Seconds(), MemoryMiB: math.Round(now.Sum(memoryBytes, nil) / (1 << 20))}
-		u.Cores = math.Round(u.Cores*1000) / 1000
-		f.Usage[component], cores = u, cores+u.Cores
+		f.Usage[component] = usageOf((now.Sum(cpuSeconds, nil)-then.Sum(cpuSeconds, nil))/took, now.Sum(memoryBytes, nil))
+		cores += f.Usage[component].Cores
 	}
-	// Under a CPU quota, or with no /proc, only this shows a full machine. Somebody else's cluster is on other machines.
-	if after[scalereport.Controller] != nil {
-		f.MachineBusy = min(1, max(f.MachineBusy, cores/f.capacity))
+	if !f.apart {
+		cores += f.Usage[scalereport.Controller].Cores
 	}
-	keep := func(m scalereport.Measure, h scrape.Histogram) scrape.Histogram {
-		if h.Count > 0 {
-			f.Latencies[m] = cost.Latency(h)
-		}
-		return h
+	// Under a CPU quota, or with no /proc, only this shows a full machine.
+	if o.local {
+		f.MachineBusy = min(1, max(f.MachineBusy, math.Round(100*cores/f.capacity)/100))
 	}
-	since := func(component scalereport.Component, name string, filter scrape.Filter) scrape.Histogram {
-		return after[component].Since(before[component], name, filter)
-	}
+	f.digestServer(o.before[scalereport.APIServer], after[scalereport.APIServer])
+}
 
-	keep(scalereport.QueueWait, since(scalereport.Controller, queueWait, scrape.Where("name", queues...)))
-	throttled := keep(scalereport.Throttling, since(scalereport.Controller, throttleWait, nil))
-	if requests := since(scalereport.Controller, clientRequests, nil); requests.Sum > 0 {
-		f.ThrottledShare, f.throttled = min(1, math.Round(100*throttled.Sum/requests.Sum)/100), throttled.Sum/took.Seconds()
-	}
+func usageOf(cores, bytes float64) scalereport.Usage {
+	return scalereport.Usage{Cores: math.Round(cores*1000) / 1000, MemoryMiB: math.Round(bytes / (1 << 20))}
+}
 
-	// Kubernetes' objective holds for each verb and resource, so the worst stands for all.
-	var worst scrape.Histogram
-	total := 0.0
+func (f *findings) keep(m scalereport.Measure, h scrape.Histogram) {
+	if h.Count > 0 {
+		f.Latencies[m] = cost.Latency(h)
+	}
+}
+
+func (f *findings) digestServer(before, after scrape.Snapshot) {
 	mutating := func(l scrape.Labels) bool {
 		return slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, l["verb"])
 	}
-	for _, h := range after[scalereport.APIServer].SinceBy(before[scalereport.APIServer], serverRequests, mutating, func(l scrape.Labels) string {
+	kind := func(l scrape.Labels) string {
 		return l["verb"] + " " + l["group"] + "/" + l["resource"] + "/" + l["subresource"]
-	}) {
-		if total += h.Sum; cost.Latency(h).P99 > cost.Latency(worst).P99 {
+	}
+	// Kubernetes' objective holds for each verb and resource, so the worst stands for all.
+	var worst scrape.Histogram
+	total := 0.0
+	for _, h := range after.SinceBy(before, serverRequests, mutating, kind) {
+		total += h.Sum
+		over, _ := h.Quantile(0.99)
+		if over > f.slowestCall || over == f.slowestCall && h.Count > worst.Count {
+			f.slowestCall = over
 			worst = h
 		}
 	}
-	keep(scalereport.MutatingCall, worst)
-	if etcd := keep(scalereport.EtcdCall, since(scalereport.APIServer, etcdRequests, scrape.Where("operation", "create", "update", "delete"))); total > 0 {
+	f.keep(scalereport.MutatingCall, worst)
+	etcd := after.Since(before, etcdRequests, scrape.Where("operation", "create", "update", "delete"))
+	f.keep(scalereport.EtcdCall, etcd)
+	if total > 0 {
 		f.etcdShare = min(1, etcd.Sum/total)
+	}
+}
+
+// digestController adds to f what the controller's own metrics say of some spans.
+func (f *findings) digestController(spans []cost.Usage, meter *cost.Meter) {
+	var total cost.Usage
+	var waits, throttled, requests scrape.Histogram
+	for _, span := range spans {
+		total.Add(span, 1)
+		total.ResidentBytes = span.ResidentBytes
+		waits = waits.Plus(span.After.Since(span.Before, queueWait, meter.InQueues()))
+		throttled = throttled.Plus(span.After.Since(span.Before, throttleWait, nil))
+		requests = requests.Plus(span.After.Since(span.Before, clientRequests, nil))
+		f.QueueDepth = max(f.QueueDepth, int(span.After.Sum(queueDepth, meter.InQueues())))
+	}
+	if total.CPUSeconds == 0 {
+		return
+	}
+	f.Usage[scalereport.Controller] = usageOf(total.CPUSeconds/total.Seconds, total.ResidentBytes)
+	f.keep(scalereport.QueueWait, waits)
+	f.keep(scalereport.Throttling, throttled)
+	if requests.Sum > 0 {
+		f.ThrottledShare = min(1, math.Round(100*throttled.Sum/requests.Sum)/100)
+		f.throttled = throttled.Sum / total.Seconds
 	}
 }

@@ -1,77 +1,80 @@
-// Package scale finds how large a load kube-controller-manager can hold. It
-// raises the load step by step, disturbs it, times the controllers from
-// watches, and says which component gave way.
+// Package scale measures what a controller costs at several loads, and finds how large a load it
+// can hold. Each step disturbs a standing load at a fixed rate, and says which component gave way.
 package scale
 
 import (
 	"context"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
+	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 )
 
 // Options describe a run. The caller has checked them.
 type Options struct {
-	Test *Test
-	// The first step has the load Start. The search ends at Max, or once it knows the limit to within the share Precision.
+	Test *testfile.Test
+	// Sizes are the loads to measure, in rising order. Without any, the run is a search for the limit.
+	Sizes []int
+	// A search begins with the load Start. It ends at Max, or once it knows the limit to within the share Precision.
 	Start, Max int
 	Precision  float64
 
-	Replicas, Namespaces int
-	Template             Template
-
-	// Each step disturbs the share Disturbed of its objects, spread evenly over Window.
-	Disturbed float64
-	Window    time.Duration
+	// Each step makes Rate disturbances a second for Window. If Disturbed is set, it disturbs that share of its objects instead.
+	Rate, Disturbed float64
+	Window          time.Duration
 	// Stall is how long a step waits while nothing moves.
 	Stall time.Duration
 	// Objectives holds the highest p99 of each measure that is judged.
 	Objectives map[scalereport.Measure]time.Duration
 	Seed       int64
+	Budget     cost.Budget
 
 	// Progress takes a line for the user.
 	Progress func(format string, args ...any)
 }
 
-// Cluster is where a run takes place.
+func (o *Options) searches() bool { return len(o.Sizes) == 0 }
+
+// Side is one controller under test. A comparison has two.
+type Side struct {
+	// Name tells the sides of a comparison apart.
+	Name string
+	// Provide returns a cluster in which a load stands.
+	Provide func(ctx context.Context, load int) (*Cluster, error)
+	Report  *scalereport.Report
+	Out     scalereport.Folder
+}
+
+// Cluster is where a step takes place.
 type Cluster struct {
-	REST *rest.Config
-	// ID is unique to the run. Its namespaces are named after it.
-	ID string
-	// Group is that of the simulated nodes, of which there are Nodes.
-	Group string
-	Nodes int
-	// Confine keeps pods to those nodes, and lets them past their taint.
-	Confine bool
-	// Storage is true if the simulator runs its CSI driver.
-	Storage bool
-	// Endpoints has those of the components that can be read.
+	REST     *rest.Config
+	Workload *testfile.Workload
+	Timers   disturb.NodeTimers
+	// Controller has not been started yet. It is nil in somebody else's cluster, where the load may also have yet to converge.
+	Controller *Controller
+	// Endpoints has those of the other components that can be read.
 	Endpoints map[scalereport.Component]scrape.Endpoint
-	// Restart, if it is not nil, stops the controller manager, calls meanwhile, and starts it again.
-	Restart func(ctx context.Context, meanwhile func() error) error
-	Timers  NodeTimers
+	// Died delivers a *Death if a component dies, and another error if the cluster cannot go on.
+	Died <-chan error
+	// Close ends the step.
+	Close func()
 }
 
-// NodeTimers are the settings of the node lifecycle controller.
-type NodeTimers struct {
-	Grace, MonitorPeriod time.Duration
-	// EvictionRate is in nodes a second.
-	EvictionRate float64
+// Controller is the program under test.
+type Controller struct {
+	cost.Process
+	// Start returns when it serves its metrics.
+	Start func(context.Context) error
+	// AwaitCaches, if set, returns when it has looked at every object once.
+	AwaitCaches func(context.Context) error
 }
 
-// Template is what the pods are made from.
-type Template struct {
-	v1.PodTemplateSpec
-	// ConfigMaps and Secrets are made in each namespace.
-	ConfigMaps []*v1.ConfigMap
-	Secrets    []*v1.Secret
-}
-
-// Death is the cause with which the caller ends a run's context when a component has died.
+// Death is the error of a component that has died.
 type Death struct {
 	Component scalereport.Component
 	// How is its exit status or signal.
@@ -80,3 +83,11 @@ type Death struct {
 }
 
 func (d *Death) Error() string { return d.Err.Error() }
+
+// NoRoom is the error of a load that the machine or the nodes cannot take. Its step fails.
+type NoRoom struct {
+	Component scalereport.Component
+	Err       error
+}
+
+func (n *NoRoom) Error() string { return n.Err.Error() }

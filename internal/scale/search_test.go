@@ -8,11 +8,11 @@ import (
 func TestSearchBracketsAnyLimit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for range 5000 {
-		s := search{start: 1 + r.IntN(50), precision: float64(r.IntN(30)) / 100}
+		s := search{start: 1 + r.IntN(500), precision: float64(r.IntN(30)) / 100}
 		s.most = s.start + r.IntN(3000)
 		limit, tried := r.IntN(4000)>>r.IntN(8), map[int]bool{}
 		for load, more := s.next(); more; load, more = s.next() {
-			if tried[load] || load < s.start || load > s.most || len(tried) > 25 {
+			if tried[load] || load < min(s.start, lightest) || load > s.most || len(tried) > 25 {
 				t.Fatalf("%+v tries %d after %v", s, load, tried)
 			}
 			tried[load] = true
@@ -20,8 +20,8 @@ func TestSearchBracketsAnyLimit(t *testing.T) {
 		}
 		var right bool
 		switch gap := s.failed - s.passed; {
-		case limit < s.start:
-			right = s.passed == 0 && s.failed == s.start
+		case limit < min(s.start, lightest):
+			right = s.passed == 0 && s.failed == min(s.start, lightest)
 		case limit >= s.most:
 			right = s.passed == s.most && s.failed == 0
 		default:

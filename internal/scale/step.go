@@ -1,201 +1,209 @@
 package scale
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
+	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
-// findings are all that a step has seen.
-type findings struct {
-	scalereport.Step
-	// missed lists the objectives that failed, and trouble is what ended the step early.
-	missed  []scalereport.Measure
-	trouble error
-	// etcdShare is the part of the mutating calls' time that the API server waited for etcd.
-	etcdShare float64
-	// throttled is the number of the controller manager's requests that were in its rate limit, on average.
-	throttled float64
-	// capacity is the number of cores that the processes share, and memoryLeft the share of memory that was free.
-	capacity, memoryLeft float64
-	// stateful is true if pods wait for the volume controllers.
-	stateful bool
-	profiles map[string][]byte
+// stage is one side's step while it runs.
+type stage struct {
+	*Options
+	*findings
+	side    *Side
+	cluster *Cluster
+	driver  *disturb.Driver
+	// meter is nil if the controller cannot be read.
+	meter *cost.Meter
+	// ctx also ends when a component of the cluster dies.
+	ctx context.Context
+	end context.CancelCauseFunc
+
+	// start is what was seen while the controller started.
+	start    *findings
+	schedule schedule
+	watch    *observation
+	samples  map[scalereport.Measure][]disturb.Sample
+	ledger   ledger
+	// tail is how long the last round went on after its last disturbance.
+	tail time.Duration
 }
 
-// step returns an error only if the measurement itself did not work.
-func (r *run) step(ctx context.Context, load int) (*findings, error) {
+// measure runs one step on each side. The sides' clusters stand side by side, and take their rounds
+// in turn, so that a machine whose speed drifts treats them alike. It returns an error only if the
+// measuring itself did not work.
+func measure(ctx context.Context, options *Options, sides []*Side, load int) ([]*stage, error) {
 	began := time.Now()
-	r.load = load
-	f := &findings{
-		Step:     scalereport.Step{Load: load, Latencies: map[scalereport.Measure]scalereport.Latency{}, Usage: map[scalereport.Component]scalereport.Usage{}},
-		stateful: r.Test.Claims || r.Template.HasClaims(), memoryLeft: 1,
+	var stages []*stage
+	for _, side := range sides {
+		s := &stage{Options: options, findings: newFindings(load, options), side: side, samples: map[scalereport.Measure][]disturb.Sample{}}
+		s.ctx, s.end = context.WithCancelCause(ctx)
+		defer s.close()
+		stages = append(stages, s)
+		s.attempt(s.open)
+		s.attempt(s.startController)
+		if s.broken() {
+			return nil, s.trouble
+		}
 	}
-	f.trouble = r.measure(ctx, f)
-	if f.trouble != nil && ctx.Err() != nil {
-		f.trouble = context.Cause(ctx)
+	for _, s := range stages {
+		s.attempt(s.warmUp)
 	}
-	if f.trouble != nil && !failsStep(f.trouble) {
-		return nil, f.trouble
+	takeTurns(stages)
+	for _, s := range stages {
+		if s.broken() {
+			return nil, s.trouble
+		}
+		s.conclude()
+		s.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
 	}
-	f.judge(r.Objectives)
-	if !f.Passed {
-		f.Blame, f.Evidence = f.blame()
+	return stages, context.Cause(ctx)
+}
+
+// takeTurns runs the rounds in the order ABBA. One side's round is the other's time of idleness.
+func takeTurns(stages []*stage) {
+	rounds := 0
+	for _, s := range stages {
+		rounds = max(rounds, s.schedule.rounds)
 	}
-	f.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
-	return f, nil
+	order := slices.Clone(stages)
+	for round := range rounds {
+		for i, s := range order {
+			turn := func() { s.attempt(func() error { return s.round(round) }) }
+			if len(order) == 1 {
+				turn()
+			} else {
+				order[1-i].idleDuring(turn)
+			}
+		}
+		slices.Reverse(order)
+	}
+	// Work that comes now and then is more likely to be seen at two times than at one.
+	for _, s := range stages {
+		s.attempt(s.rest)
+	}
+}
+
+// over reports whether the rest of the step is to be left out. A search needs no more of a step that has failed.
+func (s *stage) over() bool { return s.trouble != nil || s.searches() && len(s.Missed) > 0 }
+
+// broken reports whether the step has ended for a reason that says nothing about the load.
+func (s *stage) broken() bool { return s.trouble != nil && !failsStep(s.trouble) }
+
+// attempt does a part of the step, unless that is over, and judges what has been seen so far.
+func (s *stage) attempt(part func() error) {
+	if s.over() {
+		return
+	}
+	s.trouble = part()
+	if s.trouble != nil {
+		// A request often fails a moment before the death that caused it is known.
+		if !failsStep(s.trouble) && s.cluster != nil {
+			_ = cost.Sleep(s.ctx, time.Second)
+		}
+		if s.ctx.Err() != nil {
+			s.trouble = context.Cause(s.ctx)
+		}
+	}
+	s.judge(s.Objectives)
 }
 
 // failsStep tells a cluster that gives way from a test that does not work.
 func failsStep(err error) bool {
-	_, stalled := errors.AsType[*stall](err)
-	return stalled || endsSearch(err)
+	_, stalled := errors.AsType[*disturb.Stall](err)
+	_, full := errors.AsType[*NoRoom](err)
+	_, busy := errors.AsType[*neverQuiet](err)
+	return stalled || full || busy || breaksCluster(err)
 }
 
-// endsSearch reports whether a step has left the cluster unfit for another.
-func endsSearch(err error) bool {
+func breaksCluster(err error) bool {
 	_, died := errors.AsType[*Death](err)
-	_, overloaded := errors.AsType[unanswered](err)
+	_, overloaded := errors.AsType[*disturb.Unanswered](err)
 	return died || overloaded
 }
 
-func (r *run) measure(ctx context.Context, f *findings) error {
-	r.tell("bringing the load into place")
-	if err := r.resize(ctx, cmp.Or(r.fixedSize, f.Load)); err != nil {
-		if failsStep(err) && ctx.Err() == nil {
-			// Nothing is timed, but the blame needs to know what the components are doing.
-			_ = r.observe(ctx, f, shortestProfile, func() error { return nil })
-		}
+// open brings the load into place.
+func (s *stage) open() (err error) {
+	s.tell("bringing the load into place")
+	s.cluster, err = s.side.Provide(s.ctx, s.Load)
+	if death, died := errors.AsType[*Death](err); died && len(s.side.Report.Steps) == 0 {
+		// The cause is more likely a wrong argument than the load.
+		return death.Err
+	}
+	if err != nil {
 		return err
 	}
-	if err := r.awaitQuiet(ctx); err != nil {
-		return err
-	}
-
-	w := &window{}
-	if f.stateful {
-		w.mounting = attachCycles
-	}
-	r.locked(func(time.Time) { r.tracker.window = w })
-	err := r.observe(ctx, f, r.profileTime(), func() error {
-		defer r.locked(func(now time.Time) { f.Latencies, r.tracker.window = w.samples(now).latencies(), nil })
-		if r.Test.FailsNodes {
-			return r.failNodes(ctx, f.Load)
+	go func() {
+		select {
+		case death := <-s.cluster.Died:
+			s.end(death)
+		case <-s.ctx.Done():
 		}
-		return r.disturbShare(ctx, w)
-	})
-	if f.judge(r.Objectives); err != nil || !f.Passed || r.Restart == nil {
-		return err
-	}
-
-	// The figures of the window stand, unless it is the restart that fails.
-	restart := &findings{Step: scalereport.Step{Latencies: map[scalereport.Measure]scalereport.Latency{}, Usage: map[scalereport.Component]scalereport.Usage{}}}
-	err = r.observe(ctx, restart, 0, func() error { return r.catchUp(ctx, f) })
-	if f.judge(r.Objectives); err != nil || !f.Passed {
-		f.ThrottledShare, f.throttled, f.MachineBusy, f.SimulatorLag = restart.ThrottledShare, restart.throttled, restart.MachineBusy, restart.SimulatorLag
-		f.Usage[scalereport.Controller], f.QueueDepth = restart.Usage[scalereport.Controller], restart.QueueDepth
-		if wait, seen := restart.Latencies[scalereport.QueueWait]; seen {
-			f.Latencies[scalereport.QueueWait] = wait
-		}
-	}
-	return err
-}
-
-// disturbShare keeps its pace whatever the cluster does: a test that waited for a slow controller would spare it.
-func (r *run) disturbShare(ctx context.Context, w *window) error {
-	objects := r.tracker.objects
-	chosen := r.random.Perm(len(objects))[:int(math.Ceil(r.Disturbed*float64(len(objects))-1e-9))]
-	r.tell("disturbing %d over %v", len(chosen), r.Window)
-	var checkedAt time.Time
-	hopeless := false
-	giveUp := func(now time.Time) bool {
-		if now.Sub(checkedAt) > time.Second && !hopeless {
-			checkedAt = now
-			all := w.samples(now)
-			hopeless = lost(all[scalereport.Reaction], len(chosen), r.Objectives[scalereport.Reaction]) ||
-				lost(all[scalereport.Convergence], len(chosen), r.Objectives[scalereport.Convergence])
-		}
-		return hopeless
-	}
-
-	requests, going := errgroup.WithContext(ctx)
-	began := time.Now()
-	for i, index := range chosen {
-		if sleep(going, time.Until(began.Add(r.Window*time.Duration(i)/time.Duration(len(chosen))))) != nil {
-			break
-		}
-		var tr *trial
-		r.locked(func(now time.Time) {
-			tr = r.tracker.begin(now, objects[index], r.Test.disturbances[i%len(r.Test.disturbances)])
-		})
-		requests.Go(func() error { return r.disturb(going, tr) })
-	}
-	if err := errors.Join(requests.Wait(), context.Cause(ctx)); err != nil {
-		return err
-	}
-	return r.await(ctx, "waiting for the objects to converge", func(now time.Time) bool { return r.tracker.pending == 0 || giveUp(now) })
-}
-
-// catchUp changes a few objects while the controller manager is down. A new one takes
-// all objects in no particular order, so the last of the few shows when it is nearly through.
-func (r *run) catchUp(ctx context.Context, f *findings) error {
-	const oneIn, most = 20, 10
-	objects := r.tracker.objects
-	var trials []*trial
-	var started time.Time
-	r.tell("restarting the controller manager")
-	err := r.Restart(ctx, func() error {
-		r.locked(func(now time.Time) {
-			for _, i := range r.random.Perm(len(objects))[:min(1+len(objects)/oneIn, most)] {
-				trials = append(trials, r.tracker.begin(now, objects[i], r.Test.disturbances[0]))
-			}
-		})
-		err := inParallel(ctx, len(trials), func(ctx context.Context, i int) error { return r.disturb(ctx, trials[i]) })
-		started = time.Now()
-		return err
+	}()
+	s.stateful = s.Test.Storage
+	s.driver, err = disturb.Start(s.ctx, disturb.Config{
+		REST: s.cluster.REST, Workload: s.cluster.Workload, Seed: s.Seed, Stall: s.Stall, Timers: s.cluster.Timers, Progress: s.tell,
 	})
 	if err != nil {
 		return err
 	}
-	objective := r.Objectives[scalereport.CatchUp]
-	var last sample
-	err = r.await(ctx, "waiting for the controller manager to catch up", func(now time.Time) bool {
-		last = sample{}
-		for _, tr := range trials {
-			if s := between(started, tr.reacted, now, 0); tr.disturbance != settle {
-				last = sample{max(last.Duration, s.Duration), last.unfinished || s.unfinished}
-			}
-		}
-		return !last.unfinished || objective > 0 && last.Duration > objective
-	})
-	f.Latencies[scalereport.CatchUp] = samples{scalereport.CatchUp: {last}}.latencies()[scalereport.CatchUp]
-	return err
+	s.schedule = s.newSchedule(s.cluster.Workload.Copies, s.driver.Cycle())
+	return nil
 }
 
-func (f *findings) judge(objectives map[scalereport.Measure]time.Duration) {
-	f.missed, f.Missed = nil, nil
-	for _, m := range scalereport.Judged {
-		if l, most := f.Latencies[m], objectives[m].Seconds(); most > 0 && l.P99 > most {
-			f.missed = append(f.missed, m)
-			f.Missed = append(f.Missed, fmt.Sprintf("%s took %s at p99, and may take %s", m.Title(), scalereport.Seconds(l.P99), scalereport.Seconds(most)))
-		}
+func (s *stage) close() {
+	if s.watch != nil {
+		s.watch.stop()
 	}
-	if death, ok := errors.AsType[*Death](f.trouble); ok {
-		f.Missed = append(f.Missed, fmt.Sprintf("%s died (%s)", death.Component.Title(), death.How))
-	} else if f.trouble != nil {
-		f.Missed = append(f.Missed, f.trouble.Error())
+	if s.driver != nil {
+		s.driver.Close()
 	}
-	f.Passed = f.Missed == nil
+	s.end(nil)
+	if s.cluster != nil {
+		s.cluster.Close()
+	}
 }
 
-func (f *findings) misses(measures ...scalereport.Measure) bool {
-	return slices.ContainsFunc(measures, func(m scalereport.Measure) bool { return slices.Contains(f.missed, m) })
+// conclude turns what was seen into the report's step.
+func (s *stage) conclude() {
+	if s.watch != nil {
+		s.digestController(s.ledger.rounds, s.meter)
+		s.watch.finish(s.ctx, s.findings)
+	}
+	s.Cost = s.ledger.cost(s.schedule.rate())
+	if s.Cost != nil {
+		s.demand = s.Cost.IdleCores + meanCPU(s.Cost.Rounds)*s.Cost.Rate
+		s.profiles[scalereport.CPUProfileFile] = s.Cost.Profiles.CPU
+		s.profiles[scalereport.HeapProfileFile] = s.Cost.Profiles.Heap
+	}
+	if s.Cost == nil && len(s.ledger.rounds) > 0 {
+		// A round that was given up still shows where the time went.
+		s.profiles[scalereport.CPUProfileFile] = s.ledger.rounds[0].Profiles.CPU
+		s.profiles[scalereport.HeapProfileFile] = s.ledger.rounds[0].Profiles.Heap
+	}
+	if s.start != nil && s.watch == nil {
+		s.adopt(s.start)
+	}
+	s.judge(s.Objectives)
+	s.Saturated = s.saturated()
+	if s.Passed {
+		return
+	}
+	witness := s.findings
+	if s.start != nil && s.trouble == nil && len(s.Missed) == 1 && s.misses(scalereport.CatchUp) {
+		witness = s.start
+		witness.missed = s.missed
+	}
+	s.Blame, s.Evidence = witness.blame()
+}
+
+func (s *stage) tell(format string, args ...any) {
+	s.Progress("%s: %s", strings.TrimSpace(fmt.Sprint(s.side.Name, " load ", s.Load)), fmt.Sprintf(format, args...))
 }

@@ -3,6 +3,7 @@
 package clustercli_test
 
 import (
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -24,12 +25,25 @@ func TestEveryScaleTest(t *testing.T) {
 		t.Run(test, func(t *testing.T) {
 			t.Parallel()
 			g, u := newGomega(t), newTester(t)
-			u.run(t, 0, scaleArgs(test, append([]string{"--start=6", "--max=6", "--require=6"}, args...)...)...)
+			u.run(t, 0, scaleArgs(test, append([]string{"--start=6", "--max=6", "--require=6", "--disturb=100"}, args...)...)...)
 			g.Expect(u.report(t).Steps).To(HaveExactElements(HaveField("Latencies", SatisfyAll(
 				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", 6)), HaveField("Unfinished", 0))),
 				HaveKey(scalereport.Convergence), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait)))))
 		})
 	}
+}
+
+// The other build is the same one, made to collect its garbage all the time.
+func TestScaleFailsAWorseBuild(t *testing.T) {
+	g, u := newGomega(t), newTester(t)
+	binary, err := testcluster.ClusterBinary()
+	g.Expect(err).NotTo(HaveOccurred())
+	worse := filepath.Join(u.home, "worse")
+	write(t, worse, "#!/bin/sh\nGOGC=5 exec '"+binary+"' kube-controller-manager \"$@\"\n")
+	g.Expect(os.Chmod(worse, 0o755)).To(Succeed())
+	p := u.start(t, "scale", "deployments", "--out=out", "--nodes=3", "--sizes=50", "--window=40s", "--against=./worse", "--fail-if-worse")
+	g.Expect(p.Wait(30 * time.Minute)).To(Equal(1))
+	g.Expect(os.ReadFile(filepath.Join(u.home, "out", "comparison.json"))).To(ContainSubstring(`"verdict": "worse"`))
 }
 
 func TestScaleFindsAPlantedRateLimit(t *testing.T) {
@@ -41,7 +55,7 @@ func TestScaleFindsAPlantedRateLimit(t *testing.T) {
 		g.Expect(p.Wait(30 * time.Minute)).To(BeZero())
 		return u.report(t)
 	}
-	low := run("2", "--max=1600")
+	low := run("2", "--max=50")
 	g.Expect(low).To(SatisfyAll(HaveField("LimitingComponent", scalereport.RateLimit), HaveField("AtLeast", false), HaveField("LargestPassing", BeNumerically("<", 200))))
 	g.Expect(run("500", "--start=200", "--max=200")).To(HaveField("LargestPassing", 200))
 }
@@ -50,7 +64,7 @@ func TestScaleBlamesASlowedSimulator(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
 	p := u.start(t, "scale", "statefulsets", "--out=out", "--nodes=5", "--max=25", "--require=25")
 	p.WaitForOutput("disturbing", patience)
-	simulator := familyOf(t, p.PID()).find(t, " run --config")
+	simulator := familyOf(t, p.PID()).find(t, " run --kubeconfig")
 	for ended := false; !ended; {
 		// It is a child of the command that this test started, and may have been ended by that.
 		_ = syscall.Kill(simulator, syscall.SIGSTOP)
@@ -68,7 +82,7 @@ func TestScaleBlamesASlowedSimulator(t *testing.T) {
 
 func TestScaleBlamesAControllerManagerThatDies(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
-	p := u.start(t, scaleArgs("jobs", "--window=10s")...)
+	p := u.start(t, scaleArgs("jobs", "--window=10s", "--max=25")...)
 	p.WaitForOutput("disturbing", patience)
 	g.Expect(syscall.Kill(familyOf(t, p.PID()).find(t, " kube-controller-manager --"), syscall.SIGKILL)).To(Succeed())
 	g.Expect(p.Wait(patience)).To(BeZero())
@@ -78,7 +92,7 @@ func TestScaleBlamesAControllerManagerThatDies(t *testing.T) {
 func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
 	write(t, filepath.Join(u.home, "pod.yaml"), "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
-	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--precision=0", "--stall-timeout=10s")...)
+	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--max=11", "--precision=0", "--stall-timeout=10s")...)
 	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
 }
 

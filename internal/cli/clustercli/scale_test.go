@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -17,12 +18,17 @@ import (
 
 // untimed makes a scale test short, and leaves no objective that a busy machine could miss.
 var untimed = []string{
-	"--out=out", "--nodes=3", "--window=1s", "--disturb=100",
+	"--out=out", "--nodes=3", "--window=1s",
 	"--objective-reaction=0", "--objective-pod-startup=0", "--objective-mutating-call=0", "--objective-catch-up=0",
 }
 
 func scaleArgs(test string, more ...string) []string {
-	return slices.Concat([]string{"scale", test}, untimed, more)
+	args := slices.Concat([]string{"scale", test}, untimed, more)
+	if !slices.ContainsFunc(more, func(arg string) bool { return strings.HasPrefix(arg, "--kubeconfig") }) {
+		// Tests that run side by side would all keep the same core for their controllers.
+		args = append(args, "--cores=0")
+	}
+	return args
 }
 
 // newTester returns a user whose temporary files go to a folder that must be empty in the end.
@@ -57,18 +63,24 @@ spec:
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {key: value}}
 `)
-	output := u.run(t, 0, scaleArgs("statefulsets", "--start=3", "--max=6", "--require=6", "--namespaces=2", "--template=pod.yaml", "--seed=7")...)
-	g.Expect(output).To(ContainSubstring("holds at least 6 StatefulSets. Nothing gave way."))
+	output := u.run(t, 0, scaleArgs("statefulsets", "--sizes=6", "--rate=6", "--require=6", "--namespaces=2", "--template=pod.yaml", "--seed=7")...)
+	g.Expect(output).To(ContainSubstring("load 6: pass"))
 
 	r := u.report(t)
 	g.Expect(r).To(SatisfyAll(HaveField("LargestPassing", 6), HaveField("Complete", true), HaveField("Seed", int64(7)), HaveField("Skipped", BeEmpty())))
 	g.Expect(r.Versions).To(SatisfyAll(HaveKeyWithValue("controller", HavePrefix("v1.")), HaveKey("etcd")))
-	g.Expect(r.Steps).To(HaveExactElements(HaveField("Load", 3), HaveField("Load", 6)))
+	g.Expect(r.Steps).To(HaveExactElements(HaveField("Load", 6)))
+	g.Expect(r.Settings).To(SatisfyAll(HaveKeyWithValue("rate", "6"), HaveKeyWithValue("namespaces", "2"), HaveKeyWithValue("controllerManagerQPS", "1000")))
+	g.Expect(r.Binaries[scalereport.Controller]).To(SatisfyAll(HaveField("SHA256", HaveLen(64)), HaveField("Build", HaveKey("go"))))
 	for _, step := range r.Steps {
 		g.Expect(step.Latencies).To(SatisfyAll(
 			HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", step.Load), HaveField("Unfinished", 0))),
 			HaveKeyWithValue(scalereport.Convergence, HaveField("P99", BeNumerically(">", 1))),
 			HaveKey(scalereport.PodStartup), HaveKey(scalereport.MutatingCall), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait), HaveKey(scalereport.EtcdCall)))
+		g.Expect(step.Latencies[scalereport.QueueWait].P99Is).NotTo(BeEmpty())
+		positive := BeNumerically(">", 0)
+		g.Expect(step.Cost).To(SatisfyAll(HaveField("StartCPUSeconds", positive), HaveField("HeapBytes", positive), HaveField("Rounds", HaveExactElements(SatisfyAll(
+			HaveField("Disturbances", 6), HaveField("Requests", BeNumerically(">", 1)), HaveField("Syncs", BeNumerically(">", 1)), HaveField("AllocatedBytes", positive))))))
 		g.Expect(step.Usage).To(SatisfyAll(HaveLen(len(scalereport.Processes)), HaveEach(HaveField("MemoryMiB", BeNumerically(">", 10)))))
 	}
 	for _, name := range []string{scalereport.HTMLFile, scalereport.CPUProfileFile, scalereport.HeapProfileFile, "logs/kube-controller-manager.log"} {
@@ -91,7 +103,7 @@ func TestScaleInAnExistingCluster(t *testing.T) {
 	before, err := namespaces()
 	g.Expect(err).NotTo(HaveOccurred())
 
-	p := u.start(t, scaleArgs("deployments", in, "--start=3", "--max=100")...)
+	p := u.start(t, scaleArgs("deployments", in, "--start=3", "--max=100", "--disturb=100")...)
 	p.WaitForOutput("load 3: pass", patience)
 	g.Expect(api.Pods("").List(t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=theirs-0"})).To(HaveField("Items", BeEmpty()))
 	p.Signal(syscall.SIGINT)
@@ -118,6 +130,17 @@ func TestScaleRefusesBadInputAtOnce(t *testing.T) {
 		"could never pass":               {"jobs", "--require=900", "--nodes=1"},
 		"is a percentage":                {"node-failure", "--max=101"},
 		"--disturb cannot be NaN":        {"jobs", "--disturb=NaN"},
+		"--rate cannot be 0":             {"jobs", "--rate=0"},
+		"--sizes cannot be -1":           {"jobs", "--sizes=5,-1"},
+		"--cores cannot be 9999":         {"jobs", "--cores=9999"},
+		"--max is for a search":          {"jobs", "--sizes=5", "--max=9"},
+		"both say how much":              {"jobs", "--rate=1", "--disturb=5"},
+		"and --sizes asks for 900":       {"jobs", "--sizes=900", "--nodes=1"},
+		"needs the load at which":        {"jobs", "--against=b"},
+		"needs a build to judge":         {"jobs", "--fail-if-worse"},
+		"path of an executable file":     {"jobs", "--sizes=5", "--against=./missing"},
+		"add --controller PATH":          {"jobs", "--controller-metrics=:8080"},
+		"write {port} for the port":      {"jobs", "--sizes=5", "--controller=true", "--against=true", "--controller-metrics=:8080"},
 		"the test needs nodes":           {"jobs", "--nodes=0"},
 		"makes its own nodes":            {"jobs", "--manage-all-nodes"},
 		"cannot have 3 pods on 2 nodes":  {"daemonsets", "--nodes=2", "--replicas=3"},

@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"net"
 	"os"
 	"slices"
@@ -15,7 +16,16 @@ const (
 	// "kubernetes" Service, where loopback is not allowed. It is reserved for
 	// documentation, and as make-believe as those of nodes and pods.
 	advertisedAddress = "192.0.2.1"
+	// These are the rate limit of the controller manager and the scheduler.
+	defaultQPS, defaultBurst = "1000", "2000"
 )
+
+// RateLimit returns the --kube-api-qps and --kube-api-burst that a controller manager or a scheduler is started with.
+func (o Override) RateLimit() (qps, burst string) {
+	qps, _ = flagValue(o.Args, "kube-api-qps")
+	burst, _ = flagValue(o.Args, "kube-api-burst")
+	return cmp.Or(qps, defaultQPS), cmp.Or(burst, defaultBurst)
+}
 
 // kubernetesServiceIP is the first address of ServiceRange.
 var kubernetesServiceIP = net.IPv4(10, 96, 0, 1)
@@ -64,8 +74,8 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--authorization-kubeconfig="+kubeconfig,
 			"--authentication-skip-lookup=true",
 			"--leader-elect=false",
-			"--kube-api-qps=1000",
-			"--kube-api-burst=2000",
+			"--kube-api-qps="+defaultQPS,
+			"--kube-api-burst="+defaultBurst,
 		)
 	}
 

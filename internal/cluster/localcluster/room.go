@@ -31,12 +31,22 @@ func (s Size) Disk() int64 {
 	return empty + s.Bytes*perByte
 }
 
+// NoMemoryError refuses a cluster that is too large for the machine.
+type NoMemoryError struct {
+	Size Size
+	Free int64
+}
+
+func (e *NoMemoryError) Error() string {
+	return fmt.Sprintf("a cluster of %d objects needs about %s of memory, and %s is available; make it smaller, or use a larger machine",
+		e.Size.Objects, GiB(e.Size.Memory()), GiB(e.Free))
+}
+
 // Reserve fails if a cluster of that size cannot fit in the memory and on the
 // disk that are free now. What the system does not tell is taken to be enough.
 func (f *Filling) Reserve(size Size) error {
 	if free, known := FreeMemory(); known && size.Memory() > free {
-		return fmt.Errorf("a cluster of %d objects needs about %s of memory, and %s is available; make it smaller, or use a larger machine",
-			size.Objects, GiB(size.Memory()), GiB(free))
+		return &NoMemoryError{Size: size, Free: free}
 	}
 	return checkDisk(f.cluster.folder.dir, uint64(size.Disk()))
 }

@@ -51,7 +51,7 @@ func (a *Applier) Apply(ctx context.Context, o Object) (types.UID, error) {
 		if meta.IsNoMatchError(err) {
 			a.mapper.Reset()
 		}
-		if !mayPass(err) || time.Since(began) > patience {
+		if !MayPass(err) || time.Since(began) > patience {
 			return "", o.Errorf("%v", err)
 		}
 		select {
@@ -62,8 +62,8 @@ func (a *Applier) Apply(ctx context.Context, o Object) (types.UID, error) {
 	}
 }
 
-// mayPass recognises the refusals of an API server that has yet to hear of an object.
-func mayPass(err error) bool {
+// MayPass recognises the refusals of an API server that has yet to hear of an object.
+func MayPass(err error) bool {
 	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
 		return true
 	}

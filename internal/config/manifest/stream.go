@@ -33,6 +33,11 @@ func Each(path string, visit func(Object) error) error {
 	return each(path, 512<<20, visit)
 }
 
+// EachIn is Each for a file that has been read already. Errors give its name.
+func EachIn(name string, content []byte, visit func(Object) error) error {
+	return stream{name, 512 << 20, visit}.read(bytes.NewReader(content))
+}
+
 func each(path string, mostBytes int64, visit func(Object) error) error {
 	if path == "-" {
 		return stream{"standard input", mostBytes, visit}.read(os.Stdin)

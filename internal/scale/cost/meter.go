@@ -144,6 +144,15 @@ func (m *Meter) between(before, after scrape.Snapshot) Usage {
 	}
 }
 
+// SinceStart returns what the process has taken since it was started, as far as it can be read.
+func (m *Meter) SinceStart(ctx context.Context, started time.Time) Usage {
+	snapshot, _ := m.scrape(ctx, prefixes...)
+	u := m.between(nil, snapshot)
+	u.CPUSeconds, _ = m.CPU(ctx)
+	u.Seconds = time.Since(started).Seconds()
+	return u
+}
+
 // Span is a measurement under way.
 type Span struct {
 	meter  *Meter

@@ -1,4 +1,4 @@
-package scale
+package disturb
 
 import (
 	"time"
@@ -6,7 +6,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
-// window collects what happens while a step is measured.
+// window collects what happens while a round is measured.
 type window struct {
 	trials []*trial
 	// pods are those that were made in it.
@@ -15,19 +15,41 @@ type window struct {
 	// mounting is the time that fixed timers may add to a pod's start.
 	mounting time.Duration
 	// calls are the times of the test's own mutating requests.
-	calls []sample
+	calls []Sample
 }
 
 // attachCycles covers a claim that moves: the old node reports that it no longer uses the
 // volume, and the new one that it does, each with its next status.
 const attachCycles = 2 * 10 * time.Second
 
-type samples map[scalereport.Measure][]sample
+// Sample is one timing. If it has not finished, it is the time so far.
+type Sample struct {
+	time.Duration
+	Unfinished bool
+}
 
-func (s samples) add(m scalereport.Measure, one sample) { s[m] = append(s[m], one) }
+// between returns the time from start to end, less an allowance. Two watches can deliver out of order, so it may come to zero.
+func between(start, end, now time.Time, allowance time.Duration) Sample {
+	s := Sample{Unfinished: end.IsZero()}
+	if s.Unfinished {
+		end = now
+	}
+	s.Duration = max(0, end.Sub(start)-allowance)
+	return s
+}
 
-func (w *window) samples(now time.Time) samples {
-	all := samples{scalereport.MutatingCall: w.calls}
+func once(at *time.Time, now time.Time) {
+	if at.IsZero() {
+		*at = now
+	}
+}
+
+type times map[scalereport.Measure][]Sample
+
+func (s times) add(m scalereport.Measure, one Sample) { s[m] = append(s[m], one) }
+
+func (w *window) samples(now time.Time) times {
+	all := times{scalereport.MutatingCall: w.calls}
 	for _, tr := range w.trials {
 		if s, ok := tr.reaction(now); ok {
 			all.add(scalereport.Reaction, s)
@@ -52,26 +74,8 @@ func (w *window) samples(now time.Time) samples {
 	return all
 }
 
-func (s samples) latencies() map[scalereport.Measure]scalereport.Latency {
-	all := map[scalereport.Measure]scalereport.Latency{}
-	for measure, list := range s {
-		var times []time.Duration
-		unfinished := 0
-		for _, one := range list {
-			if times = append(times, one.Duration); one.unfinished {
-				unfinished++
-			}
-		}
-		if l := scalereport.Summarize(times); l.Samples > 0 {
-			l.Unfinished = unfinished
-			all[measure] = l
-		}
-	}
-	return all
-}
-
-// lost reports whether so many samples are over the objective that no end of the step could save the p99.
-func lost(list []sample, planned int, objective time.Duration) bool {
+// lost reports whether so many samples are over the objective that no end of the round could save the p99.
+func lost(list []Sample, planned int, objective time.Duration) bool {
 	over := 0
 	for _, s := range list {
 		if s.Duration > objective {

@@ -1,4 +1,4 @@
-package scale
+package disturb
 
 import (
 	"cmp"
@@ -26,7 +26,6 @@ const (
 // pod is what the watch has shown of one, and when.
 type pod struct {
 	name, node string
-	object     *object
 	stage      podStage
 	ready      bool
 	// trouble is why it does not run, if its status says.
@@ -100,7 +99,7 @@ func (p *pod) pulled(e *v1.Event) {
 }
 
 // startup is the time until all containers have started. Like Kubernetes' own objective, it leaves out pulls and init containers.
-func (p *pod) startup(from, now time.Time, allowance time.Duration) sample {
+func (p *pod) startup(from, now time.Time, allowance time.Duration) Sample {
 	if !p.initBegan.IsZero() {
 		allowance += between(p.initBegan, p.initEnded, now, 0).Duration
 	}

@@ -1,4 +1,4 @@
-package scale
+package disturb
 
 import (
 	"context"
@@ -8,9 +8,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
+
+// NodeTimers are the settings of the node lifecycle controller.
+type NodeTimers struct {
+	Grace, MonitorPeriod time.Duration
+	// EvictionRate is in nodes a second.
+	EvictionRate float64
+}
 
 // outage follows nodes that fail at once, and return. Fixed timers rule nearly all
 // that the controllers do about it, so each reaction is the excess over its timer.
@@ -97,7 +105,7 @@ func (o *outage) count(which func(*failedNode) bool) (count int) {
 	return count
 }
 
-func (o *outage) addSamples(all samples, now time.Time) {
+func (o *outage) addSamples(all times, now time.Time) {
 	// What is not due by the nodes' return is called off, and what has not happened by then never will.
 	until := now
 	if !o.ended.IsZero() {
@@ -133,28 +141,31 @@ func (o *outage) addSamples(all samples, now time.Time) {
 }
 
 // failNodes stops the kubelets of a share of the nodes, waits until the controllers have dealt with that, and starts them again.
-func (r *run) failNodes(ctx context.Context, percent int) error {
+func (d *Driver) failNodes(ctx context.Context, window time.Duration) error {
+	nodes := d.Workload.Params.Nodes
+	percent := d.Workload.Params.Load
 	var names []string
-	o := &outage{timers: r.Timers, nodes: map[string]*failedNode{}, pods: map[*pod]*strandedPod{}}
-	for _, i := range r.random.Perm(r.Nodes)[:(r.Nodes*percent+99)/100] {
-		names, o.nodes[r.nodeName(i)] = append(names, r.nodeName(i)), &failedNode{}
+	o := &outage{timers: d.Timers, nodes: map[string]*failedNode{}, pods: map[*pod]*strandedPod{}}
+	for _, i := range d.random.Perm(nodes)[:(nodes*percent+99)/100] {
+		names = append(names, d.Workload.NodeName(i))
+		o.nodes[d.Workload.NodeName(i)] = &failedNode{}
 	}
-	r.locked(func(time.Time) {
-		for _, p := range r.tracker.pods {
+	d.locked(func(time.Time) {
+		for _, p := range d.pods {
 			if o.nodes[p.node] != nil && p.stage == podLive {
 				o.pods[p] = &strandedPod{wasReady: p.ready}
 			}
 		}
-		r.tracker.window.outage = o
+		d.window.outage = o
 	})
-	if err := r.ask(ctx, fault.Action(fault.Stop), names); err != nil {
+	if err := d.ask(ctx, fault.Action(fault.Stop), names); err != nil {
 		return err
 	}
-	leases, err := r.client.CoordinationV1().Leases(v1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
+	leases, err := d.client.CoordinationV1().Leases(v1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
-	r.locked(func(time.Time) {
+	d.locked(func(time.Time) {
 		for _, lease := range leases.Items {
 			if n := o.nodes[lease.Name]; n != nil && lease.Spec.RenewTime != nil {
 				n.heartbeat = lease.Spec.RenewTime.Time
@@ -163,38 +174,32 @@ func (r *run) failNodes(ctx context.Context, percent int) error {
 	})
 
 	// If they are not all noticed in time, the samples say so.
-	giveUp := time.Now().Add(r.Timers.Grace + 2*r.Timers.MonitorPeriod + r.Stall)
-	err = r.poll(ctx, "waiting for the controller to notice", func(now time.Time) (bool, error) { return o.noticed() || now.After(giveUp), nil })
+	giveUp := time.Now().Add(d.Timers.Grace + 2*d.Timers.MonitorPeriod + d.Stall)
+	err = d.poll(ctx, "waiting for the controller to notice", func(now time.Time) (bool, error) { return o.noticed() || now.After(giveUp), nil })
 	if err == nil {
-		err = sleep(ctx, r.Window)
+		err = cost.Sleep(ctx, window)
 	}
 	if err != nil {
 		return err
 	}
-	r.locked(func(now time.Time) { o.ended = now })
-	if err := r.ask(ctx, fault.Start, names); err != nil {
+	d.locked(func(now time.Time) { o.ended = now })
+	if err := d.ask(ctx, fault.Start, names); err != nil {
 		return err
 	}
-	giveUp = time.Now().Add(r.Stall)
-	err = r.poll(ctx, "waiting for the nodes to return", func(now time.Time) (bool, error) {
+	giveUp = time.Now().Add(d.Stall)
+	err = d.poll(ctx, "waiting for the nodes to return", func(now time.Time) (bool, error) {
 		return o.count(func(n *failedNode) bool { return !n.unknown.IsZero() && n.untainted.IsZero() }) == 0 || now.After(giveUp), nil
 	})
 	if err != nil {
 		return err
 	}
-	r.locked(func(now time.Time) {
-		for _, object := range r.tracker.objects {
-			tr := r.tracker.begin(now, object, settle)
-			r.tracker.answered(now, tr, 0)
-		}
-	})
-	return r.converge(ctx)
+	return d.Settle(ctx)
 }
 
-func (r *run) ask(ctx context.Context, action fault.Action, nodes []string) error {
-	ctx, cancel := context.WithTimeout(ctx, r.Stall+time.Minute)
+func (d *Driver) ask(ctx context.Context, action fault.Action, nodes []string) error {
+	ctx, cancel := context.WithTimeout(ctx, d.Stall+time.Minute)
 	defer cancel()
-	asked, err := r.operator.Ask(ctx, operate.Targets{Names: nodes, Group: r.Group}, action, 0)
+	asked, err := d.operator.Ask(ctx, operate.Targets{Names: nodes, Group: d.Workload.Params.Group}, action, 0)
 	if err != nil {
 		return err
 	}

@@ -1,70 +1,70 @@
-package scale
+package testbed
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
+	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
-// Remove deletes a run's namespaces, nodes and volumes, and waits until they are gone. Now and then it tells progress what is left.
-func Remove(ctx context.Context, c *Cluster, progress func(format string, args ...any)) error {
-	if err := remove(ctx, c, progress); err != nil {
-		return fmt.Errorf("cleaning up: %w. Finish with 'kubectl delete namespace -l %s=%s' and 'kubeletsim delete --group %s'", err, runLabel, c.ID, c.Group)
+// remove deletes the run's namespaces, nodes and volumes, and waits until they are gone.
+func (e *Existing) remove(ctx context.Context) error {
+	api := e.client.Typed()
+	_, err := deleteNamespaces(ctx, api, e.Params.RunID)
+	// The nodes go at once: one that has been stopped would never finish its pods.
+	exists, listErr := groupExists(ctx, api, e.Params.Group)
+	err = errors.Join(err, listErr)
+	if exists {
+		_, deleteErr := operate.Cluster{Client: e.client}.Delete(ctx, e.Params.Group)
+		err = errors.Join(err, deleteErr)
 	}
-	return nil
-}
-
-func remove(ctx context.Context, c *Cluster, progress func(format string, args ...any)) error {
-	client, err := apiclient.New(apiclient.Config{REST: c.REST})
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	api := client.Typed()
-	_, err = deleteNamespaces(ctx, api, c.ID)
-	// The nodes go at once: one that has been stopped would never finish its pods.
-	exists, listErr := groupExists(ctx, api, c.Group)
-	err = errors.Join(err, listErr)
-	if exists {
-		_, deleteErr := operate.Cluster{Client: client}.Delete(ctx, c.Group)
-		err = errors.Join(err, deleteErr)
-	}
+	return e.removeLoad(ctx)
+}
+
+// removeLoad deletes the run's namespaces and volumes, and waits until they are gone. Now and then it tells what is left.
+func (e *Existing) removeLoad(ctx context.Context) error {
+	const tellEvery = 10 * time.Second
 	var toldAt time.Time
-	for err == nil {
-		var namespaces, volumes int
-		namespaces, err = deleteNamespaces(ctx, api, c.ID)
-		if err == nil && c.Storage {
-			volumes, err = deleteVolumes(ctx, api, c.ID)
+	for {
+		volumes := 0
+		namespaces, err := deleteNamespaces(ctx, e.client.Typed(), e.Params.RunID)
+		if err == nil && e.Storage {
+			volumes, err = deleteVolumes(ctx, e.client.Typed(), e.Params.RunID)
 		}
 		if err != nil || namespaces+volumes == 0 {
-			break
+			return err
 		}
 		if time.Since(toldAt) > tellEvery {
-			progress("the nodes are gone; namespaces left: %d, volumes left: %d", namespaces, volumes)
+			e.Progress("namespaces left: %d, volumes left: %d", namespaces, volumes)
 			toldAt = time.Now()
 		}
-		err = sleep(ctx, time.Second)
+		err = cost.Sleep(ctx, time.Second)
+		if err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 // deleteNamespaces returns how many there were.
 func deleteNamespaces(ctx context.Context, client kubernetes.Interface, id string) (int, error) {
 	api := client.CoreV1().Namespaces()
-	list, err := api.List(ctx, metav1.ListOptions{LabelSelector: runLabel + "=" + id})
+	list, err := api.List(ctx, metav1.ListOptions{LabelSelector: testfile.RunLabel + "=" + id})
 	if err != nil {
 		return 0, err
 	}
@@ -85,7 +85,7 @@ func deleteVolumes(ctx context.Context, client kubernetes.Interface, id string) 
 		return 0, err
 	}
 	volumes := slices.DeleteFunc(list.Items, func(v v1.PersistentVolume) bool {
-		ours := v.Spec.ClaimRef != nil && strings.HasPrefix(v.Spec.ClaimRef.Namespace, id+"-")
+		ours := v.Spec.ClaimRef != nil && strings.HasPrefix(v.Spec.ClaimRef.Namespace+"-", id+"-")
 		return !ours || v.Spec.PersistentVolumeReclaimPolicy != v1.PersistentVolumeReclaimDelete
 	})
 	left := len(volumes)
@@ -119,6 +119,27 @@ func detach(ctx context.Context, client kubernetes.Interface, volumes []v1.Persi
 	})
 	if apierrors.IsForbidden(err) {
 		return nil // The controller manager gets to them in the end.
+	}
+	return err
+}
+
+// inParallel calls do for 0 to n-1.
+func inParallel(ctx context.Context, n int, do func(context.Context, int) error) error {
+	calls, going := errgroup.WithContext(ctx)
+	calls.SetLimit(16)
+	for i := 0; i < n && going.Err() == nil; i++ {
+		calls.Go(func() error { return do(going, i) })
+	}
+	err := calls.Wait()
+	if err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
 	}
 	return err
 }

@@ -19,7 +19,7 @@ const (
 	// fewestRounds is the number from which a spread says something.
 	fewestRounds = 3
 	// These are confidences, from that for a bound with a wide margin to that for a claim that no other witness supports.
-	even, likely, strict = 0.5, 0.8, 0.98
+	even, likely, strict = 0.5, 0.8, 0.99
 )
 
 // ratio is how many times as large one series of rounds is as another.

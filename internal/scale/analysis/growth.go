@@ -142,7 +142,7 @@ func wordGrowth(r *scalereport.Report, light, heavy scalereport.Step) string {
 		if r.Cores == 1 {
 			budget = "One core holds"
 		}
-		text += fmt.Sprintf(" %s about %s at %v disturbances a second, by a straight line through the steps.", budget, scalereport.Count(g.Holds), heavy.Cost.Rate)
+		text += fmt.Sprintf(" %s about %s at %v disturbances a second once it has started, by a straight line through the steps.", budget, scalereport.Count(g.Holds), heavy.Cost.Rate)
 	}
 	if light.Saturated || heavy.Saturated {
 		text += " The machine was saturated for some of these figures."

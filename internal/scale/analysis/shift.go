@@ -163,6 +163,11 @@ func (s shift) functions() []scalereport.FunctionChange {
 	if len(found) == 0 {
 		found = rising(self, false)
 	}
+	const mentionFrom = 0.03
+	if len(found) > 0 {
+		least := mentionFrom * s.score(self, found[0])
+		found = slices.DeleteFunc(found, func(at place) bool { return s.score(self, at) < least })
+	}
 	return s.describe(self, found[:min(len(found), mostFunctions)]...)
 }
 

@@ -66,6 +66,9 @@ func (o *Options) podSpec() v1.PodSpec {
 			PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: failures,
 		}
 	}
+	resources := o.resources()
+	// Without it the heap may double between two collections, and so pass the limit.
+	softLimit := v1.EnvVar{Name: "GOMEMLIMIT", Value: strconv.FormatInt(resources.Limits.Memory().Value()/4*3, 10)}
 	return v1.PodSpec{
 		ServiceAccountName: App,
 		EnableServiceLinks: new(false),
@@ -83,7 +86,8 @@ func (o *Options) podSpec() v1.PodSpec {
 			RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
 		},
 		Containers: []v1.Container{{
-			Name: App, Image: o.Image, Args: []string{"run", fmt.Sprint("--metrics-address=0.0.0.0:", metricsPort), "--config=" + configDir + "/" + configName}, Resources: o.resources(),
+			Name: App, Image: o.Image, Args: []string{"run", fmt.Sprint("--metrics-address=0.0.0.0:", metricsPort), "--config=" + configDir + "/" + configName}, Resources: resources,
+			Env:            []v1.EnvVar{softLimit},
 			Ports:          []v1.ContainerPort{{Name: "metrics", ContainerPort: metricsPort}},
 			LivenessProbe:  probe("/healthz", 10, 6),
 			ReadinessProbe: probe("/readyz", 2, 3),

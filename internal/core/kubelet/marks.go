@@ -110,6 +110,9 @@ func (n *Node) claimAnnotations() map[string]string {
 	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && addressIsOurs {
 		annotations[nodespec.SharedAddressAnnotation] = "true"
 	}
+	if node.FromKWOK && node.Made == "" {
+		annotations[nodespec.FromKWOKAnnotation] = "true"
+	}
 	if !node.Attachable {
 		annotations[nodespec.AttachAnnotation] = "true"
 	}

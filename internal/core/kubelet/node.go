@@ -162,7 +162,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	n.leaseOnly = n.leaseOnly && !n.claimed
 	n.marks.retryAt = 0
 	n.runtime.Allocatable = n.allocatable(node)
-	// Our first status may replace the only mark of KWOK.
+	// A running container must not change its purpose, whatever becomes of the Node's marks.
 	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK
 	n.readFaults()
 	n.readChaos()

@@ -84,7 +84,8 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 		Fault:       in.Annotations[fault.Annotation],
 		FaultSeen:   in.Annotations[fault.SeenAnnotation],
 	}
-	n.FromKWOK = kwok.IsDeclared(in) || n.Made == "" && kwok.LeftMarks(in)
+	noted := !n.Copied && in.Annotations[FromKWOKAnnotation] != ""
+	n.FromKWOK = kwok.IsDeclared(in) || n.Made == "" && (noted || kwok.LeftMarks(in))
 	n.PodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDR)
 	if !slices.Equal(podspec.Amounts(in.Status.Capacity), n.Allocatable) {
 		n.Capacity = in.Status.Capacity

@@ -44,6 +44,8 @@ type pod struct {
 	queueing  queueing
 	// scheduled is true if a scheduler chose the node, and false if the pod named it.
 	scheduled bool
+	// writtenPhase is the index in phases of the one that we last wrote. As a string it would take the pod past a size class of the heap.
+	writtenPhase int8
 }
 
 // existence is how far a pod's removal has come. It only moves forward.

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -36,9 +37,7 @@ type delivery struct {
 	api, sent, echo podstatus.Digest
 	// awaited is the version of our last write, until the watch shows it.
 	awaited uint64
-	// phase is the one that we last wrote.
-	phase v1.PodPhase
-	// ends is podstatus.CountEnds of that status.
+	// ends is podstatus.CountEnds of the status that we last wrote.
 	ends   uint32
 	queued bool
 	// unconfirmed is true if the server may lack the latest status: the request failed, or was withheld.
@@ -108,11 +107,14 @@ func (n *Node) reconcileStatuses() {
 	}
 }
 
+// phases holds those that a kubelet writes, after the lack of one.
+var phases = [...]v1.PodPhase{"", v1.PodPending, v1.PodRunning, v1.PodSucceeded, v1.PodFailed}
+
 func (p *pod) shownPhase() v1.PodPhase {
-	if p.delivery.phase == "" || podspec.Terminal(p.api.Phase) {
+	if p.writtenPhase <= 0 || podspec.Terminal(p.api.Phase) {
 		return p.api.Phase
 	}
-	return p.delivery.phase
+	return phases[p.writtenPhase]
 }
 
 // render returns the status to send. A terminal phase is withheld until the
@@ -197,7 +199,7 @@ func (n *Node) statusDone(p *pod, r request.Request, result request.Result) {
 	case !isStatus:
 		d.deleted = true
 	default:
-		d.phase = written.Status.Phase
+		p.writtenPhase = int8(slices.Index(phases[:], written.Status.Phase))
 		d.ends = podstatus.CountEnds(written.Status)
 		d.awaited = result.Version
 		if result.Version <= p.api.ResourceVersion {

@@ -224,7 +224,10 @@ func (h *holder) shedObjects() {
 
 func (h *holder) shedProcesses(now simtime.Time) (loss string) {
 	for _, c := range largest((*Pod)(h).instances, (*Container).processMemory) {
-		if !c.process.Doze(c) {
+		switch {
+		case c.process.ShedClients():
+			loss = "the exec sessions of a container are ended"
+		case !c.process.Doze(c):
 			c.process.GiveUp(now, c)
 			loss = "the commands that keep the most are no longer simulated, and run on as unknown programs"
 		}

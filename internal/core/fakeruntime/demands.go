@@ -197,12 +197,19 @@ func (d *onDemand) ServiceVariables(now simtime.Time) ([]string, bool) {
 	if !p.have(now, ref, d.StartedAt) {
 		return nil, false
 	}
-	var links *podspec.Links
-	if o := p.Object(ref); o != nil {
-		links = o.Links
-	}
 	// A Service that came later is not for this container.
-	return links.Variables(d.StartedAt), true
+	return p.links().Variables(d.StartedAt), true
+}
+
+func (d *onDemand) MayLackServices() bool { return d.pod.Template.MayLackServices(d.pod.links()) }
+
+// links returns nil if the Services were not read.
+func (p *Pod) links() *podspec.Links {
+	o := p.Object(p.Template.Ref(podspec.Services, podspec.APIService))
+	if o == nil {
+		return nil
+	}
+	return o.Links
 }
 
 func (d *onDemand) Reading() bool { return d.pod.reading() }

@@ -139,7 +139,7 @@ func TestVariablesFromAFile(t *testing.T) {
 	state := func(name string) v1.ContainerState { return s.pod(name).Status.ContainerStatuses[0].State }
 	s.Expect(state("found").Terminated).To(HaveField("ExitCode", int32(7)))
 	s.Expect(state("optional").Terminated).To(HaveField("ExitCode", int32(1)))
-	s.Expect(state("unknown-writer").Terminated).To(HaveField("ExitCode", int32(1)))
+	s.Expect(state("unknown-writer").Terminated).To(HaveField("ExitCode", int32(0)), "the variable is set, and its value is unknown")
 	s.Expect(state("no-key").Waiting).To(HaveField("Message", HavePrefix(`environment variable key "OTHER" not found in file "/var/lib/kubelet/pods/`)))
 	s.Expect(state("no-file").Waiting).To(Equal(&v1.ContainerStateWaiting{Reason: "CreateContainerConfigError", Message: "couldn't parse env file"}))
 }

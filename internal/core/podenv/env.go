@@ -77,6 +77,11 @@ func (s *Scope) Env(c *podspec.Container) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if s.Template.MayLackServices(services.Links) {
+			for _, name := range podspec.ServiceReferences(c.Container) {
+				env[name] = shell.UnknownValue
+			}
+		}
 		for _, pair := range services.Links.Variables(simtime.Never) {
 			name, value, _ := strings.Cut(pair, "=")
 			env[name] = value

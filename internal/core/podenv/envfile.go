@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
 
 // EmptyDirs shows what a pod's containers have written to its emptyDir volumes.
@@ -34,8 +35,10 @@ func (s *Scope) fileKey(container int, ref *v1.FileKeySelector) (string, bool, e
 	switch {
 	case value != "":
 		return value, true, nil
-	case s.EmptyDirs.Uncertain(ref.VolumeName, container), err == nil && isSet(ref.Optional):
+	case err == nil && isSet(ref.Optional):
 		return "", false, nil
+	case s.EmptyDirs.Uncertain(ref.VolumeName, container):
+		return shell.UnknownValue, true, nil
 	case err != nil:
 		return "", false, err
 	}

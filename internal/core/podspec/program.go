@@ -88,7 +88,7 @@ func (c *Container) expandsCommand() bool {
 		if !strings.Contains(word, "$(") {
 			continue
 		}
-		if len(c.EnvFrom) > 0 || refersToService(word, nil) {
+		if len(c.EnvFrom) > 0 || len(servicesIn(word, nil)) > 0 {
 			return true
 		}
 		if names == nil {

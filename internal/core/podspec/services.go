@@ -23,6 +23,8 @@ type Links struct {
 	// variables has NAME=value pairs, those of the oldest Service first.
 	variables []string
 	created   []simtime.Time
+	// Partial is set if the namespace has more Services than were read.
+	Partial bool
 }
 
 // assumedLinks stands in for Services that were not read. The address is that of kubeadm and of the local cluster.
@@ -85,26 +87,41 @@ func (l *Links) Variables(at simtime.Time) []string {
 	return l.variables[:min(n, maxLinks)]
 }
 
-// refersToService reports whether a word has a $(NAME) that only a Service could define.
-func refersToService(word string, defined []v1.EnvVar) (refers bool) {
+// MayLackServices reports whether a real kubelet may give the pod more variables than l has. l is nil if the Services were not read.
+func (t *Template) MayLackServices(l *Links) bool {
+	if l == nil {
+		return t.Spec.EnableServiceLinks == nil || *t.Spec.EnableServiceLinks
+	}
+	return l.Partial || len(l.variables) > maxLinks
+}
+
+// servicesIn returns each NAME of a $(NAME) in the word that only a Service could define.
+func servicesIn(word string, defined []v1.EnvVar) (names []string) {
 	if !strings.Contains(word, "$(") {
-		return false
+		return nil
 	}
 	expansion.Expand(word, func(name string) string {
-		refers = refers || shell.IsServiceVariable(name) && !slices.ContainsFunc(defined, func(e v1.EnvVar) bool { return e.Name == name })
+		if shell.IsServiceVariable(name) && !slices.ContainsFunc(defined, func(e v1.EnvVar) bool { return e.Name == name }) {
+			names = append(names, name)
+		}
 		return ""
 	})
-	return refers
+	return names
+}
+
+// ServiceReferences is servicesIn for all of a container's spec.
+func ServiceReferences(c *v1.Container) (names []string) {
+	for i, e := range c.Env {
+		names = append(names, servicesIn(e.Value, c.Env[:i])...)
+	}
+	for _, word := range slices.Concat(c.Command, c.Args) {
+		names = append(names, servicesIn(word, c.Env)...)
+	}
+	for _, m := range c.VolumeMounts {
+		names = append(names, servicesIn(m.SubPathExpr, c.Env)...)
+	}
+	return names
 }
 
 // namesService reports whether the kubelet needs the Services to start a container.
-func namesService(c *v1.Container) bool {
-	for i, e := range c.Env {
-		if refersToService(e.Value, c.Env[:i]) {
-			return true
-		}
-	}
-	refers := func(word string) bool { return refersToService(word, c.Env) }
-	return slices.ContainsFunc(c.Command, refers) || slices.ContainsFunc(c.Args, refers) ||
-		slices.ContainsFunc(c.VolumeMounts, func(m v1.VolumeMount) bool { return refers(m.SubPathExpr) })
-}
+func namesService(c *v1.Container) bool { return len(ServiceReferences(c)) > 0 }

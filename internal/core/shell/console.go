@@ -94,7 +94,7 @@ func (c *console) show(text string, stderr bool) *pipe {
 	}
 	out := &c.out[truth(stderr)]
 	if len(out.data)+len(text) > maxMemory {
-		panic(outOfMemory{})
+		panic(beyondLimits{})
 	}
 	out.data = append(out.data, text...)
 	return out

@@ -116,8 +116,8 @@ func (c *Container) DiskUsage() int64 {
 // Exec starts a probe or a hook in the container, and runs it until it first blocks.
 func (c *Container) Exec(now simtime.Time, p *Program) *Exec {
 	e := &Exec{container: c}
-	if m := c.admit(now, e); m != nil {
-		j := &job{exec: e, program: p, steady: true}
+	j := &job{exec: e, program: p, steady: true}
+	if m := c.admit(now, j); m != nil {
 		m.launch(j, &file{kind: nullFile}, &file{kind: execFile, sink: &j.stdout}, &file{kind: execFile, sink: &j.stderr})
 		c.sandbox.Advance(now)
 		j.steady = false // if it has not ended yet, it takes time
@@ -125,15 +125,18 @@ func (c *Container) Exec(now simtime.Time, p *Program) *Exec {
 	return e
 }
 
-// admit returns the machine in which e can start, or else ends e.
-func (c *Container) admit(now simtime.Time, e *Exec) *machine {
+// admit returns the machine in which j can start, or else ends its exec.
+func (c *Container) admit(now simtime.Time, j *job) *machine {
+	e := j.exec
 	switch m := c.enter(now); {
 	case m == nil:
 		e.finish(ExecResult{Code: 128, StartError: "container is in CONTAINER_EXITED state"})
-	case len(m.procs) >= maxProcesses:
+	case !m.isFull(j.account()):
+		return m
+	case j.client:
 		e.finish(ExecResult{Code: 128, StartError: "fork/exec: resource temporarily unavailable"})
 	default:
-		return m
+		e.finish(ExecResult{}) // A probe that we cannot judge passes.
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package shell
 import (
 	"maps"
 	"math/bits"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -18,6 +19,8 @@ type shell struct {
 	jobs    []*proc
 	locals  *[]func() // what the running function restores
 	started simtime.Time
+	// nestedAt is when depth last rose from 0.
+	nestedAt simtime.Time
 	// pid is $$, and lastJob is $!.
 	pid, lastJob int
 	// leaving is how the commands are being unwound, and levels through how many loops.
@@ -113,10 +116,19 @@ func (p *proc) runTraps(k func()) {
 	p.runTrap(p.sh.traps[sig], func() { p.runTraps(k) })
 }
 
-// nest counts a level of recursion until k. At the limit the shell crashes, as ash does.
+// nest counts a level of recursion until k. At the limit the shell crashes, as ash does at a far higher one.
 func (p *proc) nest(memory int, k func()) (func(), bool) {
+	// A script that retries by calling itself after a sleep is a long way from ash's limit.
+	const headlong = 10 * time.Second
 	sh := p.sh
-	if sh.depth++; sh.depth > maxDepth {
+	sh.depth++
+	if sh.depth == 1 {
+		sh.nestedAt = p.m.now
+	}
+	if sh.depth > maxDepth {
+		if p.m.now.Sub(sh.nestedAt) > headlong {
+			panic(beyondLimits{})
+		}
 		p.kill(sigSEGV)
 		return nil, false
 	}

@@ -75,7 +75,7 @@ func (x *expander) attempt(f, k func(*expander), held int) {
 		if child.duty != offDuty {
 			child.duty = inSubstitution
 		}
-		r, w := x.m.newPipe()
+		r, w := x.newPipe()
 		child.fds.set(1, w)
 		// The read end is kept with the saved descriptors, so that it closes if the shell dies.
 		x.saved = append(x.saved, fdTable{})
@@ -193,6 +193,12 @@ func (x *expander) appendParts(out []piece, parts []syntax.WordPart, ctx quoting
 				x.blocked = part
 			}
 			out = x.appendValue(out, value, ctx)
+		case *syntax.ProcSubst:
+			// The commands of <(...) are not run, and may be the work.
+			if part.Op == syntax.CmdIn && x.onDuty() && x.foresee(&sequel{kind: restOfList, stmts: part.Stmts, sh: x.sh}, success).works {
+				x.m.owesWork = true
+			}
+			out = x.appendValue(out, unknownText, ctx)
 		case *syntax.ArithmExp:
 			value, ok := x.memo[part]
 			if !ok {

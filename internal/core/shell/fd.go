@@ -36,13 +36,14 @@ type file struct {
 
 type pipe struct {
 	m                *machine
+	account          account
 	data             []byte
 	readers, writers int // descriptors
 }
 
-func (m *machine) newPipe() (r, w *file) {
-	p := &pipe{m: m}
-	return &file{kind: pipeReader, pipe: p}, &file{kind: pipeWriter, pipe: p}
+func (p *proc) newPipe() (r, w *file) {
+	shared := &pipe{m: p.m, account: p.job.account()}
+	return &file{kind: pipeReader, pipe: shared}, &file{kind: pipeWriter, pipe: shared}
 }
 
 // textFile returns a file from which text can be read.
@@ -156,7 +157,7 @@ func (f *file) skip(n int) {
 	case openStdin:
 		f.console.skip(n)
 	case pipeReader:
-		f.pipe.m.allocate(-n)
+		f.pipe.m.allocate(f.pipe.account, -n)
 		if f.pipe.data = f.pipe.data[n:]; len(f.pipe.data) == 0 {
 			f.pipe.data = nil
 		}
@@ -242,7 +243,7 @@ func (p *proc) writeTo(f *file, text string) {
 		if len(f.pipe.data) >= pipeCapacity {
 			p.full = f.pipe
 		}
-		m.allocate(len(text))
+		m.allocate(f.pipe.account, len(text))
 	case regularFile:
 		if f.writable {
 			if f.appendTo {

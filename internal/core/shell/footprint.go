@@ -38,7 +38,7 @@ func (c *Container) Memory() int {
 		memory += m.console.memory()
 	}
 	// The machine and its first process are part of what any container costs, and cannot be freed.
-	return memory + procMemory*(len(m.procs)-1) + max(m.memory, variables)
+	return memory + procMemory*(len(m.procs)-1) + max(m.memory[ofCommand]+m.memory[ofProbes]+m.memory[ofClients], variables)
 }
 
 func (e *Environment) weigh() int {

@@ -201,6 +201,9 @@ func (m *machine) isOwned(pl place) bool {
 		scratch = false
 	}
 	for c := m.container.sandbox.first; c != nil; c = c.next {
+		if c.machine != nil && c.machine.lostScript {
+			continue
+		}
 		if c == m.container || pl.mount != nil {
 			if how := c.program.makes[pl.abs]; how == byTouch || how == byRedirection && scratch {
 				return true

@@ -70,7 +70,7 @@ func (x *expander) braces(w *syntax.Word) []*syntax.Word {
 	var words []*syntax.Word
 	for word, err := range expand.BracesSeq(nil, &split) {
 		if err != nil {
-			panic(outOfMemory{})
+			panic(beyondLimits{})
 		}
 		x.m.charge(500)
 		words = append(words, word)

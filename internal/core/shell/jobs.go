@@ -71,6 +71,11 @@ func runWait(c *call) {
 	if len(c.args) > 0 {
 		jobs = nil
 		for _, arg := range c.args[:min(len(c.args), 2*maxProcesses)] {
+			if isUnknown(arg) {
+				// It may name any of the jobs, as an element of an array does.
+				jobs = sh.jobs
+				break
+			}
 			if last = sh.jobOf(arg); last != nil {
 				jobs = append(jobs, last)
 			}

@@ -18,6 +18,8 @@ type Kubelet interface {
 	Deferred(now simtime.Time, mount int32, path string) ([]byte, bool)
 	// ServiceVariables returns NAME=value pairs, which lie under Environment.Env.
 	ServiceVariables(now simtime.Time) ([]string, bool)
+	// MayLackServices reports whether a real kubelet may have given more of them.
+	MayLackServices() bool
 	// Reading reports whether an answer is outstanding.
 	Reading() bool
 	// NetworkFile returns HostsFile or ResolverFile.
@@ -68,6 +70,11 @@ func (p *proc) serviceVariables() (pairs []string, ready bool) {
 	pairs, ready = p.m.env.Kubelet.ServiceVariables(p.m.now)
 	p.m.charge(10 * len(pairs))
 	return pairs, ready
+}
+
+func (m *machine) mayLackServices() bool {
+	kubelet := m.environment().Kubelet
+	return kubelet != nil && kubelet.MayLackServices()
 }
 
 // lacks reports whether the value of a variable has to be waited for.

@@ -18,9 +18,12 @@ const (
 
 	firstPause = 8 * time.Millisecond
 	maxPause   = 16 * time.Second
+	// briskPause is the longest pause in the first maxBriskSlices of a calculation. It keeps that within a pod's budget.
+	briskPause     = 400 * time.Millisecond
+	maxBriskSlices = 250
 )
 
-// The limits that docs/commands.md states.
+// The limits that docs/commands.md states. Each account has its own maxMemory and maxProcesses.
 const (
 	maxMemory      = 4 << 20
 	maxValue       = 1 << 20
@@ -43,6 +46,8 @@ const (
 
 // Steps are abandoned by panicking with one of these. machine.guard recovers.
 type (
+	// beyondLimits ends the simulation of the running process, which goes on as an unknown program.
+	beyondLimits struct{}
 	// outOfMemory ends the container as OOMKilled.
 	outOfMemory struct{}
 	// notRepeatable ends a rehearsal that looked at its surroundings.
@@ -54,7 +59,7 @@ type (
 // checkSize refuses a single value that is too large.
 func checkSize(n int) {
 	if n > maxValue {
-		panic(outOfMemory{})
+		panic(beyondLimits{})
 	}
 }
 

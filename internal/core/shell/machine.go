@@ -24,8 +24,10 @@ type machine struct {
 	stdout, stderr file
 	lastPID        int
 	draws          uint64
-	memory         int
+	memory         [accounts]int
 	work           int // of the current step
+	// running is the process whose step is under way, or nil.
+	running *proc
 	// foreign is set once an unknown program has run: it may have written anywhere.
 	foreign   bool
 	replaying bool
@@ -42,6 +44,10 @@ type machine struct {
 	assumesHistory bool
 	// evaluatedUnknown is set once a shell has run commands whose text is unknown, and which may have set any variable.
 	evaluatedUnknown bool
+	// gaveUp is set once a process of the command has met a limit.
+	gaveUp bool
+	// lostScript is set once a part of the script that a real node would run is not going to run here.
+	lostScript bool
 	// stopping is set once process 1 has taken a signal that asks it to stop.
 	stopping bool
 	// askedPurpose is set once a reading has depended on whether the container is meant to keep running.
@@ -61,6 +67,8 @@ type job struct {
 	ranAt       simtime.Time
 	parkedUntil simtime.Time
 	pause       time.Duration
+	// briskSlices counts the slices after which the pause was kept to briskPause.
+	briskSlices uint8
 
 	// client is set for the command of a Session.
 	client bool
@@ -140,6 +148,7 @@ func (m *machine) runNext(now simtime.Time) (work int) {
 	j.rest(m.now)
 	before := j.spent
 	m.guard(func() {
+		m.running = p
 		for !p.dead && p.wake <= m.now && j.spent < sliceWork {
 			k := p.next
 			p.next, p.until, m.work = nil, nil, stepWork
@@ -169,7 +178,12 @@ func (j *job) rest(now simtime.Time) {
 // longer each time. Its sleeping processes still wake on time.
 func (m *machine) park(j *job) {
 	m.observe(j)
-	j.pause = min(max(2*j.pause, firstPause), maxPause)
+	longest := maxPause
+	if j.briskSlices < maxBriskSlices && m.isCalculating(j) {
+		j.briskSlices++
+		longest = briskPause
+	}
+	j.pause = min(max(2*j.pause, firstPause), longest)
 	j.parkedUntil = max(j.parkedUntil, m.now).Add(j.pause * time.Duration(j.spent/sliceWork))
 	j.spent = 0
 	m.poll(m.now)
@@ -187,6 +201,25 @@ func (m *machine) park(j *job) {
 	}
 }
 
+// isCalculating reports whether the job is a command that is meant to end, and that only its own work keeps from it.
+func (m *machine) isCalculating(j *job) bool {
+	if j.exec != nil || m.container.unknownRunTime == simtime.Forever {
+		return false
+	}
+	busy := false
+	for _, p := range m.procs {
+		if p.job != j {
+			continue
+		}
+		sleeps := p.wake > m.now && p.wake != simtime.Never
+		if sleeps || p.endlessLoop() != nil {
+			return false
+		}
+		busy = busy || p.wake <= m.now && p.sh != nil
+	}
+	return busy
+}
+
 // unpark lets a busy job answer a signal from outside at once.
 func (m *machine) unpark(j *job) {
 	j.spent, j.pause, j.parkedUntil = 0, 0, 0
@@ -199,12 +232,18 @@ func (m *machine) unpark(j *job) {
 
 // guard runs f. If f panics, only this container ends.
 func (m *machine) guard(f func()) {
-	work := m.work
-	m.work = 0
+	outerWork, outer := m.work, m.running
+	m.work, m.running = 0, nil
 	defer func() {
-		m.work = work
+		p, work := m.running, m.work
+		m.work, m.running = outerWork, outer
 		switch r := recover().(type) {
 		case nil:
+		case beyondLimits:
+			if p != nil {
+				p.job.spent += work
+				m.guard(p.giveUp)
+			}
 		case outOfMemory:
 			m.container.oomKilled = !m.container.exited
 			m.end(128 + int(SIGKILL))
@@ -251,14 +290,15 @@ func (m *machine) end(code int) {
 // charge counts work, preferably before it is done.
 func (m *machine) charge(work int) {
 	if work > maxStepWork-m.work {
-		panic(outOfMemory{})
+		panic(beyondLimits{})
 	}
 	m.work += work
 }
 
-func (m *machine) allocate(n int) {
-	if m.memory += n; n > 0 && m.memory > maxMemory {
-		panic(outOfMemory{})
+func (m *machine) allocate(a account, n int) {
+	m.memory[a] += n
+	if n > 0 && m.memory[a] > maxMemory {
+		panic(beyondLimits{})
 	}
 }
 

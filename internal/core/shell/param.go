@@ -109,7 +109,7 @@ func (x *expander) appendParam(out []piece, e *syntax.ParamExp, ctx quoting) []p
 	}
 	value, set := x.parameter(name)
 	// In a loop an unset variable is more likely a flag that the script has yet to set.
-	if !set && (e.Exp == nil || e.Exp.Word == nil) && x.sh.loops == 0 && x.mayBeSet(name) {
+	if !set && !x.waiting && (e.Exp == nil || e.Exp.Word == nil) && x.sh.loops == 0 && x.mayBeSet(name) {
 		x.unsetHere = true
 	}
 	if e.Exp != nil {

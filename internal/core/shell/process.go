@@ -78,7 +78,7 @@ func (p *proc) hang() { p.block(simtime.Never, nil, nil) }
 func (p *proc) hold(n int) {
 	if !p.dead {
 		p.held += n
-		p.m.allocate(n)
+		p.m.allocate(p.job.account(), n)
 	}
 }
 
@@ -91,15 +91,13 @@ func (p *proc) holding(n int, k func()) func() {
 	}
 }
 
-// fork returns a child that the caller must give a continuation. At the limit
-// it ends p, as ash does, and returns nil.
+// fork returns a child that the caller must give a continuation. It returns nil if p is dead.
 func (p *proc) fork() *proc {
-	if len(p.m.procs) >= maxProcesses {
-		p.complain("can't fork: Resource temporarily unavailable")
-		p.die(2)
-	}
 	if p.dead {
 		return nil
+	}
+	if p.m.isFull(p.job.account()) {
+		panic(beyondLimits{})
 	}
 	p.m.charge(forkWork)
 	c := p.m.spawn(p.job)

@@ -78,11 +78,17 @@ func (p *proc) settle(s sequel, condition []*syntax.Stmt, k func()) func() {
 		p.narrate("the condition `%s` is taken to be %v", sourceOf(condition[len(condition)-1]), holds)
 	}
 	if s.kind == afterLoopTest {
+		// The loop may be one that waits for a program in the background, which then has to do its work first.
+		if p.onDuty() && !p.m.isServing() && slices.ContainsFunc(p.m.procs, worksInBackground) {
+			p.m.owesWork = true
+		}
 		p.noteGuess(taken)
 		return k
 	}
 	return p.underGuess(s.clause, taken, k)
 }
+
+func worksInBackground(p *proc) bool { return p.unknown && !p.isServer && p.duty == inBackground }
 
 // prefers reports whether another reading is healthier than the usual one.
 func (p *proc) prefers(other, usual outlook) bool {
@@ -196,10 +202,17 @@ func (p *proc) isGuess(name string) bool {
 // mayBeSet reports whether a variable that is unset here may be set on a real node: by the image,
 // by an object that was not read, or by commands whose text is unknown.
 func (p *proc) mayBeSet(name string) bool {
-	if _, own := p.vars.own[name]; own || p.vars.cleared || !syntax.ValidName(name) || IsServiceVariable(name) {
+	if _, own := p.vars.own[name]; own || p.vars.cleared || !syntax.ValidName(name) {
 		return false
 	}
 	m := p.m
+	if IsServiceVariable(name) && m.mayLackServices() {
+		return true
+	}
+	// A name such as DB_PORT may be anybody's, but these are only a Service's.
+	if IsServiceVariable(name) && (strings.Contains(name, "_SERVICE_") || strings.Contains(name, "_PORT_")) {
+		return m.environment().MoreVariables
+	}
 	return m.evaluatedUnknown || name == strings.ToUpper(name) && (m.container.program.hasOwnSettings || m.environment().MoreVariables)
 }
 

@@ -139,11 +139,14 @@ func (c *Container) Holds(port int32) bool { return c.sandbox.holder(port) == c 
 
 func (s *Sandbox) inUse(port int32) bool { return s.holder(port) != nil }
 
+var unknownReply = Reply{Status: 200, Body: unknownText, Until: simtime.Never}
+
 func (s *Sandbox) dial(now simtime.Time, r Request) Reply {
 	reply := Reply{Refused: true, Until: simtime.Never}
 	if c := s.holder(r.Port); c != nil {
 		m := c.awake()
 		m.now = max(m.now, now)
+		reply = unknownReply // It stands if the answer is beyond the limits.
 		m.guard(func() {
 			reply = m.listener(r.Port).answer(r)
 			s.Charge(m.work)
@@ -152,7 +155,7 @@ func (s *Sandbox) dial(now simtime.Time, r Request) Reply {
 	}
 	for c := s.first; c != nil; c = c.next {
 		if c.listensAnywhere() {
-			return Reply{Status: 200, Body: unknownText, Until: simtime.Never}
+			return unknownReply
 		}
 	}
 	return reply

@@ -20,7 +20,7 @@ type Session struct {
 func (c *Container) Open(now simtime.Time, p *Program, o SessionOptions) *Session {
 	j := &job{exec: &Exec{container: c}, program: p, client: true}
 	s := &Session{container: c, console: &console{job: j}}
-	if m := c.admit(now, j.exec); m != nil {
+	if m := c.admit(now, j); m != nil {
 		var stdin *file
 		s.console, stdin = m.newConsole(j, o.Stdin, o.TTY)
 		meter := c.sandbox.metered()

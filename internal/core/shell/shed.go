@@ -87,19 +87,45 @@ func (s *Sandbox) ShedSession() {
 		return
 	}
 	c := slices.MaxFunc(s.meter.sessions, func(a, b *console) int { return cmp.Compare(a.memory(), b.memory()) })
+	s.endSession(c, overBudget)
+}
+
+// ShedClients ends the container's sessions if they keep at least as much as its command. It reports whether there were any.
+func (c *Container) ShedClients() bool {
+	m := c.machine
+	if m == nil || m.memory[ofClients] < m.memory[ofCommand] {
+		return false
+	}
+	ended := false
+	for _, session := range slices.Clone(c.sandbox.metered().sessions) {
+		if session.m == m {
+			c.sandbox.endSession(session, overBudget)
+			ended = true
+		}
+	}
+	return ended
+}
+
+// The reasons for which a command is no longer simulated.
+const (
+	overBudget = "its pod is over the memory budget"
+	overLimits = "it is beyond the limits of the simulated shell"
+)
+
+func (s *Sandbox) endSession(c *console, why string) {
 	if m := c.m; m != nil {
 		m.guard(func() { m.killJob(c.job) })
 	}
-	s.cutOff(c)
+	s.cutOff(c, why)
 }
 
 // cutOff ends a session whose processes are gone, and tells its client why.
-func (s *Sandbox) cutOff(c *console) {
+func (s *Sandbox) cutOff(c *console, why string) {
 	s.dropSession(c)
 	c.job.leader = nil
 	c.job.exec.finish(ExecResult{Code: 128 + int32(SIGKILL)})
 	c.m, c.in, c.out, c.hungUp = nil, pipe{}, [2]pipe{}, true
-	c.out[truth(!c.tty)].data = []byte("kubeletsim: this session was ended, because its pod is over the memory budget\n")
+	c.out[truth(!c.tty)].data = []byte("kubeletsim: this session was ended, because " + why + "\n")
 }
 
 func (m *machine) killJob(j *job) {
@@ -128,7 +154,7 @@ func (c *Container) GiveUp(now simtime.Time, host Host) {
 		log = *own
 	}
 	if len(c.program.argv) > 0 {
-		log.write(now, "kubeletsim: this command is no longer simulated, because its pod is over the memory budget\n", true)
+		log.write(now, "kubeletsim: this command is no longer simulated, because "+overBudget+"\n", true)
 	}
 	c.dropMachine(host)
 	if c.unknownRunTime != simtime.Forever {
@@ -155,7 +181,7 @@ func (c *Container) dropMachine(host Host) {
 	}
 	for _, session := range slices.Clone(s.metered().sessions) {
 		if session.m == m {
-			s.cutOff(session)
+			s.cutOff(session, overBudget)
 		}
 	}
 }

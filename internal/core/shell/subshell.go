@@ -77,7 +77,7 @@ func (p *proc) pipeline(c *syntax.BinaryCmd, pos position, k func()) {
 		}
 		if i > 0 {
 			var output *file
-			input, output = p.m.newPipe()
+			input, output = p.newPipe()
 			if child.fds.set(1, output); s.stderr {
 				child.fds.set(2, output)
 			}

@@ -60,6 +60,11 @@ func runUsleep(c *call) {
 
 // runOneShot stands for a busybox program that we do not simulate, but know to end.
 func runOneShot(c *call) {
+	// These read all of their input, and are the usual way to keep a CPU busy.
+	if (strings.HasSuffix(c.command, "sum") || c.command == "gzip" || c.command == "bzip2") && c.feed() == endlessFeed {
+		runUnknown(c)
+		return
+	}
 	if writers[c.command] {
 		c.forgetFiles()
 	}
@@ -197,7 +202,7 @@ func runEnv(c *call) {
 func (c *call) printEnviron(each func(pair string)) {
 	c.withVariables(nil, func() {
 		services, _ := c.serviceVariables()
-		c.guessed = c.guessed || c.m.container.program.hasOwnSettings || c.m.environment().MoreVariables
+		c.guessed = c.guessed || c.m.container.program.hasOwnSettings || c.m.environment().MoreVariables || c.m.mayLackServices()
 		c.each(c.environ(services), each)
 	})
 }

@@ -92,6 +92,8 @@ func (p *proc) isWork(kind serverKind) bool {
 		p.m.failsAfterWork = p.m.failsAfterWork || next.end == fails
 		return false
 	}
+	// The program stands for all rounds of its loop, which may keep a heartbeat in a file.
+	p.m.lostScript = p.m.lostScript || serving && next.end == spins
 	if next.exits {
 		// It may be a guard that has to fail, as in "is-running && exit 1; server".
 		otherwise := p.foresee(p.sequel, failure)
@@ -180,7 +182,7 @@ func (p *proc) narrateProgram(reading string) {
 // mayLast reports whether a tool may keep running with these arguments, which it does not have to understand.
 func mayLast(tool string, args []string) bool {
 	switch path.Base(tool) {
-	case "dumb-init", "env", "httpd", "nice", "stdbuf", "timeout", "tini":
+	case "dumb-init", "env", "httpd", "nice", "stdbuf", "timeout", "tini", "xargs":
 		return true
 	case "tail":
 		return hasOption(args, "fF", "follow")

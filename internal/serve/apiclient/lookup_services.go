@@ -18,11 +18,13 @@ type apiServiceKey struct{}
 // readServices reads those that a pod has variables for.
 func (o *Objects) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.Object, error) {
 	var services []*v1.Service
+	partial := false
 	if links := pod.Template.Spec.EnableServiceLinks; links == nil || *links {
 		list, err := o.api.CoreV1().Services(pod.Namespace).List(ctx, metav1.ListOptions{Limit: mostServices})
 		if err != nil {
 			return nil, err
 		}
+		partial = list.Continue != ""
 		for i := range list.Items {
 			services = append(services, &list.Items[i])
 		}
@@ -40,7 +42,15 @@ func (o *Objects) readServices(ctx context.Context, pod *podspec.Pod) (*podspec.
 	for i, s := range services {
 		parts[i] = s
 	}
-	return o.combined(parts, func() *podspec.Object { return podspec.ServicesObject(services) }), nil
+	if partial {
+		// The same Services may have been all that there were at an earlier read.
+		parts = append(parts, &metav1.ObjectMeta{UID: "more"})
+	}
+	return o.combined(parts, func() *podspec.Object {
+		object := podspec.ServicesObject(services)
+		object.Links.Partial = partial
+		return object
+	}), nil
 }
 
 // apiService returns one with no address if there is none.

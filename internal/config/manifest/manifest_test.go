@@ -107,6 +107,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestTheLastOfARepeatedKeyCounts(t *testing.T) {
+	for _, text := range []string{
+		podHead + podSpec + "\nmetadata: {name: b}",
+		strings.Replace(jsonPod, `"name": "a"`, `"name": "a", "name": "b"`, 1),
+	} {
+		f, err := read(t, text)
+		if err != nil || len(f.Workloads) != 1 || f.Workloads[0].Name != "b" {
+			t.Errorf("%q: got %+v, %v", text, f, err)
+		}
+	}
+}
+
 func TestNotes(t *testing.T) {
 	for text, want := range map[string]string{
 		"apiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations: {kubeletsim.dev/run-time: 1s}\nspec: {template: {" + podSpec + "}}": `f:1: Job "": its pods do not get`,
@@ -140,9 +152,7 @@ func TestErrors(t *testing.T) {
 		{"{apiVersion: v1, kind: Secret, data: {a: '!'}}", `f:1: Secret "": data[a]: found text; write it in base64`},
 		{"apiVersion: v1\nkind: PodList\nitems: [{" + podSpec + "}, {}]", `f:1: item 2: Pod "": it has no containers`},
 		{"apiVersion: v1\nkind: List\nitems:\n  kind: Pod", "f:1: items: not a list"},
-		{"#\n---\n" + podHead + podSpec + "\nkind: Pod", `f:7: the key "kind" appears twice`},
-		{`{"kind": "Pod", "kind": "Pod"}`, `f:1: duplicate field "kind"`},
-		{strings.ReplaceAll(podHead+"---\n"+podHead, "\n", "\r"), "f:1: more follows this object"},
+		{strings.ReplaceAll(podHead+"---\n"+podHead, "\n", "\r"), "f:1: lines end with only CR"},
 		{"#\n---\n" + podHead + "a: b: c", "f:6: not valid YAML or JSON: mapping values"},
 		{"a\x00:\x00", "f:1: not valid YAML or JSON: control characters are not allowed; save the file as UTF-8"},
 		{podHead + "spec:\n\ta: b", "f:5: not valid YAML or JSON: found character that cannot start any token; indent with spaces"},

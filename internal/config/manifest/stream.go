@@ -7,20 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
-	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	strictjson "sigs.k8s.io/json"
-
-	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
 // Each calls visit with each object of a YAML or JSON file, in order, and with
@@ -44,17 +40,10 @@ func each(path string, mostBytes int64, visit func(Object) error) error {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("cannot open %q: %w", path, withoutPath(err))
+		return fmt.Errorf("cannot open %q: %w", path, errors.Unwrap(err))
 	}
 	defer func() { _ = file.Close() }()
 	return stream{path, mostBytes, visit}.read(file)
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // stream reads one file.
@@ -80,7 +69,10 @@ func (s stream) read(file io.Reader) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return s.at(line).Errorf("cannot read this document: %v", withoutPath(err))
+			return s.at(line).Errorf("cannot read this document: %v", err)
+		case bytes.Contains(document, []byte("\r---")):
+			// The reader does not split there, and the decoder would drop all that follows.
+			return s.at(line).Errorf("lines end with only CR; save the file with LF or CRLF")
 		}
 		if err := s.readDocument(document, line); err != nil {
 			return err
@@ -92,10 +84,13 @@ func (s stream) read(file io.Reader) error {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
+// preamble is what may stand before an object's first line.
+var preamble = regexp.MustCompile(`^(?:\s|#.*|---)*`)
+
 // readDocument reads one YAML document, or any number of JSON objects.
-func (s stream) readDocument(rest []byte, line int) error {
+func (s stream) readDocument(rest []byte, first int) error {
 	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(rest), 4096)
-	for first := line; ; {
+	for line := first; ; {
 		var value json.RawMessage
 		err := decoder.Decode(&value)
 		if errors.Is(err, io.EOF) {
@@ -104,16 +99,14 @@ func (s stream) readDocument(rest []byte, line int) error {
 		if err != nil {
 			return s.syntaxError(err, first)
 		}
-		text := bytes.TrimLeft(rest, " \t\r\n")
-		if len(value) == 0 || !bytes.HasPrefix(text, value) {
-			return s.readYAML(rest, value, line)
-		}
-		line += countLines(rest[:len(rest)-len(text)])
+		skipped := preamble.Find(rest)
+		line += countLines(skipped)
 		if err := s.readValue(value, s.at(line)); err != nil {
 			return err
 		}
+		// Only JSON can have another object after this one, and the decoder returns JSON as it was written.
 		line += countLines(value)
-		rest = text[len(value):]
+		rest = bytes.TrimPrefix(rest[len(skipped):], value)
 	}
 }
 
@@ -137,55 +130,13 @@ func (s stream) syntaxError(err error, line int) error {
 	return s.at(line).Errorf("not valid YAML or JSON: %s", cause)
 }
 
-// readYAML takes a document and the JSON that kubectl makes of it. It refuses what that conversion drops without a word.
-func (s stream) readYAML(document, converted []byte, line int) error {
-	decoder := yamlnode.NewDecoder(bytes.NewReader(document))
-	var root, second yamlnode.Node
-	if decoder.Decode(&root) != nil {
-		// There are only comments, or else the parsers differ, and then kubectl's counts.
-		return s.readValue(converted, s.at(line))
-	}
-	if key := repeatedKey(&root); key != nil {
-		return s.at(line+key.Line-1).Errorf("the key %s appears twice; remove one, or put a line of --- between two objects", usertext.Quote(key.Value))
-	}
-	start := s.at(line + root.Content[0].Line - 1)
-	if !errors.Is(decoder.Decode(&second), io.EOF) {
-		return start.Errorf("more follows this object in the same document; put a line of --- between objects, and end lines with LF or CRLF")
-	}
-	return s.readValue(converted, start)
-}
-
-// repeatedKey returns the first key that its mapping already has. Apimachinery's strict
-// YAML would also refuse a key that overrides a merged one, which kubectl takes.
-func repeatedKey(node *yamlnode.Node) *yamlnode.Node {
-	seen := map[string]bool{}
-	for i, child := range node.Content {
-		if node.Kind == yamlnode.MappingNode && i%2 == 0 && child.Tag != "!!merge" {
-			if seen[child.Value] {
-				return child
-			}
-			seen[child.Value] = true
-		}
-		if key := repeatedKey(child); key != nil {
-			return key
-		}
-	}
-	return nil
-}
-
 func (s stream) readValue(encoded []byte, place Place) error {
-	if len(encoded) == 0 {
+	if len(encoded) == 0 || string(encoded) == "null" {
 		return nil
 	}
 	var value any
-	repeated, err := strictjson.UnmarshalStrict(encoded, &value)
-	switch {
-	case err != nil:
+	if err := utiljson.Unmarshal(encoded, &value); err != nil {
 		return place.Errorf("%v", err)
-	case len(repeated) > 0:
-		return place.Errorf("%v; remove one", repeated[0])
-	case value == nil:
-		return nil
 	}
 	return s.flatten(value, place, &unstructured.Unstructured{})
 }

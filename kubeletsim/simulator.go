@@ -33,9 +33,9 @@ type Simulator struct {
 	group   *process.Group
 
 	started atomic.Bool
-	// err is what Run returned, once ended is closed.
-	ended chan struct{}
-	err   error
+	// life ends when Run does, and its cause says why.
+	life context.Context
+	end  context.CancelCauseFunc
 }
 
 // New checks the Config. It makes no request.
@@ -51,7 +51,8 @@ func New(cluster *rest.Config, config Config) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Simulator{process: p, group: p.Groups()[0], ended: make(chan struct{})}, nil
+	life, end := context.WithCancelCause(context.Background())
+	return &Simulator{process: p, group: p.Groups()[0], life: life, end: end}, nil
 }
 
 // Run acts as the nodes' kubelets until ctx ends, and then returns nil. It
@@ -66,9 +67,9 @@ func (s *Simulator) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("this Simulator has been run; make another with New")
 	}
-	s.err = s.process.Run(ctx)
-	close(s.ended)
-	return s.err
+	err := s.process.Run(ctx)
+	s.end(cmp.Or(err, loop.ErrStopped))
+	return err
 }
 
 // WaitReady returns when every node of the group is Ready and runs its pods,
@@ -79,20 +80,15 @@ func (s *Simulator) WaitReady(ctx context.Context) error {
 
 // whileRunning cuts work short when Run ends, and then returns why that did.
 func (s *Simulator) whileRunning(ctx context.Context, work func(context.Context) error) error {
-	if why := s.stopped(); why != nil {
+	if why := context.Cause(s.life); why != nil {
 		return why
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-s.ended:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	detach := context.AfterFunc(s.life, cancel)
+	defer detach()
 	err := work(ctx)
-	why := s.stopped()
+	why := context.Cause(s.life)
 	if why == nil {
 		return err
 	}
@@ -102,14 +98,4 @@ func (s *Simulator) whileRunning(ctx context.Context, work func(context.Context)
 		return why
 	}
 	return nil
-}
-
-// stopped returns why Run ended, or nil if it has not.
-func (s *Simulator) stopped() error {
-	select {
-	case <-s.ended:
-		return cmp.Or(s.err, loop.ErrStopped)
-	default:
-		return nil
-	}
 }

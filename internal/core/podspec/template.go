@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 )
@@ -79,22 +80,14 @@ func (t *Template) Derive(edit func(index int, c *v1.Container), podLevel *v1.Re
 func (t *Template) Regular() []Container { return t.Containers[t.Inits : t.Inits+t.Regulars] }
 
 // Priority returns the pod's priority.
-func (t *Template) Priority() int32 {
-	if t.Spec.Priority == nil {
-		return 0
-	}
-	return *t.Spec.Priority
-}
+func (t *Template) Priority() int32 { return ptr.Deref(t.Spec.Priority, 0) }
 
 // Critical reports whether the pod may preempt others and is safe from eviction.
 func (t *Template) Critical() bool { return t.Priority() >= systemCritical }
 
 // GraceSeconds returns the spec's termination grace period.
 func (t *Template) GraceSeconds() int64 {
-	if t.Spec.TerminationGracePeriodSeconds == nil {
-		return v1.DefaultTerminationGracePeriodSeconds
-	}
-	return *t.Spec.TerminationGracePeriodSeconds
+	return ptr.Deref(t.Spec.TerminationGracePeriodSeconds, v1.DefaultTerminationGracePeriodSeconds)
 }
 
 func (t *Template) noteField(field *v1.ObjectFieldSelector) {

@@ -2,17 +2,14 @@ package csi
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
-)
-
-const (
-	defaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
-	betaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
+	storageutil "k8s.io/kubernetes/pkg/apis/storage/util"
 )
 
 // install makes the CSIDriver and the StorageClass. It never changes one that
@@ -41,20 +38,16 @@ func (d *driver) install(ctx context.Context) error {
 		VolumeBindingMode: new(storagev1.VolumeBindingImmediate),
 	}
 	if d.DefaultClass && !d.hasDefaultClass() {
-		class.Annotations = map[string]string{defaultClassAnnotation: "true"}
+		class.Annotations = map[string]string{storageutil.IsDefaultStorageClassAnnotation: "true"}
 	}
 	_, err = d.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})
 	return ignoreExisting(err)
 }
 
 func (d *driver) hasDefaultClass() bool {
-	for _, object := range d.classes.GetStore().List() {
-		annotations := object.(*storagev1.StorageClass).Annotations
-		if annotations[defaultClassAnnotation] == "true" || annotations[betaDefaultClassAnnotation] == "true" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(d.classes.GetStore().List(), func(object any) bool {
+		return storageutil.IsDefaultAnnotation(object.(*storagev1.StorageClass).ObjectMeta)
+	})
 }
 
 func ignoreExisting(err error) error {

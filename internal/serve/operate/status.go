@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/util/podutils"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
@@ -133,9 +134,7 @@ func countIf(counter *int, condition bool) {
 func (g *Group) count(pod *v1.Pod) {
 	p := &g.Pods
 	p.Total++
-	countIf(&p.Ready, slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
-		return c.Type == v1.PodReady && c.Status == v1.ConditionTrue
-	}))
+	countIf(&p.Ready, podutils.IsPodReady(pod))
 	switch phase := pod.Status.Phase; {
 	case pod.DeletionTimestamp != nil:
 		p.Terminating++

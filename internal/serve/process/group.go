@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -31,9 +32,9 @@ type Group struct {
 	wireNode string
 	// log is set before the loop starts.
 	log klog.Logger
-	// err is why the loop ended, once ended is closed.
-	ended chan struct{}
-	err   error
+	// life ends with the loop, and its cause says why.
+	life context.Context
+	end  context.CancelCauseFunc
 }
 
 func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (*Group, error) {
@@ -41,7 +42,8 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required(), ended: make(chan struct{})}
+	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required()}
+	g.life, g.end = context.WithCancelCause(context.Background())
 	view := apiclient.View{Selector: own.Selector, Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard}}
 	var server loop.Server
 	switch {
@@ -87,11 +89,11 @@ func (g *Group) preflight(ctx context.Context) error {
 }
 
 func (g *Group) run(ctx context.Context) error {
-	defer close(g.ended)
-	defer g.Client.Close()
 	g.log = klog.FromContext(ctx)
-	g.err = g.loop.Run(ctx)
-	return g.err
+	err := g.loop.Run(ctx)
+	g.Client.Close()
+	g.end(cmp.Or(err, loop.ErrStopped))
+	return err
 }
 
 // WaitReady returns when every node is Ready and runs its pods, but for those
@@ -101,20 +103,12 @@ func (g *Group) WaitReady(ctx context.Context) error {
 }
 
 func (g *Group) await(ctx context.Context, holds func(loop.Stats) bool) error {
-	poll := time.NewTicker(50 * time.Millisecond)
-	defer poll.Stop()
-	for {
-		select {
-		case <-g.ended:
-			return cmp.Or(g.err, loop.ErrStopped)
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-poll.C:
+	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, false, func(context.Context) (bool, error) {
+		if why := context.Cause(g.life); why != nil {
+			return false, why
 		}
-		if holds(g.Stats()) {
-			return nil
-		}
-	}
+		return holds(g.Stats()), nil
+	})
 }
 
 // Stats returns the present figures.

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"k8s.io/component-base/metrics"
 
@@ -11,11 +12,11 @@ import (
 // metric reads one figure from a group's or a lane's stats.
 type metric[S any] struct {
 	name, help string
-	kind       metrics.ValueType
+	kind       prometheus.ValueType
 	read       func(S) float64
 }
 
-const gauge, counter = metrics.GaugeValue, metrics.CounterValue
+const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
 
 type (
 	groupStats = loop.Stats
@@ -45,45 +46,25 @@ var laneMetrics = []metric[laneStats]{
 	{"request_server_seconds_total", "Time that requests were with the API server.", counter, func(s laneStats) float64 { return s.Server.Seconds() }},
 }
 
-// collector reads the groups when it is scraped, so metrics cost nothing in between.
-type collector struct {
-	metrics.BaseStableCollector
-	groups []*Group
-	descs  map[string]*metrics.Desc
-}
-
+// newRegistry reads the groups when it is scraped, so metrics cost nothing in between.
 func newRegistry(groups []*Group) metrics.KubeRegistry {
-	c := &collector{groups: groups, descs: map[string]*metrics.Desc{}}
-	for _, m := range groupMetrics {
-		c.descs[m.name] = metrics.NewDesc("kubeletsim_"+m.name, m.help, []string{"group"}, nil, metrics.STABLE, "")
-	}
-	for _, m := range laneMetrics {
-		c.descs[m.name] = metrics.NewDesc("kubeletsim_"+m.name, m.help, []string{"group", "lane"}, nil, metrics.STABLE, "")
-	}
+	own := prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, group := range groups {
+			stats := group.Stats()
+			collect(out, groupMetrics, stats, prometheus.Labels{"group": group.Name})
+			for lane, figures := range stats.Lanes {
+				collect(out, laneMetrics, figures, prometheus.Labels{"group": group.Name, "lane": request.Lane(lane).String()})
+			}
+		}
+	})
 	registry := metrics.NewKubeRegistry()
-	registry.CustomMustRegister(c)
-	registry.RawMustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.RawMustRegister(own, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }
 
-// DescribeWithStability implements metrics.StableCollector.
-func (c *collector) DescribeWithStability(out chan<- *metrics.Desc) {
-	for _, desc := range c.descs {
-		out <- desc
-	}
-}
-
-// CollectWithStability implements metrics.StableCollector.
-func (c *collector) CollectWithStability(out chan<- metrics.Metric) {
-	for _, group := range c.groups {
-		stats := group.Stats()
-		for _, m := range groupMetrics {
-			out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(stats), group.Name)
-		}
-		for lane, figures := range stats.Lanes {
-			for _, m := range laneMetrics {
-				out <- metrics.NewLazyConstMetric(c.descs[m.name], m.kind, m.read(figures), group.Name, request.Lane(lane).String())
-			}
-		}
+func collect[S any](out chan<- prometheus.Metric, list []metric[S], stats S, labels prometheus.Labels) {
+	for _, m := range list {
+		desc := prometheus.NewDesc("kubeletsim_"+m.name, "[STABLE] "+m.help, nil, labels)
+		out <- prometheus.MustNewConstMetric(desc, m.kind, m.read(stats))
 	}
 }

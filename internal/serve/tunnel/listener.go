@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Conn is a connection from the API server.
@@ -33,15 +35,7 @@ type listener struct {
 func Listen(socket string, resolve func(netip.AddrPort) (node string, _ error)) net.Listener {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &listener{socket: socket, resolve: resolve, conns: make(chan net.Conn), closed: ctx.Done(), cancel: cancel}
-	l.workers.Go(func() {
-		for ctx.Err() == nil {
-			l.attend(ctx)
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
-		}
-	})
+	l.workers.Go(func() { wait.UntilWithContext(ctx, l.attend, time.Second) })
 	return l
 }
 

@@ -27,20 +27,16 @@ func (k *kubelet) startUp(ctx context.Context) {
 		})
 	})
 	backOff := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 5, Jitter: 0.1, Steps: 10, Cap: longestPause}
-	for first := true; ; first = false {
+	first := true
+	// It fails only when ctx ends.
+	_ = backOff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := k.try(ctx, "its CSINode", k.ensureCSINode)
-		if err == nil {
-			return
-		}
 		if first && apiclient.IsGone(err) {
 			k.shard.Go(func() { _ = k.try(ctx, "its Lease", k.tryLeaseTooEarly) })
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(backOff.Step()):
-		}
-	}
+		first = false
+		return err == nil, nil
+	})
 }
 
 // tryLeaseTooEarly is the first round of the Lease's controller, which finds no Node to own one.

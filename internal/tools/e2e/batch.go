@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/tools/peers"
@@ -88,20 +90,12 @@ func start(cmd *exec.Cmd, logPath string) (*child.Process, error) {
 
 // awaitReady needs no timeout, because "up" has its own.
 func awaitReady(ctx context.Context, cluster *child.Process, logPath string) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return errors.New("interrupted")
-		case <-time.After(100 * time.Millisecond):
-		}
+	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(context.Context) (bool, error) {
 		ended := cluster.Err()
-		switch output, err := os.ReadFile(logPath); {
-		case err != nil:
-			return err
-		case ended != nil:
-			return fmt.Errorf("the cluster: %w:\n%s", ended, output)
-		case bytes.Contains(output, []byte("The cluster is ready")):
-			return nil
+		output, err := os.ReadFile(logPath)
+		if err == nil && ended != nil {
+			return false, fmt.Errorf("the cluster: %w:\n%s", ended, output)
 		}
-	}
+		return bytes.Contains(output, []byte("The cluster is ready")), err
+	})
 }

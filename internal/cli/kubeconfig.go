@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // clusterFlags finds a cluster as kubectl does, or else from inside a pod.
@@ -28,12 +30,16 @@ func LoadKubeconfig(path, context string) (*rest.Config, error) {
 	return (&clusterFlags{kubeconfig: path, context: context}).load()
 }
 
-func (f *clusterFlags) load() (*rest.Config, error) {
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = expandHome(f.kubeconfig)
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
 	overrides.ClusterInfo.Server = f.master
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+func (f *clusterFlags) load() (*rest.Config, error) {
+	config, err := f.loader().ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured. Name a kubeconfig with --kubeconfig or $KUBECONFIG, or start a cluster with 'kubeletsim-cluster up'")
@@ -42,6 +48,18 @@ func (f *clusterFlags) load() (*rest.Config, error) {
 	default:
 		return apiclient.HidePassword(config)
 	}
+}
+
+// egressSocket returns that of a local cluster, if the kubeconfig is one's, or else "".
+func (f *clusterFlags) egressSocket() string {
+	config, err := f.loader().RawConfig()
+	if err != nil || f.master != "" {
+		return ""
+	}
+	if current := config.Contexts[cmp.Or(f.context, config.CurrentContext)]; current != nil && config.Clusters[current.Cluster] != nil {
+		return tunnel.SocketOf(config.Clusters[current.Cluster])
+	}
+	return ""
 }
 
 // connect makes no request yet. The caller must Close the result.

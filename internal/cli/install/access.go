@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubeletsim/kubeletsim/internal/config"
-	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
@@ -27,7 +26,7 @@ func (o *Options) grants() (grants []rbac.Grant) {
 			grants = append(grants, rbac.Credentials()...)
 		}
 		if o.Storage {
-			grants = append(grants, csi.Permissions()...)
+			grants = append(grants, rbac.Storage()...)
 		}
 		if o.Profile == config.Wire {
 			nodes := make([]string, g.Nodes)

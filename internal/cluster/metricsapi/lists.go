@@ -9,12 +9,11 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/pager"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/usage"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // window is nominal: a simulator gives a rate, and not two counters.
@@ -23,7 +22,7 @@ var window = metav1.Duration{Duration: time.Second}
 func (s server) nodes(ctx context.Context, _ string, options metav1.ListOptions) ([]metrics.NodeMetrics, error) {
 	var items []metrics.NodeMetrics
 	index := map[string]int{}
-	err := each(ctx, s.cluster.CoreV1().Nodes().List, options, func(node *v1.Node) {
+	_, err := operate.Each(ctx, s.cluster.CoreV1().Nodes().List, options, func(node *v1.Node) {
 		index[node.Name] = len(items)
 		items = append(items, metrics.NodeMetrics{TypeMeta: typeMeta("NodeMetrics"), ObjectMeta: metaOf(node), Window: window})
 	})
@@ -41,7 +40,7 @@ func (s server) nodes(ctx context.Context, _ string, options metav1.ListOptions)
 func (s server) pods(ctx context.Context, namespace string, options metav1.ListOptions) ([]metrics.PodMetrics, error) {
 	var items []metrics.PodMetrics
 	index, nodes := map[types.UID]int{}, map[string]bool{}
-	err := each(ctx, s.cluster.CoreV1().Pods(namespace).List, options, func(pod *v1.Pod) {
+	_, err := operate.Each(ctx, s.cluster.CoreV1().Pods(namespace).List, options, func(pod *v1.Pod) {
 		if pod.Spec.NodeName != "" {
 			index[pod.UID], nodes[pod.Spec.NodeName] = len(items), true
 			items = append(items, metrics.PodMetrics{TypeMeta: typeMeta("PodMetrics"), ObjectMeta: metaOf(pod), Window: window})
@@ -58,18 +57,6 @@ func (s server) pods(ctx context.Context, namespace string, options metav1.ListO
 		}
 	})
 	return slices.DeleteFunc(items, func(m metrics.PodMetrics) bool { return len(m.Containers) == 0 }), nil
-}
-
-// each holds only a page or two of whole objects at a time.
-func each[List, Item runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item)) error {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return list(ctx, options)
-	})
-	pages.PageBufferSize = 1
-	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
-		visit(item.(Item))
-		return nil
-	})
 }
 
 func metaOf(o metav1.Object) metav1.ObjectMeta {

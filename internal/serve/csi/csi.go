@@ -14,9 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	storageinformers "k8s.io/client-go/informers/storage/v1"
@@ -35,24 +32,6 @@ const (
 	workers        = 16
 	requestTimeout = time.Minute
 )
-
-// Permissions returns the cluster-wide grants that Run needs.
-func Permissions() []authorizationv1.ResourceAttributes {
-	var all []authorizationv1.ResourceAttributes
-	add := func(group, resource, subresource string, verbs ...string) {
-		for _, verb := range verbs {
-			all = append(all, authorizationv1.ResourceAttributes{Group: group, Resource: resource, Subresource: subresource, Verb: verb})
-		}
-	}
-	add(corev1.GroupName, "persistentvolumeclaims", "", "list", "watch")
-	add(corev1.GroupName, "persistentvolumes", "", "list", "watch", "create", "delete")
-	add(corev1.GroupName, "events", "", "create")
-	add(storagev1.GroupName, "csidrivers", "", "create")
-	add(storagev1.GroupName, "storageclasses", "", "list", "watch", "create")
-	add(storagev1.GroupName, "volumeattachments", "", "list", "watch")
-	add(storagev1.GroupName, "volumeattachments", "status", "patch")
-	return all
-}
 
 type action string
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -217,7 +218,7 @@ func testAttachedVolumeIsKept(w world) {
 
 func (w world) grantPermissions() (user string) {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "driver"}}
-	for _, p := range csi.Permissions() {
+	for _, p := range rbac.Storage() {
 		if p.Subresource != "" {
 			p.Resource += "/" + p.Subresource
 		}

@@ -3,11 +3,12 @@ package kubeletserver
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"net/http"
 	"runtime"
 	"slices"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/core/usage"
 )
@@ -92,20 +93,13 @@ func (s *Server) usageOfMany(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) allOrNamed(names []string) (nodes []node) {
+	if len(names) == 0 {
+		return s.matching(math.MaxInt, func(*kubelet.Node) bool { return true })
+	}
 	for _, name := range names {
 		if n := s.named(name); n.loop != nil {
 			nodes = append(nodes, n)
 		}
-	}
-	if len(names) > 0 {
-		return nodes
-	}
-	for _, loop := range s.groups.Loops() {
-		loop.Call(func(e *engine.Engine, _ simtime.Time) {
-			for name, k := range e.Nodes() {
-				nodes = append(nodes, node{name: name, loop: loop, kubelet: k})
-			}
-		})
 	}
 	return nodes
 }

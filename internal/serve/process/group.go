@@ -14,7 +14,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
-	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 	"github.com/kubeletsim/kubeletsim/internal/serve/wire"
@@ -69,7 +68,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 		g.grants = append(g.grants, rbac.Impersonation(impersonated)...)
 	}
 	if all.Storage {
-		g.grants = append(g.grants, csi.Permissions()...)
+		g.grants = append(g.grants, rbac.Storage()...)
 	}
 
 	own.Groups = len(all.Groups)

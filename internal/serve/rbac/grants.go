@@ -4,6 +4,7 @@ package rbac
 import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Grant is one thing that the API server must allow.
@@ -66,6 +67,29 @@ func Credentials() []Grant {
 	l.add(Grant{Group: "certificates.k8s.io", Resource: "podcertificaterequests"}, "get", "create")
 	return l
 }
+
+// Storage returns what the CSI driver needs.
+func Storage() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "persistentvolumeclaims"}, "list", "watch")
+	l.add(Grant{Resource: "persistentvolumes"}, "list", "watch", "create", "delete")
+	l.add(Grant{Resource: "events"}, "create")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "csidrivers"}, "create")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "storageclasses"}, "list", "watch", "create")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "volumeattachments"}, "list", "watch")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "volumeattachments", Subresource: "status"}, "patch")
+	return l
+}
+
+// The grants with which the kubelet's API checks its callers.
+var (
+	ReadClientCA = Grant{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: "extension-apiserver-authentication"}
+	ReviewTokens = Grant{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}
+	ReviewAccess = Grant{Verb: "create", Group: "authorization.k8s.io", Resource: "subjectaccessreviews"}
+)
+
+// Serving returns them all.
+func Serving() []Grant { return []Grant{ReadClientCA, ReviewTokens, ReviewAccess} }
 
 // The identity of a kubelet.
 const (

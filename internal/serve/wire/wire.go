@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	kubeletapis "k8s.io/kubelet/pkg/apis"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
@@ -21,8 +20,8 @@ import (
 
 // Kubelets is the loop.Server of the wire profile. The engine tells it its roster.
 type Kubelets struct {
+	*apiclient.Shard
 	client *apiclient.Client
-	shard  *apiclient.Shard
 }
 
 // NewKubelets makes no request.
@@ -33,7 +32,7 @@ func NewKubelets(client *apiclient.Client, view apiclient.View) *Kubelets {
 		ctx = apiclient.AsNode(ctx, node)
 		return ctx, &kubelet{client: client, shard: shard, node: node, ctx: ctx, pods: map[types.UID]*podspec.Pod{}}
 	}
-	return &Kubelets{client: client, shard: shard}
+	return &Kubelets{Shard: shard, client: client}
 }
 
 // Preflight finds out whether the API server gives a node what it gives kubelets.
@@ -45,14 +44,6 @@ func (w *Kubelets) Preflight(ctx context.Context, node string) error {
 	}
 	return err
 }
-
-// SetPresence is for engine.Config's Roster. It never blocks.
-func (w *Kubelets) SetPresence(node string, presence engine.Presence) {
-	w.shard.SetPresence(node, presence)
-}
-
-// Watch implements loop.Server.
-func (w *Kubelets) Watch(ctx context.Context, send func(engine.Input)) { w.shard.Watch(ctx, send) }
 
 // Do implements loop.Server.
 func (w *Kubelets) Do(ctx context.Context, node string, r request.Request) request.Result {
@@ -69,16 +60,16 @@ func (w *Kubelets) Do(ctx context.Context, node string, r request.Request) reque
 			object, err := w.lookUp(ctx, node, r)
 			return request.Result{Object: object}, err
 		}
-		return w.shard.Send(ctx, node, r)
+		return w.Send(ctx, node, r)
 	})
 }
 
 func (w *Kubelets) register(ctx context.Context, node string, r *request.Register) (request.Result, error) {
-	result, err := w.shard.Send(ctx, node, r)
+	result, err := w.Send(ctx, node, r)
 	if err == nil {
 		// A kubelet's first cycle follows at once, and writes though it has no news.
 		first := &request.NodeStatus{Name: result.Node.Name, UID: result.Node.UID, Status: v1.NodeStatus{Conditions: r.Node.Status.Conditions}}
-		_, _ = w.shard.Send(apiclient.AsNode(ctx, first.Name), node, first)
+		_, _ = w.Send(apiclient.AsNode(ctx, first.Name), node, first)
 	}
 	return result, err
 }
@@ -89,7 +80,7 @@ func (w *Kubelets) patchStatus(ctx context.Context, node string, r *request.PodS
 	if err := w.client.Touch(ctx, r.Lane(), path); err != nil {
 		return request.Result{}, err
 	}
-	result, err := w.shard.Send(ctx, node, r)
+	result, err := w.Send(ctx, node, r)
 	if err == nil && podspec.Terminal(r.Status.Phase) && !podspec.Terminal(r.Pod.Phase) {
 		// When a kubelet has cleaned up after a pod it syncs the status once more, and finds nothing to patch.
 		_ = w.client.Touch(ctx, r.Lane(), path)
@@ -101,12 +92,12 @@ func (w *Kubelets) patchStatus(ctx context.Context, node string, r *request.PodS
 func (w *Kubelets) lookUp(ctx context.Context, node string, r *request.LookUp) (*podspec.Object, error) {
 	key := apiclient.KeyOf(r)
 	if isWatched(key.Kind) && key.Name != "" {
-		if k, ok := w.shard.CompanionOf(node).(*kubelet); ok {
+		if k, ok := w.CompanionOf(node).(*kubelet); ok {
 			return k.read(ctx, key)
 		}
 		return nil, nil
 	}
-	object, err := w.shard.Objects.LookUp(ctx, node, r)
+	object, err := w.Objects.LookUp(ctx, node, r)
 	if apierrors.IsForbidden(err) {
 		return nil, nil // The Node authorizer has yet to learn of the pod.
 	}

@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -92,18 +89,14 @@ func (t trial) measureAnywhere(ctx context.Context) (c cost, err error) {
 		}
 		return t.measure(ctx, launch)
 	}
-	cluster, clusterErr := testcluster.ClusterBinary()
-	self, selfErr := os.Executable()
-	encoded, encodeErr := json.Marshal(t)
-	if err := errors.Join(clusterErr, selfErr, encodeErr); err != nil {
-		return c, err
-	}
-	cmd, err := peers.Isolate(ctx, self, "-"+isolatedFlag, string(encoded))
+	encoded, err := json.Marshal(t)
 	if err != nil {
 		return c, err
 	}
-	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBELETSIM_BIN="+filepath.Dir(cluster)), os.Stderr
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd, err := peers.Isolate(ctx, "-"+isolatedFlag, string(encoded))
+	if err != nil {
+		return c, err
+	}
 	out, err := cmd.Output()
 	if err != nil {
 		return c, err

@@ -15,9 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
-	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -179,7 +180,7 @@ func (m *meter) podsReady(ctx context.Context) (bool, error) {
 func (m *meter) countReady(ctx context.Context) (ready int, err error) {
 	list, err := m.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
 	for i := 0; err == nil && i < len(list.Items); i++ {
-		if scenario.Condition("ready").Holds(&list.Items[i], false) {
+		if podutils.IsPodReady(&list.Items[i]) {
 			ready++
 		}
 	}
@@ -189,9 +190,7 @@ func (m *meter) countReady(ctx context.Context) (ready int, err error) {
 func (m *meter) nodesReady(ctx context.Context) (bool, error) {
 	list, err := m.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	return err == nil && len(list.Items) == m.Nodes && !slices.ContainsFunc(list.Items, func(node v1.Node) bool {
-		return !slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
-			return c.Type == v1.NodeReady && c.Status == v1.ConditionTrue
-		})
+		return !nodespec.Convert(&node, nil).IsReady()
 	}), err
 }
 

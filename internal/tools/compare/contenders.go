@@ -82,18 +82,14 @@ func judgeKWOK(stages peers.Stages) func(context.Context, bench, string) (string
 func judgeKubemark(ctx context.Context, b bench, _ string) (string, error) {
 	_, buildErr := peers.BuildKubemark(ctx, b.dir)
 	version, versionErr := peers.KubernetesVersion(ctx)
-	cluster, clusterErr := testcluster.ClusterBinary()
-	self, selfErr := os.Executable()
-	if err := errors.Join(buildErr, versionErr, clusterErr, selfErr); err != nil {
+	if err := errors.Join(buildErr, versionErr); err != nil {
 		return "", err
 	}
-	cmd, err := peers.Isolate(ctx, self, "-"+isolatedFlag, "-dir", b.dir)
+	cmd, err := peers.Isolate(ctx, "-"+isolatedFlag, "-dir", b.dir)
 	if err != nil {
 		return "", err
 	}
-	cmd.Env = append(os.Environ(), "KUBELETSIM_BIN="+filepath.Dir(cluster))
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.Stdout = os.Stdout
 	return "kubemark " + version, cmd.Run()
 }
 

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 const (
@@ -18,20 +20,31 @@ const (
 	nodeAddress   = "10.200.0.1"
 )
 
-// Isolate prepares a run of a program in a network namespace made for it. kubemark listens on every address, so it may
-// run only in there, and with it the cluster and whatever talks to that. It needs Linux, unshare and ip, but not root.
-func Isolate(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
+// Isolate prepares another run of this program, in a network namespace made for it. kubemark listens on every address,
+// so it may run only in there, and with it the cluster and whatever talks to that.
+// It needs Linux, unshare and ip, but not root.
+func Isolate(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("kubemark runs only in a network namespace, and those need Linux")
 	}
+	// The control plane is built first, because the namespace has no network to download from.
+	cluster, clusterErr := testcluster.ClusterBinary()
+	self, selfErr := os.Executable()
+	if err := errors.Join(clusterErr, selfErr); err != nil {
+		return nil, err
+	}
 	const setUp = `PATH=$PATH:/usr/sbin:/sbin && ip link set lo up && ip link add ` + nodeInterface + ` type bridge &&
 		ip addr add ` + nodeAddress + `/24 dev ` + nodeInterface + ` && ip link set ` + nodeInterface + ` up && exec "$@"`
-	args = append([]string{"--net", "sh", "-c", setUp, "sh", program}, args...)
+	args = append([]string{"--net", "sh", "-c", setUp, "sh", self}, args...)
 	if os.Geteuid() != 0 {
 		// Only one user exists in there, so kubemark cannot give a pod's volumes to another.
 		args = append([]string{"--map-root-user"}, args...)
 	}
-	return exec.CommandContext(ctx, "unshare", args...), nil
+	cmd := exec.CommandContext(ctx, "unshare", args...)
+	cmd.Env = append(os.Environ(), "KUBELETSIM_BIN="+filepath.Dir(cluster))
+	cmd.Stderr = os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	return cmd, nil
 }
 
 // KubemarkNode describes one hollow node.

@@ -412,12 +412,6 @@ func (c *Cluster) KillComponent(component Component) {
 	}
 }
 
-// RestartComponent is StopComponent, then StartComponent.
-func (c *Cluster) RestartComponent(ctx context.Context, component Component) error {
-	c.StopComponent(component)
-	return c.StartComponent(ctx, component)
-}
-
 // Argument returns the value that the user has given to a component's flag.
 func (c *Cluster) Argument(component Component, flag string) (value string, given bool) {
 	return flagValue(c.config.Overrides[component].Args, flag)

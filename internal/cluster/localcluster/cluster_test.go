@@ -192,7 +192,8 @@ func testComponentControl(t *testing.T, g *WithT, c *testcluster.Cluster) {
 		g.Expect(c.StartComponent(t.Context(), component)).To(Succeed())
 	}
 	before := c.PID(localcluster.ControllerManager)
-	g.Expect(c.RestartComponent(t.Context(), localcluster.ControllerManager)).To(Succeed())
+	c.StopComponent(localcluster.ControllerManager)
+	g.Expect(c.StartComponent(t.Context(), localcluster.ControllerManager)).To(Succeed())
 	g.Expect(c.PID(localcluster.ControllerManager)).NotTo(BeElementOf(0, before))
 	works("after")
 	g.Expect(c.Client.CoreV1().Namespaces().Get(t.Context(), "before", metav1.GetOptions{})).Error().NotTo(HaveOccurred())

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-
-	"k8s.io/client-go/rest"
 )
 
 // scratchDir, in runDir, is a filler's to use.
@@ -78,15 +76,6 @@ func (f *Filling) Scratch() string { return f.cluster.folder.path(runDir, scratc
 // Remember is Cluster.Remember. A filled cluster's nodes must be remembered
 // before it counts as whole, or the next start might delete them.
 func (f *Filling) Remember(simulatorFlags []string) error { return f.cluster.Remember(simulatorFlags) }
-
-// StartAPIServer starts the API server ahead of its time, for the filler alone.
-// Writes to etcd cost less before it runs.
-func (f *Filling) StartAPIServer(ctx context.Context) (*rest.Config, error) {
-	if err := f.cluster.StartComponent(ctx, APIServer); err != nil {
-		return nil, err
-	}
-	return f.cluster.RESTConfig(), nil
-}
 
 // checkFillable refuses what a filling cannot honour, before anything is written.
 func (config *Config) checkFillable() error {

@@ -2,7 +2,6 @@ package configfile
 
 import (
 	"reflect"
-	"strings"
 
 	"github.com/invopop/jsonschema"
 
@@ -15,26 +14,6 @@ import (
 func schemaOfTypes(comments map[string]string) *jsonschema.Schema {
 	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, CommentMap: comments, Mapper: schemaOfValue}
 	return reflector.Reflect(&config.Config{})
-}
-
-// schemaForEditors is docs/config.schema.json. It has the types' comments, and as many of Resolve's rules as a schema can.
-func schemaForEditors(comments map[string]string) *jsonschema.Schema {
-	schema := schemaOfTypes(comments)
-	schema.Version = "http://json-schema.org/draft-07/schema#"
-	schema.Title = "kubeletsim config file"
-	schema.PatternProperties = map[string]*jsonschema.Schema{"^" + anchorPrefix: {Description: "Ignored: a place to define YAML anchors."}}
-	schema.Properties.Value("apiVersion").Enum = []any{config.APIVersion}
-	schema.Properties.Value("kind").Enum = []any{config.Kind}
-	schema.Properties.Value("groups").Items.Properties.Value("name").Pattern = `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	schema.Properties.Value("faults").Items.AnyOf = []*jsonschema.Schema{{Required: []string{"for"}}, withField("action", enum(fault.Reboot))}
-	set := schema.Properties.Value("rules").Items.Properties.Value("set")
-	set.AdditionalProperties = jsonschema.FalseSchema
-	set.Properties = jsonschema.NewProperties()
-	for _, name := range behavior.Names() {
-		set.Properties.Set(name, anyScalar())
-	}
-	set.PatternProperties = map[string]*jsonschema.Schema{"^(" + strings.Join(behavior.Names(), "|") + `)\.[a-z0-9-]{1,63}$`: anyScalar()}
-	return schema
 }
 
 // schemaOfValue describes the types of which Go's own kind says too little.
@@ -74,11 +53,5 @@ func enum[T ~string](choices ...T) *jsonschema.Schema {
 	for _, choice := range choices {
 		schema.Enum = append(schema.Enum, string(choice))
 	}
-	return schema
-}
-
-func withField(name string, field *jsonschema.Schema) *jsonschema.Schema {
-	schema := &jsonschema.Schema{Properties: jsonschema.NewProperties()}
-	schema.Properties.Set(name, field)
 	return schema
 }

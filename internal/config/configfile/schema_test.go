@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/invopop/jsonschema"
@@ -11,9 +12,39 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
+
+	"github.com/kubeletsim/kubeletsim/internal/config"
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/config.schema.json")
+
+// schemaForEditors is docs/config.schema.json. It has the types' comments, and as many of Resolve's rules as a schema can.
+func schemaForEditors(comments map[string]string) *jsonschema.Schema {
+	schema := schemaOfTypes(comments)
+	schema.Version = "http://json-schema.org/draft-07/schema#"
+	schema.Title = "kubeletsim config file"
+	schema.PatternProperties = map[string]*jsonschema.Schema{"^" + anchorPrefix: {Description: "Ignored: a place to define YAML anchors."}}
+	schema.Properties.Value("apiVersion").Enum = []any{config.APIVersion}
+	schema.Properties.Value("kind").Enum = []any{config.Kind}
+	schema.Properties.Value("groups").Items.Properties.Value("name").Pattern = `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	schema.Properties.Value("faults").Items.AnyOf = []*jsonschema.Schema{{Required: []string{"for"}}, withField("action", enum(fault.Reboot))}
+	set := schema.Properties.Value("rules").Items.Properties.Value("set")
+	set.AdditionalProperties = jsonschema.FalseSchema
+	set.Properties = jsonschema.NewProperties()
+	for _, name := range behavior.Names() {
+		set.Properties.Set(name, anyScalar())
+	}
+	set.PatternProperties = map[string]*jsonschema.Schema{"^(" + strings.Join(behavior.Names(), "|") + `)\.[a-z0-9-]{1,63}$`: anyScalar()}
+	return schema
+}
+
+func withField(name string, field *jsonschema.Schema) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Properties: jsonschema.NewProperties()}
+	schema.Properties.Set(name, field)
+	return schema
+}
 
 func TestTheSchemaIsFresh(t *testing.T) {
 	// The comments are found by the packages' paths from the module's root.

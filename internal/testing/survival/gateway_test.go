@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeletsim/kubeletsim/internal/testing/faultyproxy"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -78,7 +77,7 @@ func expiredPages(s *scene) {
 	s.begin()
 	s.simulator.Kill()
 	before := s.versions("old")
-	expire := faultyproxy.Status(apierrors.NewResourceExpired("the provided continue parameter is too old"))
+	expire := Status(apierrors.NewResourceExpired("the provided continue parameter is too old"))
 	s.proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		query := r.URL.Query()
 		if query.Has("continue") {
@@ -105,11 +104,11 @@ func expiredPages(s *scene) {
 // redirected has a second proxy in front, which passes nothing on by itself.
 func redirected(status int) func(*scene) {
 	return func(s *scene) {
-		front, err := faultyproxy.Start(s.cluster.RESTConfig())
+		front, err := startProxy(s.cluster.RESTConfig())
 		s.Expect(err).To(Succeed())
 		defer front.Close()
 		back := s.proxy.RESTConfig().Host
-		front.Set(faultyproxy.Redirect(status, back))
+		front.Set(Redirect(status, back))
 		var leaked atomic.Bool
 		s.proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			if r.Header.Get("Authorization") != "" {
@@ -131,7 +130,7 @@ func redirected(status int) func(*scene) {
 		s.Expect(leaked.Load()).To(BeFalse(), "the first server's password has reached the second")
 
 		// net/http would follow this with a GET, whose success is not that of the write.
-		front.Set(faultyproxy.Redirect(http.StatusFound, back))
+		front.Set(Redirect(http.StatusFound, back))
 		s.create("later", 1)
 		s.simulator.WaitForOutput("status 302 turns a", patience)
 	}
@@ -166,7 +165,7 @@ func withPassword(server string) string {
 
 // passwordInTheAddress has a gateway that wants the password, and later one that fails.
 func passwordInTheAddress(s *scene) {
-	s.proxy.Set(faultyproxy.Page(http.StatusUnauthorized).If(func(r *http.Request) bool {
+	s.proxy.Set(Page(http.StatusUnauthorized).If(func(r *http.Request) bool {
 		_, given, _ := r.BasicAuth()
 		return given != password
 	}))
@@ -175,13 +174,13 @@ func passwordInTheAddress(s *scene) {
 	// At this level client-go logs each request.
 	s.begin("--master", config.Host, "-v=9")
 	s.Expect(s.simulator.Output()).To(ContainSubstring("/selfsubjectaccessreviews"))
-	s.proxy.Set(faultyproxy.LoseReply().If(notWatch))
+	s.proxy.Set(LoseReply().If(notWatch))
 	s.change()
 	s.simulator.WaitForOutput("is not answering", patience)
 	s.Expect(s.simulator.Output()).NotTo(ContainSubstring(password))
 	s.simulator.Kill()
 
-	s.proxy.Set(faultyproxy.Page(http.StatusBadGateway))
+	s.proxy.Set(Page(http.StatusBadGateway))
 	for _, host := range []string{config.Host, strings.Replace(config.Host, "@", "/%@", 1)} {
 		config.Host = host
 		s.writeKubeconfig(config)

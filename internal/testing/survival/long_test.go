@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/testing/faultyproxy"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -58,7 +57,7 @@ func TestRecoveryIsTimely(t *testing.T) {
 func TestOnlyTheWatchesAreHalfOpen(t *testing.T) {
 	s := newScene(t, testcluster.Start(t, testcluster.Options{APIServerOnly: true}), "deaf", 2)
 	s.begin()
-	s.proxy.Silence(func(r faultyproxy.Request) bool { return r.Watch })
+	s.proxy.Silence(func(r Request) bool { return r.Watch })
 	began := time.Now()
 	s.change()
 	s.converge(began)
@@ -120,7 +119,7 @@ func TestNoNodeIsNotReadyUnderABurst(t *testing.T) {
 		return err
 	}).Should(Succeed())
 
-	s.proxy.Set(faultyproxy.Throttle(perSecond))
+	s.proxy.Set(Throttle(perSecond))
 	began := time.Now()
 	s.create("burst", pods)
 	for ; time.Since(began) < throttledFor; time.Sleep(time.Second) {

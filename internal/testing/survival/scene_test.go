@@ -23,7 +23,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/testing/faultyproxy"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -47,7 +46,7 @@ type scene struct {
 	nodes   int
 	cluster *testcluster.Cluster
 	pods    corev1.PodInterface
-	proxy   *faultyproxy.Proxy
+	proxy   *Proxy
 	witness *witness
 
 	// kubeconfig leads to the proxy, unless the test writes another.
@@ -68,7 +67,7 @@ func newScene(t *testing.T, cluster *testcluster.Cluster, name string, nodes int
 	s.Expect(core.Namespaces().Create(t.Context(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})).Error().To(Succeed())
 	s.Expect(core.ConfigMaps(name).Create(t.Context(), &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}}, metav1.CreateOptions{})).Error().To(Succeed())
 	var err error
-	s.proxy, err = faultyproxy.Start(cluster.RESTConfig())
+	s.proxy, err = startProxy(cluster.RESTConfig())
 	s.Expect(err).To(Succeed())
 	t.Cleanup(func() {
 		if s.proxy.Close(); t.Failed() {
@@ -281,7 +280,7 @@ func (s *scene) metrics() map[string]float64 {
 }
 
 // requests returns those that the proxy has had since a time, with a text in their path.
-func (s *scene) requests(since time.Time, path string) (matching []faultyproxy.Request) {
+func (s *scene) requests(since time.Time, path string) (matching []Request) {
 	for _, r := range s.proxy.Requests(since) {
 		if strings.Contains(r.Path, path) {
 			matching = append(matching, r)

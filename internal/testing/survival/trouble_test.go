@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeletsim/kubeletsim/internal/testing/faultyproxy"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -33,10 +32,10 @@ func TestTrouble(t *testing.T) {
 	}{
 		{"retry-after", 1, retryAfter},
 		{"outage", 40, func(s *scene) { outage(s) }},
-		{"errors", 2, eachFailsOnce(faultyproxy.Status(apierrors.NewInternalError(errors.New("etcdserver: leader changed"))))},
-		{"stray-404", 2, eachFailsOnce(faultyproxy.Page(http.StatusNotFound))},
+		{"errors", 2, eachFailsOnce(Status(apierrors.NewInternalError(errors.New("etcdserver: leader changed"))))},
+		{"stray-404", 2, eachFailsOnce(Page(http.StatusNotFound))},
 		{"conflicts", 2, conflicts},
-		{"lost-replies", 2, eachFailsOnce(faultyproxy.LoseReply())},
+		{"lost-replies", 2, eachFailsOnce(LoseReply())},
 		{"lost-at-start", 3, lostAtStart},
 		{"slow-replies", 2, slowReplies},
 		{"late-request", 2, lateRequest},
@@ -62,7 +61,7 @@ func TestTrouble(t *testing.T) {
 }
 
 // notWatch spares the watches, which a busy server may end at any moment, so that the simulator has work to fail at.
-func notWatch(r *http.Request) bool { return !faultyproxy.IsWatch(r) }
+func notWatch(r *http.Request) bool { return !IsWatch(r) }
 
 func (s *scene) heal() time.Time {
 	s.proxy.Set(nil)
@@ -74,7 +73,7 @@ func retryAfter(s *scene) {
 	const asked = 3 * time.Second
 	resources := []string{"/leases/", "/pods/", "/events", "/configmaps/"}
 	s.begin()
-	s.proxy.Set(faultyproxy.TooMany(asked).If(notWatch))
+	s.proxy.Set(TooMany(asked).If(notWatch))
 	began := time.Now()
 	s.change()
 	for _, resource := range resources {
@@ -98,7 +97,7 @@ func retryAfter(s *scene) {
 func outage(s *scene) time.Duration {
 	const tries = 6
 	s.begin("--profile=lean")
-	s.proxy.Set(faultyproxy.Page(http.StatusServiceUnavailable))
+	s.proxy.Set(Page(http.StatusServiceUnavailable))
 	s.proxy.Cut()
 	began := time.Now()
 	s.change()
@@ -131,7 +130,7 @@ func outage(s *scene) time.Duration {
 
 // eachFailsOnce hits the first status and the first DELETE of each pod, the
 // first renewal of each Lease, the first look-up and the first event.
-func eachFailsOnce(fault faultyproxy.Fault) func(*scene) {
+func eachFailsOnce(fault Fault) func(*scene) {
 	return func(s *scene) {
 		s.begin()
 		before := s.versions("old")
@@ -148,8 +147,8 @@ func eachFailsOnce(fault faultyproxy.Fault) func(*scene) {
 
 func conflicts(s *scene) {
 	s.begin()
-	s.proxy.Set(faultyproxy.Status(apierrors.NewConflict(schema.GroupResource{}, "it", errors.New("it has been modified"))).Once().
-		If(func(r *http.Request) bool { return faultyproxy.IsWrite(r) && strings.Contains(r.URL.Path, "/pods/") }))
+	s.proxy.Set(Status(apierrors.NewConflict(schema.GroupResource{}, "it", errors.New("it has been modified"))).Once().
+		If(func(r *http.Request) bool { return IsWrite(r) && strings.Contains(r.URL.Path, "/pods/") }))
 	s.awaitLeases(time.Now().Add(-patience))
 	leases := s.cluster.Client.CoordinationV1().Leases(v1.NamespaceNodeLease)
 	s.Expect(leases.Patch(s.t.Context(), s.node(0), types.MergePatchType, []byte(`{"spec":{"leaseTransitions":1}}`), metav1.PatchOptions{})).Error().To(Succeed())
@@ -164,7 +163,7 @@ func conflicts(s *scene) {
 
 // lostAtStart never lets the simulator hear that a Node or a Lease was made.
 func lostAtStart(s *scene) {
-	s.proxy.Set(faultyproxy.LoseReply().If(func(r *http.Request) bool {
+	s.proxy.Set(LoseReply().If(func(r *http.Request) bool {
 		return r.Method == http.MethodPost && (strings.HasSuffix(r.URL.Path, "/nodes") || strings.HasSuffix(r.URL.Path, "/leases"))
 	}))
 	s.begin()
@@ -175,7 +174,7 @@ func lostAtStart(s *scene) {
 // slowReplies outlast the heartbeats' timeout, and those to one node's heartbeats never come.
 func slowReplies(s *scene) {
 	s.begin()
-	slow, never := faultyproxy.Delay(11*time.Second).If(notWatch), faultyproxy.Delay(time.Hour)
+	slow, never := Delay(11*time.Second).If(notWatch), Delay(time.Hour)
 	s.proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if strings.HasSuffix(r.URL.Path, "/leases/"+s.node(0)) {
 			never(w, r, server)
@@ -195,7 +194,7 @@ func slowReplies(s *scene) {
 func lateRequest(s *scene) {
 	s.begin()
 	held := make(chan func() int, 1)
-	s.proxy.Set(faultyproxy.Late(func(deliver func() int) { held <- deliver }).Once().
+	s.proxy.Set(Late(func(deliver func() int) { held <- deliver }).Once().
 		If(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/new-0/status") }))
 	s.change()
 	s.awaitPods()
@@ -208,7 +207,7 @@ func lateRequest(s *scene) {
 // halfOpen returns the time until the first heartbeat on a new connection.
 func halfOpen(s *scene) time.Duration {
 	s.begin()
-	s.proxy.Silence(func(faultyproxy.Request) bool { return true })
+	s.proxy.Silence(func(Request) bool { return true })
 	began := time.Now()
 	s.change()
 	s.converge(began)
@@ -218,7 +217,7 @@ func halfOpen(s *scene) time.Duration {
 
 // blind ends the watches, and keeps the simulator from opening others.
 func (s *scene) blind() {
-	s.proxy.Set(faultyproxy.Page(http.StatusBadGateway).If(faultyproxy.IsWatch))
+	s.proxy.Set(Page(http.StatusBadGateway).If(IsWatch))
 	s.proxy.Cut()
 }
 
@@ -242,13 +241,13 @@ func expiredWatch(s *scene) {
 	s.Expect(s.cluster.Client.CoreV1().Nodes().Delete(s.t.Context(), gone, metav1.DeleteOptions{})).To(Succeed())
 	s.nodes--
 
-	expire := faultyproxy.WatchError(apierrors.NewResourceExpired("too old resource version")).Once()
+	expire := WatchError(apierrors.NewResourceExpired("too old resource version")).Once()
 	s.proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		switch query := r.URL.Query(); {
-		case faultyproxy.IsWatch(r):
+		case IsWatch(r):
 			expire(w, r, server)
 		case r.URL.Path == "/api/v1/pods" && query.Has("continue"):
-			faultyproxy.Delay(time.Second)(w, r, server)
+			Delay(time.Second)(w, r, server)
 		case r.URL.Path == "/api/v1/pods":
 			// A list that takes a while, as a large one does: the first page ends after this namespace.
 			all, _ := s.cluster.Client.CoreV1().Pods("").List(r.Context(), metav1.ListOptions{})
@@ -270,13 +269,13 @@ func expiredWatch(s *scene) {
 func sameName(s *scene) {
 	s.begin()
 	held := make(chan func() int, 100)
-	s.proxy.Set(faultyproxy.Late(func(deliver func() int) { held <- deliver }).If(func(r *http.Request) bool {
+	s.proxy.Set(Late(func(deliver func() int) { held <- deliver }).If(func(r *http.Request) bool {
 		return r.Method == http.MethodDelete || strings.Contains(r.URL.Path, "/pods/new-")
 	}))
 	began := time.Now()
 	s.change()
 	for _, pod := range []string{"doomed-0", "doomed-1", "doomed-2"} {
-		s.Eventually(func() []faultyproxy.Request { return s.requests(began, pod) }).Should(ContainElement(HaveField("Method", http.MethodDelete)))
+		s.Eventually(func() []Request { return s.requests(began, pod) }).Should(ContainElement(HaveField("Method", http.MethodDelete)))
 	}
 	s.awaitRequests(began, "/pods/new-", 4)
 	for _, pod := range s.list() {

@@ -1,4 +1,4 @@
-package faultyproxy
+package survival
 
 import (
 	"bytes"

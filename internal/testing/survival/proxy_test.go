@@ -1,6 +1,4 @@
-// Package faultyproxy stands between a test's clients and the API server that
-// it started, and misbehaves on request. Both sides are on loopback.
-package faultyproxy
+package survival
 
 import (
 	"context"
@@ -20,7 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Proxy serves HTTP/2 over TLS, and passes requests on with the credentials that it was given.
+// Proxy stands between a test's clients and the API server that it started, and misbehaves on request.
+// Both sides are on loopback. It serves HTTP/2 over TLS, and passes requests on with the credentials that it was given.
 type Proxy struct {
 	server   *httptest.Server
 	upstream http.Handler
@@ -41,8 +40,8 @@ type Request struct {
 	socket *socket
 }
 
-// Start returns a proxy that has no fault yet. The caller must Close it.
-func Start(server *rest.Config) (*Proxy, error) {
+// startProxy returns a proxy that has no fault yet. The caller must Close it.
+func startProxy(server *rest.Config) (*Proxy, error) {
 	target, _, err := rest.DefaultServerUrlFor(server)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,10 @@ func measure(ctx context.Context, options *Options, sides []*Side, load int) ([]
 		defer s.close()
 		stages = append(stages, s)
 		s.attempt(s.open)
+		if _, full := errors.AsType[*NoRoom](s.trouble); full && len(sides) > 1 {
+			// That is no fault of the build that came second.
+			return nil, fmt.Errorf("a comparison needs room for two clusters: %w", s.trouble)
+		}
 		s.attempt(s.startController)
 		if s.broken() {
 			return nil, s.trouble

@@ -35,18 +35,24 @@ func newScaleCompare() *cobra.Command {
 				text = comparison.Markdown()
 			}
 			_, err = fmt.Fprint(command.OutOrStdout(), text)
-			switch {
-			case err != nil || !failIfWorse:
+			if err != nil || !failIfWorse {
 				return err
-			case len(comparison.Differences) > 0 || len(comparison.Steps) == 0 && comparison.Verdict == scalereport.Undecided:
-				return errors.New("--fail-if-worse is set, and the runs cannot be judged")
-			case comparison.Verdict == scalereport.Worse:
-				return errors.New("the second is worse, and --fail-if-worse is set")
 			}
-			return nil
+			return failIfSecondIsWorse(comparison)
 		},
 	}
 	command.Flags().BoolVar(&markdown, "markdown", false, "print Markdown, for a pull request")
 	command.Flags().BoolVar(&failIfWorse, "fail-if-worse", false, "exit with 1 if B is worse, or if the runs cannot be judged")
 	return command
+}
+
+// failIfSecondIsWorse also fails runs that cannot be judged, so that a gate does not pass by default.
+func failIfSecondIsWorse(comparison *scalereport.Comparison) error {
+	switch {
+	case len(comparison.Differences) > 0 || len(comparison.Steps) == 0 && comparison.Verdict == scalereport.Undecided:
+		return errors.New("--fail-if-worse is set, and the runs cannot be judged")
+	case comparison.Verdict == scalereport.Worse:
+		return errors.New("the second is worse, and --fail-if-worse is set")
+	}
+	return nil
 }

@@ -196,8 +196,8 @@ func (s *scaleCommand) compare(a, b *scalereport.Report) error {
 		return err
 	}
 	s.printf("\n%sThe comparison is in %s\n", comparison.Text(), quote(s.folder().Path()))
-	if s.failIfWorse && comparison.Verdict == scalereport.Worse {
-		return fmt.Errorf("%s is worse, and --fail-if-worse is set", s.against)
+	if s.failIfWorse {
+		return failIfSecondIsWorse(comparison)
 	}
 	return nil
 }

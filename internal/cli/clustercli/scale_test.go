@@ -63,24 +63,24 @@ spec:
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {key: value}}
 `)
-	output := u.run(t, 0, scaleArgs("statefulsets", "--sizes=6", "--rate=6", "--require=6", "--namespaces=2", "--template=pod.yaml", "--seed=7")...)
+	output := u.run(t, 0, scaleArgs("statefulsets", "--sizes=6", "--rate=12", "--require=6", "--namespaces=2", "--template=pod.yaml", "--seed=7")...)
 	g.Expect(output).To(ContainSubstring("load 6: pass"))
 
 	r := u.report(t)
 	g.Expect(r).To(SatisfyAll(HaveField("LargestPassing", 6), HaveField("Complete", true), HaveField("Seed", int64(7)), HaveField("Skipped", BeEmpty())))
 	g.Expect(r.Versions).To(SatisfyAll(HaveKeyWithValue("controller", HavePrefix("v1.")), HaveKey("etcd")))
 	g.Expect(r.Steps).To(HaveExactElements(HaveField("Load", 6)))
-	g.Expect(r.Settings).To(SatisfyAll(HaveKeyWithValue("rate", "6"), HaveKeyWithValue("namespaces", "2"), HaveKeyWithValue("controllerManagerQPS", "1000")))
+	g.Expect(r.Settings).To(SatisfyAll(HaveKeyWithValue("rate", "12"), HaveKeyWithValue("namespaces", "2"), HaveKeyWithValue("controllerManagerQPS", "1000")))
 	g.Expect(r.Binaries[scalereport.Controller]).To(SatisfyAll(HaveField("SHA256", HaveLen(64)), HaveField("Build", HaveKey("go"))))
 	for _, step := range r.Steps {
 		g.Expect(step.Latencies).To(SatisfyAll(
-			HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", step.Load), HaveField("Unfinished", 0))),
+			HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", 12), HaveField("Unfinished", 0))),
 			HaveKeyWithValue(scalereport.Convergence, HaveField("P99", BeNumerically(">", 1))),
 			HaveKey(scalereport.PodStartup), HaveKey(scalereport.MutatingCall), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait), HaveKey(scalereport.EtcdCall)))
 		g.Expect(step.Latencies[scalereport.QueueWait].P99Is).NotTo(BeEmpty())
 		positive := BeNumerically(">", 0)
 		g.Expect(step.Cost).To(SatisfyAll(HaveField("StartCPUSeconds", positive), HaveField("HeapBytes", positive), HaveField("Rounds", HaveExactElements(SatisfyAll(
-			HaveField("Disturbances", 6), HaveField("Requests", BeNumerically(">", 1)), HaveField("Syncs", BeNumerically(">", 1)), HaveField("AllocatedBytes", positive))))))
+			HaveField("Disturbances", 12), HaveField("Requests", BeNumerically(">", 1)), HaveField("Syncs", BeNumerically(">", 1)), HaveField("AllocatedBytes", positive))))))
 		g.Expect(step.Usage).To(SatisfyAll(HaveLen(len(scalereport.Processes)), HaveEach(HaveField("MemoryMiB", BeNumerically(">", 10)))))
 	}
 	for _, name := range []string{scalereport.HTMLFile, scalereport.CPUProfileFile, scalereport.HeapProfileFile, "logs/kube-controller-manager.log"} {

@@ -103,7 +103,7 @@ func (s *stage) await(ctx context.Context, pause time.Duration, delaysOf func(vi
 		still := time.Since(lastChange)
 		delays := delaysOf(s.view())
 		if i := slices.IndexFunc(delays, func(d delay) bool { return d.fatal && still >= d.patience }); i >= 0 {
-			return fmt.Errorf("one copy of the manifest does not settle: %s", delays[i].why)
+			return fmt.Errorf("one copy of the manifest does not settle, on a sample of the nodes: %s", delays[i].why)
 		}
 		waiting := slices.IndexFunc(delays, func(d delay) bool { return still < d.patience })
 		if waiting < 0 && still >= pause {

@@ -53,6 +53,10 @@ func envelopeStage(ctx context.Context, dir string, l load, mostMiB float64) (id
 		return 0, err
 	}
 	fmt.Printf("Seconds to restart: %.0f\n", time.Since(began).Seconds())
+	// Each pod's probes run once more after a restart, before they sleep.
+	if err := sleep(ctx, 30*time.Second); err != nil {
+		return 0, err
+	}
 	cpu, took, err := s.cpuOf(func() error { return s.profileCPU(ctx, s.Contender, idleFor) })
 	if err != nil {
 		return 0, err

@@ -119,6 +119,9 @@ func TestGrowthInWords(t *testing.T) {
 	g.Expect(report(steady(500, 0.03), steady(5000, 0.03)).Growth.Class).To(Equal(scalereport.Flat))
 	g.Expect(report(steady(500, 0.03), steady(600, 0.03)).Growth.Class).To(Equal(scalereport.GrowthUndecided), "the loads are too close")
 	g.Expect(report(steady(500, 0.03), scalereport.Step{Load: 5000}).Growth.Class).To(Equal(scalereport.GrowthUndecided))
+	blurred := steady(500, 0.024)
+	blurred.Saturated = true
+	g.Expect(report(blurred, steady(2000, 0.03), steady(5000, 0.03)).Growth).To(SatisfyAll(HaveField("Class", scalereport.Flat), HaveField("From", 2000)))
 	g.Expect(report().Growth.Class).To(Equal(scalereport.GrowthUndecided))
 	g.Expect(newMachine(1).curve(listing(0.009, 900)...).Verdict).To(ContainSubstring(", in widget.(*Controller).listParts."))
 }

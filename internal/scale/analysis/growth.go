@@ -36,6 +36,11 @@ func Conclude(r *scalereport.Report) {
 	light := steps[0]
 	heavy := steps[len(steps)-1]
 	r.Growth = growthBetween(light, heavy)
+	// On a saturated machine a controller falls behind and merges its syncs, which blurs even the counts.
+	if r.Growth.Class == scalereport.GrowthUndecided && light.Saturated && len(steps) > 2 && !steps[1].Saturated {
+		light = steps[1]
+		r.Growth = growthBetween(light, heavy)
+	}
 	if r.Growth.Class == scalereport.Growing && r.AtLeast {
 		r.Growth.Holds = extrapolate(steps, r.Cores)
 	}

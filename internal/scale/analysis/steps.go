@@ -100,6 +100,9 @@ func judge(r ratio, rose, fell bool) scalereport.Verdict {
 		return scalereport.Worse
 	case fell:
 		return scalereport.Better
+	case r.exceeds(1, strict) && r.exceeds(matters, even), r.below(1, strict) && r.below(1/matters, even):
+		// This is too much for the same, and too little to rule out the process's bias.
+		return scalereport.Undecided
 	case r.below(alike, likely) && r.exceeds(1/alike, likely):
 		return scalereport.Same
 	default:
@@ -118,10 +121,13 @@ func cpuRose(r ratio, profiles shift, sideBySide bool) bool {
 	switch {
 	case surely >= matters:
 		return r.exceeds(1, even)
+	case surely > 1 && profiles.cpu.reversed().risen(probable) == 0 && large && r.exceeds(1, scalereport.Confidence):
+		// The function is too small to decide alone, but shows that the rise is not all the process's bias.
+		return true
 	case profiles.net(probable) >= weighty:
 		return large && r.exceeds(1, likely)
 	default:
-		return r.exceeds(1, strict) && r.exceeds(matters, even)
+		return r.exceeds(1, strict) && r.exceeds(1+weighty, even)
 	}
 }
 

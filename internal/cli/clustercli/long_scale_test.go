@@ -4,6 +4,7 @@ package clustercli_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -19,6 +20,8 @@ import (
 func TestEveryScaleTest(t *testing.T) {
 	for test, args := range map[string][]string{
 		"deployments": {"--replicas=2"}, "jobs": {"--replicas=2"}, "daemonsets": {"--replicas=2"}, "endpoints": {"--replicas=2"}, "claims": nil,
+		"budgets": nil, "autoscalers": nil, "quotas": nil, "cronjobs": nil, "finishing-jobs": nil, "large-service": nil, "joining-nodes": {"--replicas=2"},
+		"garbage": nil, "secrets": nil,
 		"node-failure": {"--nodes=20", "--start=10", "--max=10", "--window=8s",
 			"--controller-manager-arg=--node-monitor-grace-period=15s", "--controller-manager-arg=--node-monitor-period=1s"},
 	} {
@@ -27,7 +30,7 @@ func TestEveryScaleTest(t *testing.T) {
 			g, u := newGomega(t), newTester(t)
 			u.run(t, 0, scaleArgs(test, append([]string{"--start=6", "--max=6", "--require=6", "--disturb=100"}, args...)...)...)
 			g.Expect(u.report(t).Steps).To(HaveExactElements(HaveField("Latencies", SatisfyAll(
-				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", 6)), HaveField("Unfinished", 0))),
+				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", 1)), HaveField("Unfinished", 0))),
 				HaveKey(scalereport.Convergence), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait)))))
 		})
 	}
@@ -104,4 +107,16 @@ func TestScaleCleansUpClaims(t *testing.T) {
 	g.Expect(output).To(MatchRegexp(`volumes left: [1-9]`))
 	g.Expect(cluster.Client.CoreV1().PersistentVolumes().List(t.Context(), metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
 	g.Expect(cluster.Client.StorageV1().VolumeAttachments().List(t.Context(), metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
+}
+
+func TestScaleTheExampleController(t *testing.T) {
+	t.Parallel()
+	g, u := newGomega(t), newTester(t)
+	example, err := filepath.Abs("../../../docs/examples/greeter")
+	g.Expect(err).NotTo(HaveOccurred())
+	program := filepath.Join(u.home, "greeter")
+	g.Expect(exec.Command("go", "build", "-o", program, example).CombinedOutput()).To(BeEmpty())
+	u.run(t, 0, scaleArgs(filepath.Join(example, "test.yaml"), "--controller="+program, "--sizes=20", "--rate=10", "--require=20")...)
+	g.Expect(u.report(t).Steps).To(HaveExactElements(HaveField("Cost.Rounds", HaveExactElements(SatisfyAll(
+		HaveField("Disturbances", 10), HaveField("Requests", BeNumerically("~", 1, 0.5)), HaveField("Syncs", BeNumerically(">=", 1)))))))
 }

@@ -79,7 +79,7 @@ func (s *scaleCommand) inExisting(ctx context.Context, side *scale.Side, measure
 	if err != nil {
 		return err
 	}
-	existing := &testbed.Existing{Plan: s.testbedPlan(), REST: config, Stall: s.Stall, ClusterArgs: []string{"--kubeconfig=" + s.kubeconfig, "--context=" + s.context}}
+	existing := &testbed.Existing{Largest: s.Max, Plan: s.testbedPlan(), REST: config, Stall: s.Stall, ClusterArgs: []string{"--kubeconfig=" + s.kubeconfig, "--context=" + s.context}}
 	existing.Out = side.Out
 	side.Provide = existing.Provide
 	side.Skip("the restart of the controller manager, and so its catching up, because the cluster is not the test's own")

@@ -21,13 +21,6 @@ func (f *scaleFlags) resolveNodes() error {
 			return err
 		}
 	}
-	if f.Test.SameNodes && !f.set.Changed("max-pods") && !f.set.Changed("config") {
-		// Half as many again are for the pods that surge.
-		err := f.set.Set("max-pods", fmt.Sprint(max(podsPerNode, 3*f.Max/2+1)))
-		if err != nil {
-			return err
-		}
-	}
 	plan, err := f.simulator.Plan()
 	if err != nil {
 		return err
@@ -90,9 +83,6 @@ func (f *scaleFlags) nodesNeeded() int {
 	// A test may want a node for each replica.
 	for _, params.Nodes = range []int{leastNodes, min(max(params.Replicas, leastNodes), mostNodes)} {
 		workload, err := f.Test.Workload(params)
-		if err == nil && f.Test.SameNodes {
-			return params.Nodes
-		}
 		if err == nil {
 			return min(max((workload.Pods+podsPerNode-1)/podsPerNode, params.Nodes), mostNodes)
 		}
@@ -117,7 +107,7 @@ func (f *scaleFlags) fitLoads() error {
 	// The first load that does not fit, counted from 0, is the number of those that do.
 	room := sort.Search(f.Max, func(i int) bool {
 		workload, err := plan.Workload(i + 1)
-		return err != nil || workload.Pods > f.params.Nodes*f.podRoom || workload.MostOnANode > f.podRoom
+		return err != nil || workload.Pods > cmp.Or(workload.Nodes, f.params.Nodes)*cmp.Or(workload.PodsPerNode, f.podRoom)
 	})
 	const cure = "give more --nodes or --max-pods"
 	switch {

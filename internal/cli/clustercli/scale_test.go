@@ -143,7 +143,7 @@ func TestScaleRefusesBadInputAtOnce(t *testing.T) {
 		"write {port} for the port":      {"jobs", "--sizes=5", "--controller=true", "--against=true", "--controller-metrics=:8080"},
 		"the test needs nodes":           {"jobs", "--nodes=0"},
 		"makes its own nodes":            {"jobs", "--manage-all-nodes"},
-		"cannot have 3 pods on 2 nodes":  {"daemonsets", "--nodes=2", "--replicas=3"},
+		"more pods than there are nodes": {"daemonsets", "--nodes=2", "--replicas=3"},
 		"is for a fresh local cluster":   {"jobs", "--kubeconfig=k", "--controller-manager-arg=--v=4"},
 		"need the simulated CSI driver":  {"claims", "--kubeconfig=k"},
 		"sets nodeName":                  {"jobs", "--template=bound.yaml"},

@@ -2,10 +2,13 @@ package preload
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -86,7 +89,33 @@ func (a *Applier) make(ctx context.Context, o Object) (*unstructured.Unstructure
 		// The cluster has made it by itself, as it does the default ServiceAccount.
 		return resource.Apply(ctx, o.GetName(), o.Unstructured, metav1.ApplyOptions{FieldManager: manager, Force: true})
 	}
+	if gates := gateConditions(o); err == nil && len(gates) > 0 {
+		patch, err := json.Marshal(map[string]any{"status": map[string]any{"conditions": gates}})
+		if err != nil {
+			return nil, err
+		}
+		return resource.Patch(ctx, made.GetName(), types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: manager}, "status")
+	}
 	return made, err
+}
+
+// gateConditions returns the conditions that a bare pod's manifest gives for its readiness
+// gates. The API server drops them from a new pod, and no kubelet would write them.
+func gateConditions(o Object) (conditions []v1.PodCondition) {
+	if o.GetKind() != "Pod" || !o.BuiltIn() {
+		return nil
+	}
+	typed, err := o.Typed()
+	if err != nil {
+		return nil // The API server has said why.
+	}
+	pod := typed.(*v1.Pod)
+	for _, condition := range pod.Status.Conditions {
+		if slices.Contains(pod.Spec.ReadinessGates, v1.PodReadinessGate{ConditionType: condition.Type}) {
+			conditions = append(conditions, condition)
+		}
+	}
+	return conditions
 }
 
 func (a *Applier) resourceOf(object *unstructured.Unstructured, namespace string) (dynamic.ResourceInterface, error) {

@@ -8,17 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
-
-// NodeTimers are the settings of the node lifecycle controller.
-type NodeTimers struct {
-	Grace, MonitorPeriod time.Duration
-	// EvictionRate is in nodes a second.
-	EvictionRate float64
-}
 
 // outage follows nodes that fail at once, and return. Fixed timers rule nearly all
 // that the controllers do about it, so each reaction is the excess over its timer.
@@ -105,7 +99,7 @@ func (o *outage) count(which func(*failedNode) bool) (count int) {
 	return count
 }
 
-func (o *outage) addSamples(all times, now time.Time) {
+func (o *outage) addSamples(all Samples, now time.Time) {
 	// What is not due by the nodes' return is called off, and what has not happened by then never will.
 	until := now
 	if !o.ended.IsZero() {
@@ -141,27 +135,27 @@ func (o *outage) addSamples(all times, now time.Time) {
 }
 
 // failNodes stops the kubelets of a share of the nodes, waits until the controllers have dealt with that, and starts them again.
-func (d *Driver) failNodes(ctx context.Context, window time.Duration) error {
-	nodes := d.Workload.Params.Nodes
-	percent := d.Workload.Params.Load
+func (d *Driver) failNodes(ctx context.Context, lasts time.Duration) error {
+	params := d.Workload.Params
+	shape := nodespec.Shape{Group: params.Group}
 	var names []string
 	o := &outage{timers: d.Timers, nodes: map[string]*failedNode{}, pods: map[*pod]*strandedPod{}}
-	for _, i := range d.random.Perm(nodes)[:(nodes*percent+99)/100] {
-		names = append(names, d.Workload.NodeName(i))
-		o.nodes[d.Workload.NodeName(i)] = &failedNode{}
+	for _, i := range d.random.Perm(params.Nodes)[:(params.Nodes*params.Load+99)/100] {
+		names = append(names, shape.Name(i))
+		o.nodes[shape.Name(i)] = &failedNode{}
 	}
 	d.locked(func(time.Time) {
-		for _, p := range d.pods {
+		for _, p := range d.tracker.pods {
 			if o.nodes[p.node] != nil && p.stage == podLive {
 				o.pods[p] = &strandedPod{wasReady: p.ready}
 			}
 		}
-		d.window.outage = o
+		d.tracker.window.outage = o
 	})
 	if err := d.ask(ctx, fault.Action(fault.Stop), names); err != nil {
 		return err
 	}
-	leases, err := d.client.CoordinationV1().Leases(v1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
+	leases, err := d.client.Typed().CoordinationV1().Leases(v1.NamespaceNodeLease).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -177,7 +171,7 @@ func (d *Driver) failNodes(ctx context.Context, window time.Duration) error {
 	giveUp := time.Now().Add(d.Timers.Grace + 2*d.Timers.MonitorPeriod + d.Stall)
 	err = d.poll(ctx, "waiting for the controller to notice", func(now time.Time) (bool, error) { return o.noticed() || now.After(giveUp), nil })
 	if err == nil {
-		err = cost.Sleep(ctx, window)
+		err = cost.Sleep(ctx, lasts)
 	}
 	if err != nil {
 		return err
@@ -199,7 +193,7 @@ func (d *Driver) failNodes(ctx context.Context, window time.Duration) error {
 func (d *Driver) ask(ctx context.Context, action fault.Action, nodes []string) error {
 	ctx, cancel := context.WithTimeout(ctx, d.Stall+time.Minute)
 	defer cancel()
-	asked, err := d.operator.Ask(ctx, operate.Targets{Names: nodes, Group: d.Workload.Params.Group}, action, 0)
+	asked, err := operate.Cluster{Client: d.client}.Ask(ctx, operate.Targets{Names: nodes, Group: d.Workload.Params.Group}, action, 0)
 	if err != nil {
 		return err
 	}

@@ -26,8 +26,11 @@ const (
 // pod is what the watch has shown of one, and when.
 type pod struct {
 	name, node string
-	stage      podStage
-	ready      bool
+	phase      v1.PodPhase
+	// terminating is true once it has been deleted.
+	terminating bool
+	stage       podStage
+	ready       bool
 	// trouble is why it does not run, if its status says.
 	trouble string
 	// tolerates is for how long it may stay on an unreachable node, or negative for ever.
@@ -51,8 +54,12 @@ func stageOf(p *v1.Pod, gone bool) podStage {
 	}
 }
 
-func (p *pod) update(now time.Time, in *v1.Pod) {
-	if p.node = in.Spec.NodeName; p.node != "" {
+func (p *pod) update(now time.Time, in *v1.Pod, gone bool) {
+	p.stage = stageOf(in, gone)
+	p.phase = in.Status.Phase
+	p.terminating = gone || in.DeletionTimestamp != nil
+	p.node = in.Spec.NodeName
+	if p.node != "" {
 		once(&p.bound, now)
 	}
 	p.ready, p.trouble = false, in.Status.Message

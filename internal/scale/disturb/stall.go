@@ -2,14 +2,17 @@ package disturb
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 )
 
 // Stall is the error of a load that has stopped on its way.
 type Stall struct {
-	Objects int
+	copies int
 	// WaitsFor is who has the next move, and Why says how that shows.
 	WaitsFor scalereport.Component
 	Why      string
@@ -17,24 +20,26 @@ type Stall struct {
 	Explained bool
 }
 
-func (s *Stall) Error() string { return fmt.Sprintf("%d objects stopped converging", s.Objects) }
+func (s *Stall) Error() string { return fmt.Sprintf("%d objects stopped converging", s.copies) }
 
-// diagnose finds who holds up the units that have not converged.
-func (t *tracker) diagnose() error {
-	if t.pending == 0 {
-		return fmt.Errorf("no unit of %s has an object that the next disturbance could be done to; check its target", t.workload.Test.Name)
-	}
-	s := &Stall{Objects: t.pending, WaitsFor: scalereport.Controller, Why: "objects waited for it, with no pod on its way"}
-	for _, u := range t.units {
-		if u.trial == nil {
-			continue
+// Unanswered is the error of a request that an overloaded API server never carried out.
+type Unanswered struct{ Err error }
+
+func (u *Unanswered) Error() string { return u.Err.Error() }
+
+// diagnose finds who holds up the copies that have not converged.
+func (t *tracker) diagnose() *Stall {
+	s := &Stall{copies: len(t.pending), WaitsFor: scalereport.Controller}
+	for _, u := range slices.SortedFunc(maps.Keys(t.pending), func(a, b *unit) int { return a.index - b.index }) {
+		if s.Why == "" {
+			s.Why = fmt.Sprintf("copy %d waited for it after %s, with no pod on its way", u.index, u.trial.move.Name)
+			if u.trial.trouble != nil {
+				s.Why += " (" + usertext.Excerpt(u.trial.trouble.Error(), 200) + ")"
+			}
 		}
-		if u.trial.unreadable != nil && s.WaitsFor == scalereport.Controller {
-			s.Why = fmt.Sprintf("objects waited for it, or a condition of the test is wrong: %v", u.trial.unreadable)
-		}
-		for _, uid := range u.objects.uids() {
-			switch p := t.pods[uid]; {
-			case p == nil, p.stage == podLive && p.ready, p.stage >= podEnded:
+		for _, p := range u.pods {
+			switch {
+			case p.stage == podLive && !p.firstReady.IsZero() && p.trouble == "":
 			case p.trouble != "":
 				// The nodes are the simulator's, and so is what their pods do.
 				s.WaitsFor = scalereport.Simulator
@@ -44,7 +49,7 @@ func (t *tracker) diagnose() error {
 			case p.node == "":
 				s.WaitsFor = scalereport.Scheduler
 				s.Why = fmt.Sprintf("pod %s was never given a node", p.name)
-			case s.WaitsFor != scalereport.Scheduler:
+			case p.stage < podEnded && s.WaitsFor != scalereport.Scheduler:
 				s.WaitsFor = scalereport.Simulator
 				s.Why = fmt.Sprintf("pod %s neither became ready nor ended", p.name)
 			}

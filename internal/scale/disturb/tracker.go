@@ -1,7 +1,7 @@
 package disturb
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,233 +11,208 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/preload"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 )
 
-const podKind = "Pod"
-
-// tracker knows the load as the watches show it. It reads no clock.
+// tracker knows the watched copies as the watches show them. It reads no clock and makes no request.
 type tracker struct {
 	workload *testfile.Workload
-	// kinds are those that are watched.
-	kinds []string
-	// units are in the order in which they were last disturbed, and byNumber has them by their label.
-	units    []*unit
-	byNumber map[string]*unit
+	units    map[int]*unit
 	pods     map[types.UID]*pod
-	// pending counts the units that have a trial, and serial all the trials so far.
-	pending, serial int
+	// versions has the newest resource version that each resource's watch has shown.
+	versions map[string]string
+	// pending holds the copies that have a trial.
+	pending map[*unit]bool
+	serial  int
 	// movedAt is when anything last came nearer to the end of a trial.
 	movedAt time.Time
-	// window is set while a round is measured.
+	// window is set during a round.
 	window *window
 }
 
-// trial follows one disturbance until its unit has converged.
+// unit is one copy of the load.
+type unit struct {
+	index int
+	// objects are by resource and by name.
+	objects map[string]map[string]*unstructured.Unstructured
+	pods    map[types.UID]*pod
+	trial   *trial
+	// previous is the target of a disturbance that has yet to be undone.
+	previous map[string]any
+}
+
+// trial follows one move until its copy has converged.
 type trial struct {
-	// Disturbance is nil for the wait for a unit that others have upset.
-	*testfile.Disturbance
+	move   *testfile.Move
 	unit   *unit
 	serial int
-	// before is the unit as it was, and old what a condition sees of that.
-	before view
-	old    testfile.Variables
-	target *unstructured.Unstructured
-	// made has the last state of each pod that has appeared since, also if it is gone again.
-	made map[types.UID]any
-	// version is the target's after the request. No verdict on convergence counts before the watch has got there.
-	version string
-	// asked is when the API server had taken the request. cued is when the controller could first
-	// act, which may have to wait for a kubelet. It then waits for allowance by design.
+	// target is the object of the first request.
+	target map[string]any
+	// echoes are the requests that the watches have yet to show. Until they have, the copy would seem to be at rest.
+	echoes []echo
+	// These count the copy's pods that have come to each state since the trial began.
+	made, deleted, succeeded, failed int
+	// asked is when the API server had taken the requests. cued is when the controller could
+	// first act, and it then waits for allowance by design.
 	asked, cued, reacted, converged time.Time
 	allowance                       time.Duration
-	// unreadable is why a condition could not be evaluated the last time, if so.
-	unreadable error
+	// trouble is why an expression could not be evaluated, the last time.
+	trouble error
 }
 
-// reaction has no sample while the controller has nothing to act on.
-func (t *trial) reaction(now time.Time) (Sample, bool) {
-	if t.cued.IsZero() {
-		return Sample{}, !t.reacted.IsZero()
-	}
-	return between(t.cued, t.reacted, now, t.allowance), true
+// echo is how a request shows in a watch: by a version, or by the deletion of an object.
+type echo struct {
+	resource, version string
+	name              string
+	deleted           types.UID
 }
 
-// begin gives a disturbance to the unit that has rested longest, or returns nil if none is fit for it yet.
-// It must come before the request, whose effects may show before its answer does.
-func (t *tracker) begin(now time.Time, d *testfile.Disturbance) *trial {
-	wanted := func(u *unit) bool {
-		if d.Undoes != "" {
-			return u.altered == d.Opposite
+func newTracker(workload *testfile.Workload, indexes []int) *tracker {
+	t := &tracker{workload: workload, units: map[int]*unit{}, pods: map[types.UID]*pod{}, versions: map[string]string{}, pending: map[*unit]bool{}}
+	for _, index := range indexes {
+		u := &unit{index: index, objects: map[string]map[string]*unstructured.Unstructured{}, pods: map[types.UID]*pod{}}
+		for resource := range workload.Watch {
+			u.objects[resource] = map[string]*unstructured.Unstructured{}
 		}
-		return u.altered == nil
+		t.units[index] = u
 	}
-	// In a tiny load there may be no such unit, and waiting would bring none. The next best thing is done.
-	if !slices.ContainsFunc(t.units, wanted) {
-		if d.Undoes != "" && slices.ContainsFunc(t.units, func(u *unit) bool { return u.altered == nil }) {
-			d = d.Opposite
-		} else {
-			d = t.units[0].altered.Opposite
-		}
-	}
-	for i, u := range t.units {
-		if u.trial != nil || !wanted(u) {
-			continue
-		}
-		target := t.targetIn(u, d)
-		if target == nil && !d.Restore {
-			continue
-		}
-		t.units = append(slices.Delete(t.units, i, i+1), u)
-		u.altered = nil
-		if d.Opposite != nil && d.Undoes == "" {
-			u.altered = d
-		}
-		tr := t.open(now, u, d, target)
-		if t.window != nil {
-			t.window.trials = append(t.window.trials, tr)
-		}
-		return tr
-	}
-	return nil
+	return t
 }
 
-// targetIn returns the first by name that is not on its way out, or nil.
-func (t *tracker) targetIn(u *unit, d *testfile.Disturbance) *unstructured.Unstructured {
-	for _, o := range u.objects.sorted(cmp.Or(d.Target, t.workload.Kind)) {
-		p := t.pods[o.GetUID()]
-		if o.GetDeletionTimestamp() == nil && (p == nil || p.stage == podLive) {
-			return o
-		}
-	}
-	return nil
-}
-
-func (t *tracker) open(now time.Time, u *unit, d *testfile.Disturbance, target *unstructured.Unstructured) *trial {
+// begin must come before the requests, whose effects may show before their answers do.
+func (t *tracker) begin(now time.Time, u *unit, move *testfile.Move) *trial {
 	t.serial++
-	t.pending++
+	u.trial = &trial{move: move, unit: u, serial: t.serial}
+	t.pending[u] = true
 	t.movedAt = now
-	u.trial = &trial{Disturbance: d, unit: u, serial: t.serial, before: u.objects.clone(), target: target, made: map[types.UID]any{}}
-	u.trial.old = u.objects.variables(t.workload.Kind, t.kinds, target)
+	if t.window != nil && len(move.Requests) > 0 {
+		t.window.trials = append(t.window.trials, u.trial)
+	}
 	return u.trial
 }
 
-// expectRest gives each unit that has no trial one that only waits for it to converge.
-func (t *tracker) expectRest(now time.Time) {
+// answered takes the end of a trial's last request.
+func (t *tracker) answered(now time.Time, tr *trial) {
+	tr.asked = now
+	t.movedAt = now
+	t.check(now, tr.unit)
+}
+
+// settle has every copy without a trial wait until it is at rest.
+func (t *tracker) settle(now time.Time) {
+	rest := &testfile.Move{Name: "the wait for the load", Converged: t.workload.Converged}
 	for _, u := range t.units {
 		if u.trial == nil {
-			t.answered(now, t.open(now, u, nil, nil), "")
+			t.answered(now, t.begin(now, u, rest))
 		}
 	}
 }
 
-// answered takes the version that the request gave its target, or "".
-func (t *tracker) answered(now time.Time, tr *trial, version string) {
-	tr.asked = now
-	tr.version = version
-	t.movedAt = now
-	t.check(now, tr)
-}
-
-// variables are what the test's expressions see.
+// variables returns what the expressions of a copy's trial see.
 func (t *tracker) variables(tr *trial) testfile.Variables {
-	now := tr.unit.objects
-	variables := now.variables(t.workload.Kind, t.kinds, tr.target)
-	ready := 0
-	for _, uid := range now.uids() {
-		if p := t.pods[uid]; p != nil && p.ready && p.stage == podLive {
+	all := t.workload.Variables()
+	for resource, objects := range tr.unit.objects {
+		list := make([]any, 0, len(objects))
+		for _, name := range slices.Sorted(maps.Keys(objects)) {
+			list = append(list, objects[name].Object)
+		}
+		all[resource] = list
+	}
+	ready, live := 0, 0
+	for _, p := range tr.unit.pods {
+		if p.stage == podLive && p.ready {
 			ready++
 		}
-	}
-	deleted := 0
-	for _, was := range tr.before[podKind] {
-		is := now.same(was)
-		if was != tr.target && was.GetDeletionTimestamp() == nil && (is == nil || is.GetDeletionTimestamp() != nil) {
-			deleted++
+		if p.stage < podEnded || p.terminating {
+			live++
 		}
 	}
-	made := []any{}
-	for _, p := range tr.made {
-		made = append(made, p)
-	}
-	variables["old"] = tr.old
-	variables["ready"] = ready
-	variables["deleted"] = deleted
-	variables["made"] = made
-	variables["replicas"] = t.workload.Replicas
-	variables["serial"] = tr.serial
-	return variables
+	maps.Copy(all, testfile.Variables{
+		"target": tr.target, "previous": tr.unit.previous, "serial": tr.serial, "ready": ready, "live": live,
+		"made": tr.made, "deleted": tr.deleted, "succeeded": tr.succeeded, "failed": tr.failed,
+	})
+	return all
 }
 
-// shown reports whether the watch has delivered the request's own effect.
-func (tr *trial) shown() bool {
-	if tr.target == nil || tr.Restore {
-		return true
+func (t *tracker) heard(u *unit, e echo) bool {
+	if e.deleted != "" {
+		object := u.objects[e.resource][e.name]
+		return object == nil || object.GetUID() != e.deleted || object.GetDeletionTimestamp() != nil
 	}
-	now := tr.unit.objects.same(tr.target)
-	if now == nil || tr.Delete {
-		return now == nil || now.GetDeletionTimestamp() != nil
-	}
-	order, err := resourceversion.CompareResourceVersion(now.GetResourceVersion(), tr.version)
-	return err != nil || order >= 0
+	order, err := resourceversion.CompareResourceVersion(t.versions[e.resource], e.version)
+	return err == nil && order >= 0
 }
 
-func (t *tracker) check(now time.Time, tr *trial) {
-	if tr.unit.trial != tr {
+// check takes a copy's trial as far as what has been seen allows.
+func (t *tracker) check(now time.Time, u *unit) {
+	tr := u.trial
+	if tr == nil || tr.asked.IsZero() {
+		return
+	}
+	tr.echoes = slices.DeleteFunc(tr.echoes, func(e echo) bool { return t.heard(u, e) })
+	if len(tr.echoes) > 0 {
 		return
 	}
 	variables := t.variables(tr)
-	holds := func(condition *testfile.Expression) (result bool) {
-		result, tr.unreadable = condition.Holds(variables)
+	tr.trouble = nil
+	// A field that is not there yet is an error in CEL. Here it only means that the condition does not hold yet.
+	holds := func(e *testfile.Expression) bool {
+		result, err := e.Holds(variables)
+		if err != nil {
+			tr.trouble = err
+		}
 		return result
 	}
-	answered := !tr.asked.IsZero()
-	converged := t.workload.Test.Converged
-	if tr.Disturbance != nil {
-		converged = cmp.Or(tr.Converged, converged)
-		if tr.cued.IsZero() && (tr.Cued == nil && answered || tr.Cued != nil && holds(tr.Cued)) {
-			tr.cued = now
-			tr.allowance = tr.Allowance.Duration(variables)
-			t.movedAt = now
+	if tr.cued.IsZero() && holds(tr.move.Cued) {
+		tr.cued = now
+		if tr.move.Cued == nil {
+			tr.cued = tr.asked
 		}
-		if tr.reacted.IsZero() {
-			if !holds(tr.Reacted) {
-				return
-			}
-			tr.reacted = now
-			t.movedAt = now
-		}
+		tr.allowance, tr.trouble = tr.move.Allow.Duration(variables)
 	}
-	if answered && tr.shown() && holds(converged) {
-		tr.converged = now
-		tr.unit.trial = nil
+	if tr.reacted.IsZero() && holds(tr.move.Reacted) {
+		tr.reacted = now
 		t.movedAt = now
-		t.pending--
+	}
+	if !tr.reacted.IsZero() && holds(tr.move.Converged) {
+		tr.converged = now
+		t.movedAt = now
+		u.trial = nil
+		delete(t.pending, u)
 	}
 }
 
-// changed takes an object of a unit from the watches.
-func (t *tracker) changed(now time.Time, o *unstructured.Unstructured, gone bool) {
-	u := t.byNumber[o.GetLabels()[preload.CopyLabel]]
+// reaction has no sample while the controller has nothing to act on.
+func (tr *trial) reaction(now time.Time) (_ Sample, timed bool) {
+	if tr.move.Reacted == nil {
+		return Sample{}, false
+	}
+	if tr.cued.IsZero() {
+		return Sample{}, !tr.reacted.IsZero()
+	}
+	return between(tr.cued, tr.reacted, now, tr.allowance), true
+}
+
+// changed takes an object of a watched copy.
+func (t *tracker) changed(now time.Time, resource string, index int, in *unstructured.Unstructured, gone bool) {
+	order, err := resourceversion.CompareResourceVersion(in.GetResourceVersion(), t.versions[resource])
+	if err != nil || order > 0 {
+		t.versions[resource] = in.GetResourceVersion()
+	}
+	u := t.units[index]
 	if u == nil {
 		return
 	}
-	if !gone {
-		u.objects.put(o.GetKind(), o)
-	} else if u.objects.same(o) != nil {
-		delete(u.objects[o.GetKind()], o.GetName())
+	if gone {
+		delete(u.objects[resource], in.GetName())
+	} else {
+		u.objects[resource][in.GetName()] = in
 	}
 	var typed v1.Pod
-	if o.GetKind() == podKind && runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &typed) == nil {
+	if resource == "pods" && runtime.DefaultUnstructuredConverter.FromUnstructured(in.Object, &typed) == nil {
 		t.podChanged(now, u, &typed, gone)
-		if u.trial != nil && u.trial.before.same(o) == nil {
-			u.trial.made[o.GetUID()] = o.Object
-		}
 	}
-	if u.trial != nil {
-		t.check(now, u.trial)
-	}
+	t.check(now, u)
 }
 
 func (t *tracker) podChanged(now time.Time, u *unit, in *v1.Pod, gone bool) {
@@ -245,20 +220,37 @@ func (t *tracker) podChanged(now time.Time, u *unit, in *v1.Pod, gone bool) {
 	if !known {
 		p = &pod{name: in.Name, created: now, tolerates: toleration(in)}
 		t.pods[in.UID] = p
+		u.pods[in.UID] = p
 		if t.window != nil {
 			t.window.pods = append(t.window.pods, p)
 		}
 	}
 	was := *p
-	p.update(now, in)
-	p.stage = stageOf(in, gone)
+	p.update(now, in, gone)
 	if gone {
 		delete(t.pods, in.UID)
+		delete(u.pods, in.UID)
 	}
 	if t.window != nil && t.window.outage != nil {
 		t.window.outage.podChanged(now, p)
 	}
-	if u.trial != nil && (p.firstReady != was.firstReady || p.stage != was.stage && in.DeletionTimestamp != nil) {
+	tr := u.trial
+	if tr == nil {
+		return
+	}
+	if p.firstReady != was.firstReady || p.stage != was.stage && p.terminating {
 		t.movedAt = now
+	}
+	if !known {
+		tr.made++
+	}
+	if p.terminating && !was.terminating {
+		tr.deleted++
+	}
+	if p.phase != was.phase && p.phase == v1.PodSucceeded {
+		tr.succeeded++
+	}
+	if p.phase != was.phase && p.phase == v1.PodFailed {
+		tr.failed++
 	}
 }

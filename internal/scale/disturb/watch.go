@@ -1,10 +1,10 @@
 package disturb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,125 +13,116 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/preload"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
-// watchedKinds are pods, the kinds of the unit's own objects, and those that the test names.
-func (d *Driver) watchedKinds() map[string]schema.GroupVersionKind {
-	kinds := map[string]schema.GroupVersionKind{podKind: v1.SchemeGroupVersion.WithKind(podKind)}
-	for _, o := range d.manifest.Copy(0, 1) {
-		if o.Scope == preload.PerCopy {
-			kinds[o.GetKind()] = o.GroupVersionKind()
-		}
-	}
-	for _, kind := range d.Workload.Test.Watch {
-		kinds[kind.Kind] = kind.GroupVersionKind()
-	}
-	return kinds
+// source is one watch, and what is done with its news. seen is called with the lock held.
+type source struct {
+	name    string
+	list    *cache.ListWatch
+	example runtime.Object
+	seen    func(now time.Time, object any, gone bool)
 }
 
 // watch feeds the tracker until ctx ends. It returns once the watches are open.
-func (d *Driver) watch(ctx context.Context) error {
+func (d *Driver) watch(ctx context.Context, indexes []int) error {
 	ctx = logr.NewContext(ctx, logr.Discard())
-	client, err := dynamic.NewForConfig(d.REST)
-	if err != nil {
-		return err
+	sources := []source{d.pulls()}
+	for resource := range d.Workload.Watch {
+		sources = append(sources, d.copies(resource, indexes))
 	}
-	kinds := d.watchedKinds()
-	d.kinds = slices.Sorted(maps.Keys(kinds))
-	for _, disturbance := range d.Workload.Test.Disturbances {
-		if disturbance.Target != "" && !slices.Contains(d.kinds, disturbance.Target) {
-			return fmt.Errorf("the target of disturbance %s is none of %s; correct it, or add its kind to watch", disturbance.Name, strings.Join(d.kinds, ", "))
-		}
+	if d.Workload.FailsNodes {
+		sources = append(sources, d.nodes())
 	}
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(d.client.Discovery()))
-	selector := fmt.Sprintf("%s in (%s)", preload.CopyLabel, strings.Join(slices.Sorted(maps.Keys(d.byNumber)), ","))
-	d.resources = map[string]dynamic.NamespaceableResourceInterface{}
-	for name, kind := range kinds {
-		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		if err != nil {
-			return fmt.Errorf("the test watches %s: %w", name, err)
-		}
-		resource := client.Resource(mapping.Resource)
-		d.resources[name] = resource
-		err = d.follow(ctx, mapping.Resource.Resource, &unstructured.Unstructured{}, &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				options.LabelSelector = selector
-				return resource.List(ctx, options)
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				options.LabelSelector = selector
-				return resource.Watch(ctx, options)
-			},
-		})
+	for _, s := range sources {
+		err := d.open(ctx, s)
 		if err != nil {
 			return err
 		}
 	}
-	core := d.client.CoreV1().RESTClient()
-	err = d.follow(ctx, "events", &v1.Event{}, cache.NewFilteredListWatchFromClient(core, "events", metav1.NamespaceAll, func(options *metav1.ListOptions) {
-		options.FieldSelector = "reason=Pulled"
-	}))
-	if err != nil || !d.Workload.Test.FailsNodes {
-		return err
-	}
-	return d.follow(ctx, "nodes", &v1.Node{}, cache.NewFilteredListWatchFromClient(core, "nodes", metav1.NamespaceAll, func(options *metav1.ListOptions) {
-		options.LabelSelector = nodespec.GroupLabel + "=" + d.Workload.Params.Group
-	}))
-}
-
-func (d *Driver) follow(ctx context.Context, name string, example runtime.Object, source *cache.ListWatch) error {
-	// An informer would try for ever.
-	_, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return fmt.Errorf("the test must list and watch %s in all namespaces: %w", name, err)
-	}
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: example, Transform: trim,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(object any) { d.seen(object, false) },
-			UpdateFunc: func(_, object any) { d.seen(object, false) },
-			DeleteFunc: func(object any) { d.seen(object, true) },
-		},
-	})
-	d.watching.Go(func() { informer.RunWithContext(ctx) })
-	opening, cancel := context.WithTimeout(ctx, max(d.Stall, time.Minute))
-	defer cancel()
-	if !cache.WaitForCacheSync(opening.Done(), informer.HasSynced) {
-		return fmt.Errorf("watching %s: %w", name, context.Cause(opening))
-	}
 	return nil
 }
 
-func (d *Driver) seen(object any, gone bool) {
-	if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = missed.Obj
+func (d *Driver) copies(resource string, indexes []int) source {
+	selector := preload.CopyLabel
+	if len(indexes) < d.Workload.Copies {
+		selector += " in (" + strings.Trim(strings.ReplaceAll(fmt.Sprint(indexes), " ", ","), "[]") + ")"
 	}
-	d.locked(func(now time.Time) {
-		switch in := object.(type) {
-		case *unstructured.Unstructured:
-			// An existing cluster may hold the copies of another run, which must not be touched.
-			if in.GetNamespace() == "" || strings.HasPrefix(in.GetNamespace(), d.Workload.Params.RunID) {
-				d.changed(now, in, gone)
-			}
-		case *v1.Event:
-			if p := d.pods[in.InvolvedObject.UID]; p != nil && !gone {
-				p.pulled(in)
-			}
-		case *v1.Node:
-			if d.window != nil && d.window.outage != nil {
-				d.window.outage.nodeChanged(now, in)
-			}
+	api := d.objects.Resource(d.Workload.Watch[resource])
+	list := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selector
+			return api.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selector
+			return api.Watch(ctx, options)
+		},
+	}
+	return source{resource, list, &unstructured.Unstructured{}, func(now time.Time, object any, gone bool) {
+		in := object.(*unstructured.Unstructured)
+		index, err := strconv.Atoi(in.GetLabels()[preload.CopyLabel])
+		// In somebody's cluster another run may have copies with the same numbers.
+		if err == nil && strings.HasPrefix(cmp.Or(in.GetNamespace(), in.GetName()), d.Workload.Params.RunID) {
+			d.tracker.changed(now, resource, index, in, gone)
 		}
+	}}
+}
+
+func (d *Driver) pulls() source {
+	list := cache.NewFilteredListWatchFromClient(d.client.Typed().CoreV1().RESTClient(), "events", metav1.NamespaceAll, func(options *metav1.ListOptions) {
+		options.FieldSelector = "reason=Pulled"
 	})
+	return source{"events", list, &v1.Event{}, func(_ time.Time, object any, gone bool) {
+		in := object.(*v1.Event)
+		if p := d.tracker.pods[in.InvolvedObject.UID]; p != nil && !gone {
+			p.pulled(in)
+		}
+	}}
+}
+
+func (d *Driver) nodes() source {
+	list := cache.NewFilteredListWatchFromClient(d.client.Typed().CoreV1().RESTClient(), "nodes", metav1.NamespaceAll, func(options *metav1.ListOptions) {
+		options.LabelSelector = nodespec.GroupLabel + "=" + d.Workload.Params.Group
+	})
+	return source{"nodes", list, &v1.Node{}, func(now time.Time, object any, _ bool) {
+		if w := d.tracker.window; w != nil && w.outage != nil {
+			w.outage.nodeChanged(now, object.(*v1.Node))
+		}
+	}}
+}
+
+func (d *Driver) open(ctx context.Context, s source) error {
+	// An informer would try for ever.
+	_, err := s.list.ListWithContext(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return fmt.Errorf("the test must list and watch %s in all namespaces: %w", s.name, err)
+	}
+	seen := func(object any, gone bool) {
+		if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = missed.Obj
+		}
+		d.locked(func(now time.Time) { s.seen(now, object, gone) })
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: s.list, ObjectType: s.example, Transform: trim,
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { seen(object, false) },
+			UpdateFunc: func(_, object any) { seen(object, false) },
+			DeleteFunc: func(object any) { seen(object, true) },
+		},
+	})
+	d.watching.Go(func() { informer.RunWithContext(ctx) })
+	opening, cancel := context.WithTimeout(ctx, d.Stall)
+	defer cancel()
+	if !cache.WaitForCacheSync(opening.Done(), informer.HasSynced) {
+		return fmt.Errorf("watching %s: %w", s.name, context.Cause(opening))
+	}
+	return nil
 }
 
 // trim leaves the machine's memory to the control plane.

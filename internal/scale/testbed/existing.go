@@ -34,6 +34,8 @@ import (
 type Existing struct {
 	Plan
 	REST *rest.Config
+	// Largest is the highest load of the run.
+	Largest int
 	// ClusterArgs lead the simulator to the same cluster.
 	ClusterArgs []string
 	// Stall is how long it waits for the cluster while nothing moves.
@@ -48,6 +50,9 @@ type Existing struct {
 // CheckRemovable refuses a workload that would change an existing cluster beyond the run's own namespaces and nodes.
 func CheckRemovable(workload *testfile.Workload, runID string) error {
 	const cure = "leave out --kubeconfig, and the test starts a cluster of its own"
+	if workload.Nodes > 0 || workload.AdoptNodes != "" {
+		return fmt.Errorf("this test changes the number of nodes, which only a fresh cluster can for each step; %s", cure)
+	}
 	manifest, err := preload.NewManifest(workload.Objects)
 	if err != nil {
 		return err
@@ -110,7 +115,12 @@ func groupExists(ctx context.Context, client kubernetes.Interface, group string)
 
 // startNodes runs the simulator in a process of its own, so that its CPU, memory and lag are told apart from the test's.
 func (e *Existing) startNodes(ctx context.Context) error {
-	settings, metrics, err := e.simulator()
+	// The nodes stay for all steps, so they get the room that the largest load needs.
+	largest, err := e.Workload(e.Largest)
+	if err != nil {
+		return err
+	}
+	settings, metrics, err := e.simulator(largest)
 	if err != nil {
 		return err
 	}

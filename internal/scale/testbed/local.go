@@ -147,7 +147,7 @@ func (s *localStep) open(ctx context.Context, load int) (*scale.Cluster, error) 
 
 func (s *localStep) configure(workload *testfile.Workload) (config localcluster.Config, metrics scrape.Endpoint, err error) {
 	s.load = &preload.Load{Copies: workload.Copies, Namespaces: workload.Namespaces, Progress: func(message string) { s.Progress("%s", message) }}
-	s.load.Simulator, metrics, err = s.simulator()
+	s.load.Simulator, metrics, err = s.simulator(workload)
 	if err != nil {
 		return config, metrics, err
 	}

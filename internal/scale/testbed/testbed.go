@@ -3,12 +3,14 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,9 +50,21 @@ func (p *Plan) Workload(load int) (*testfile.Workload, error) {
 	return p.Test.Workload(params)
 }
 
-// simulator returns the simulator's settings, and where they have it serve its metrics.
-func (p *Plan) simulator() (settings config.Config, metrics scrape.Endpoint, err error) {
+// simulator returns the simulator's settings for a workload, and where they have it serve its metrics.
+func (p *Plan) simulator(workload *testfile.Workload) (settings config.Config, metrics scrape.Endpoint, err error) {
 	settings = p.Simulator
+	settings.Groups = slices.Clone(settings.Groups)
+	for i := range settings.Groups {
+		group := &settings.Groups[i]
+		if group.Name != p.Params.Group {
+			continue
+		}
+		group.Nodes = cmp.Or(workload.Nodes, group.Nodes)
+		group.Adopt.LabelSelector = workload.AdoptNodes
+		if workload.PodsPerNode > 0 {
+			group.Pods = &workload.PodsPerNode
+		}
+	}
 	host, port, _ := net.SplitHostPort(settings.Metrics.Address) // It has been checked.
 	if port == "0" {
 		settings.Metrics.Address, err = localcluster.FreeAddress()

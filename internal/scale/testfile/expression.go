@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strings"
+	"regexp"
 	"sync"
 	"time"
 
@@ -12,173 +12,206 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
 	"google.golang.org/protobuf/types/known/structpb"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// Variables are what an expression can read, by name. docs/test-files.md lists them.
-type Variables = map[string]any
+// Variables are the values that an expression can name.
+type Variables map[string]any
 
-var (
-	boolean  = cel.BoolType
-	duration = cel.DurationType
-)
-
-// mostCost ends an expression that would take more than about a second.
-const mostCost = 10_000_000
-
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	list := cel.ListType(cel.DynType)
-	return cel.NewEnv(
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Sets(),
-		cel.Variable("object", cel.DynType), cel.Variable("target", cel.DynType), cel.Variable("old", cel.DynType),
-		cel.Variable("objects", cel.MapType(cel.StringType, list)), cel.Variable("pods", list), cel.Variable("made", list),
-		cel.Variable("ready", cel.IntType), cel.Variable("deleted", cel.IntType),
-		cel.Variable("replicas", cel.IntType), cel.Variable("serial", cel.IntType), cel.Variable("nodes", cel.ListType(cel.StringType)),
-	)
-})
-
-// Expression is one in CEL.
+// Expression is one in CEL. The nil Expression was left out of the file.
 type Expression struct {
-	Text    string
+	// field says where it stands in the file.
+	field   string
 	program cel.Program
 }
 
-// UnmarshalJSON takes its text. YAML reads a bare true as no string.
-func (e *Expression) UnmarshalJSON(data []byte) error {
-	if string(data) == "true" {
-		e.Text = "true"
-		return nil
-	}
-	return json.Unmarshal(data, &e.Text)
+// costLimit is the API server's limit for all the rules of one object.
+const costLimit = 10_000_000
+
+// compiler compiles the expressions of one test, and keeps the first mistake.
+type compiler struct {
+	env *cel.Env
+	err error
+	// placeholders has those that were compiled, by their text, since each request fills its own anew.
+	placeholders sync.Map
 }
 
-// compile may be called on nil. A nil result allows any type.
-func (e *Expression) compile(field string, result *cel.Type) error {
-	if e == nil || e.program != nil {
+func newCompiler(variables map[string]*cel.Type) (*compiler, error) {
+	options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Lists(), ext.Math(), ext.Bindings()}
+	for name, kind := range variables {
+		options = append(options, cel.Variable(name, kind))
+	}
+	env, err := cel.NewEnv(options...)
+	return &compiler{env: env}, err
+}
+
+func (c *compiler) failf(field, format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf("%s: %s", field, fmt.Sprintf(format, args...))
+	}
+}
+
+// compile returns nil for no text.
+func (c *compiler) compile(field, text string, want *cel.Type) *Expression {
+	if text == "" {
 		return nil
 	}
-	env, err := environment()
+	e, err := c.tryCompile(field, text, want)
 	if err != nil {
-		return err
+		c.failf(field, "%v", err)
 	}
-	ast, issues := env.Compile(e.Text)
+	return e
+}
+
+func (c *compiler) tryCompile(field, text string, want *cel.Type) (*Expression, error) {
+	checked, issues := c.env.Compile(text)
 	if issues.Err() != nil {
-		return fmt.Errorf("%s: %w", field, issues.Err())
+		return nil, fmt.Errorf("%s is not valid CEL: %s; docs/test-files.md lists the variables", usertext.Quote(text), issues.Errors()[0].Message)
 	}
-	if result != nil && !ast.OutputType().IsAssignableType(result) {
-		return fmt.Errorf("%s comes to a %s, and must come to a %s", field, ast.OutputType(), result)
+	if got := checked.OutputType(); want != cel.DynType && got != cel.DynType && !want.IsAssignableType(got) {
+		return nil, fmt.Errorf("%s gives a %s; write an expression that gives a %s", usertext.Quote(text), got, want)
 	}
-	e.program, err = env.Program(ast, cel.CostLimit(mostCost))
-	return err
+	program, err := c.env.Program(checked, cel.CostLimit(costLimit))
+	return &Expression{field: field, program: program}, err
 }
 
 func (e *Expression) evaluate(variables Variables) (ref.Val, error) {
-	value, _, err := e.program.Eval(variables)
-	return value, err
-}
-
-// Holds evaluates a condition. One that reads a missing field does not hold, and the error says which.
-func (e *Expression) Holds(variables Variables) (bool, error) {
-	value, err := e.evaluate(variables)
-	return err == nil && value.Value() == true, err
-}
-
-// Duration evaluates an allowance. It is 0 for nil, and for one that cannot be evaluated.
-func (e *Expression) Duration(variables Variables) time.Duration {
-	if e == nil {
-		return 0
-	}
-	value, err := e.evaluate(variables)
+	value, _, err := e.program.Eval(map[string]any(variables))
 	if err != nil {
-		return 0
-	}
-	d, _ := value.Value().(time.Duration)
-	return d
-}
-
-// placeholders holds the compiled expression of each text that has been met.
-var placeholders sync.Map
-
-// placeholder returns nil unless the whole text is ${EXPRESSION}. A shell's ${NAME} is thus left alone, and so is one in capitals that stands by itself.
-func placeholder(text string) (*Expression, error) {
-	inner, opens := strings.CutPrefix(text, "${")
-	inner, closes := strings.CutSuffix(inner, "}")
-	if !opens || !closes || strings.ToUpper(inner) == inner {
-		return nil, nil
-	}
-	if known, found := placeholders.Load(inner); found {
-		return known.(*Expression), nil
-	}
-	e := &Expression{Text: inner}
-	err := e.compile(text, nil)
-	if err != nil {
-		return nil, err
-	}
-	placeholders.Store(inner, e)
-	return e, nil
-}
-
-// mapTexts returns a copy of a value of JSON, in which change has replaced each text.
-func mapTexts(value any, change func(string) (any, error)) (_ any, err error) {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case []any:
-		items := make([]any, len(value))
-		for i := 0; i < len(value) && err == nil; i++ {
-			items[i], err = mapTexts(value[i], change)
-		}
-		return items, err
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for key, field := range value {
-			fields[key], err = mapTexts(field, change)
-			if err != nil {
-				break
-			}
-		}
-		return fields, err
+		return nil, fmt.Errorf("%s: %w", e.field, err)
 	}
 	return value, nil
 }
 
-func checkPlaceholders(field string, fields map[string]any) error {
-	_, err := mapTexts(fields, func(text string) (any, error) { return placeholder(text) })
+func evaluateAs[T any](e *Expression, variables Variables, what string) (result T, _ error) {
+	value, err := e.evaluate(variables)
 	if err != nil {
-		return fmt.Errorf("%s: %w", field, err)
+		return result, err
 	}
-	return nil
+	result, fits := value.Value().(T)
+	if !fits {
+		return result, fmt.Errorf("%s: it gives a %s; write an expression that gives %s", e.field, value.Type().TypeName(), what)
+	}
+	return result, nil
 }
 
-// Fill returns a copy of an object or a patch, with each ${EXPRESSION} replaced by its value.
-func Fill(fields map[string]any, variables Variables) (map[string]any, error) {
-	filled, err := mapTexts(fields, func(text string) (any, error) {
-		e, err := placeholder(text)
-		if e == nil {
-			return text, err
+// Holds evaluates a condition. One that was left out holds.
+func (e *Expression) Holds(variables Variables) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	return evaluateAs[bool](e, variables, "true or false")
+}
+
+// Duration evaluates a time. One that was left out is 0.
+func (e *Expression) Duration(variables Variables) (time.Duration, error) {
+	if e == nil {
+		return 0, nil
+	}
+	return evaluateAs[time.Duration](e, variables, "a duration, such as duration('5s')")
+}
+
+// Object evaluates the choice of one of the watched objects.
+func (e *Expression) Object(variables Variables) (map[string]any, error) {
+	return evaluateAs[map[string]any](e, variables, "one of the watched objects, such as pods[0]")
+}
+
+var placeholder = regexp.MustCompile(`(?s)\$\{\{(.*?)\}\}`)
+
+// check compiles the placeholders in a value.
+func (c *compiler) check(field string, value any) {
+	_, err := rewriteText(value, func(text string) (any, error) {
+		for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
+			_, err := c.placeholderOf(match[1])
+			if err != nil {
+				return nil, err
+			}
 		}
-		value, err := e.evaluate(variables)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", text, err)
-		}
-		return plain(value)
+		return text, nil
 	})
 	if err != nil {
-		return nil, err
+		c.failf(field, "%v", err)
 	}
-	return filled.(map[string]any), nil
 }
 
-// plain returns a value as an unstructured object has it, where whole numbers are int64.
-func plain(value ref.Val) (result any, err error) {
+func (c *compiler) placeholderOf(text string) (*Expression, error) {
+	if known, found := c.placeholders.Load(text); found {
+		return known.(*Expression), nil
+	}
+	e, err := c.tryCompile("${{"+usertext.Excerpt(text, 80)+"}}", text, cel.DynType)
+	if err == nil {
+		c.placeholders.Store(text, e)
+	}
+	return e, err
+}
+
+// fill returns a copy of a value with its placeholders evaluated. Text that is
+// nothing but one placeholder becomes a value of the expression's own type.
+func (c *compiler) fill(value any, variables Variables) (any, error) {
+	return rewriteText(value, func(text string) (any, error) {
+		var failure error
+		evaluate := func(whole string) any {
+			result, err := c.evaluatePlaceholder(placeholder.FindStringSubmatch(whole)[1], variables)
+			if failure == nil {
+				failure = err
+			}
+			return result
+		}
+		var filled any
+		if text != "" && placeholder.FindString(text) == text {
+			filled = evaluate(text)
+		} else {
+			filled = placeholder.ReplaceAllStringFunc(text, func(whole string) string { return fmt.Sprint(evaluate(whole)) })
+		}
+		return filled, failure
+	})
+}
+
+// evaluatePlaceholder returns a value as an unstructured object would hold it.
+func (c *compiler) evaluatePlaceholder(text string, variables Variables) (plain any, _ error) {
+	e, err := c.placeholderOf(text)
+	if err != nil {
+		return nil, err
+	}
+	value, err := e.evaluate(variables)
+	if err != nil {
+		return nil, err
+	}
 	native, err := value.ConvertToNative(reflect.TypeFor[*structpb.Value]())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", e.field, err)
 	}
-	encoded, err := json.Marshal(native.(*structpb.Value).AsInterface())
-	if err != nil {
-		return nil, err
+	// This way a whole number comes out as one, and not as a float.
+	data, err := json.Marshal(native.(*structpb.Value).AsInterface())
+	if err == nil {
+		err = kjson.Unmarshal(data, &plain)
 	}
-	err = utiljson.Unmarshal(encoded, &result)
-	return result, err
+	return plain, err
+}
+
+// rewriteText returns a copy of a JSON value in which each string has been through rewrite.
+func rewriteText(value any, rewrite func(string) (any, error)) (_ any, err error) {
+	switch value := value.(type) {
+	case string:
+		return rewrite(value)
+	case []any:
+		list := make([]any, len(value))
+		for i := 0; i < len(value) && err == nil; i++ {
+			list[i], err = rewriteText(value[i], rewrite)
+		}
+		return list, err
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[key], err = rewriteText(field, rewrite)
+			if err != nil {
+				return nil, err
+			}
+		}
+		return fields, nil
+	default:
+		return value, nil
+	}
 }

@@ -2,173 +2,202 @@ package testfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"math"
-	"slices"
+	"maps"
 	"strconv"
 
+	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeletsim/kubeletsim/internal/config/manifest"
-	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
 const (
-	// RunLabel holds the run's ID on each of its namespaces.
+	// RunLabel is on the namespaces of a run, with its ID.
 	RunLabel = "kubeletsim.dev/scale-run"
-	// repeatAnnotation makes so many of an object in each unit.
+	// repeatAnnotation has an object made so many times in each copy.
 	repeatAnnotation = "scale.kubeletsim.dev/repeat"
-	mostRepeats      = 100_000
-	// surge is the room that a unit needs for pods beyond its own, on average.
-	surge = 0.5
 )
 
-// Params are what a run adds to a test.
+// Params are what the command line says about a load.
 type Params struct {
-	Load, Replicas, Namespaces int
-	// Group is that of the simulated nodes, of which there are Nodes.
-	Nodes int
+	Load, Replicas, Namespaces, Nodes int
+	// Group is that of the nodes.
 	Group string
 	// Template, if set, takes the place of the file's pods.
 	Template *Template
-	// RunID is unique to the run. Its namespaces are named after it.
+	// RunID starts the names of the namespaces.
 	RunID string
-	// Confine keeps pods to the group's nodes, and lets them past their taint.
+	// Confine keeps the pods to the group's nodes, and has them tolerate those.
 	Confine bool
 }
 
 // Workload is a test at one load.
 type Workload struct {
-	Test   *Test
+	*Rules
 	Params Params
-	// Objects are those of one unit, of which there are Copies, dealt out among so many Namespaces.
+	// FailsNodes is the test's.
+	FailsNodes bool
+	// Objects are those of one copy.
 	Objects            []manifest.Object
 	Copies, Namespaces int
-	// Kind is that of the file's first object.
-	Kind string
-	// Replicas is the value of that variable.
-	Replicas int
-	// Pods is how many the nodes must have room for, and MostOnANode how many one of them must, if the test decides that.
-	Pods, MostOnANode int
+	// Pods is how many the nodes need room for, with the surges of disturbances.
+	Pods int
+	// Nodes and PodsPerNode are 0 unless the load dictates them.
+	Nodes, PodsPerNode int
+	// AdoptNodes, if set, selects the Nodes that disturbances make, which the simulator must run too.
+	AdoptNodes string
+	// HasClaims is true if its pods have volumes to attach.
+	HasClaims bool
 }
 
-// Workload fills in the test's objects.
-func (t *Test) Workload(p Params) (*Workload, error) {
-	w := &Workload{Test: t, Params: p, Copies: p.Load, Replicas: p.Replicas, Kind: t.objects[slices.IndexFunc(t.objects, isOfUnit)].GetKind()}
-	if t.FailsNodes {
-		// The scheduler spreads the pods of one Deployment over the nodes, but not those of many.
-		w.Copies = p.Replicas
-		w.Replicas = p.Nodes
+// Workload returns what stands in the cluster at a load.
+func (t *Test) Workload(params Params) (*Workload, error) {
+	rules, err := t.compile()
+	if err != nil {
+		return nil, err
 	}
-	w.Namespaces = min(p.Namespaces, w.Copies)
-	if t.OwnNamespace {
-		w.Namespaces = w.Copies
+	w := &Workload{Rules: rules, Params: params, FailsNodes: t.FailsNodes, AdoptNodes: t.spec.AdoptNodes}
+	w.HasClaims = t.Storage || params.Template != nil && params.Template.HasClaims()
+	err = errors.Join(w.validate(t.spec.Validations), w.measure(t.spec.Size))
+	if err != nil {
+		return nil, fmt.Errorf("test %s: %w", t.Name, err)
 	}
-	if t.SameNodes && p.Replicas > p.Nodes {
-		return nil, fmt.Errorf("a DaemonSet cannot have %d pods on %d nodes; give fewer --replicas or more --nodes", p.Replicas, p.Nodes)
-	}
-	if t.SameNodes {
-		w.MostOnANode = w.Copies
-	}
+
+	namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
+	namespace.SetName(params.RunID)
+	namespace.SetLabels(map[string]string{RunLabel: params.RunID})
+	w.Objects = []manifest.Object{{Unstructured: namespace, Place: t.header.Place}}
 	for _, o := range t.objects {
-		err := w.add(o)
+		err = w.add(o)
 		if err != nil {
-			return nil, err
+			return nil, o.Errorf("%v", err)
 		}
 	}
-	w.addSurroundings()
-	pods := 0
-	for _, o := range w.Objects {
-		pods += w.podsOf(o)
+	if params.Template == nil {
+		return w, nil
 	}
-	if pods > 0 {
-		w.Pods = int(min(math.Ceil(float64(w.Copies)*(float64(pods)+surge)), math.MaxInt32))
+	companions, err := params.Template.companions()
+	for _, o := range companions {
+		o.SetNamespace(params.RunID)
+		w.Objects = append(w.Objects, manifest.Object{Unstructured: o, Place: manifest.Place{File: params.Template.path}})
 	}
-	return w, nil
+	return w, err
 }
 
-// NodeName returns that of one of the group's nodes.
-func (w *Workload) NodeName(i int) string { return (&nodespec.Shape{Group: w.Params.Group}).Name(i) }
+// Variables returns those that every expression has.
+func (w *Workload) Variables() Variables {
+	p := w.Params
+	return Variables{
+		"load": p.Load, "replicas": p.Replicas, "nodeCount": cmp.Or(w.Nodes, p.Nodes), "namespaceCount": p.Namespaces, "index": 0,
+		"group": p.Group, "run": p.RunID,
+	}
+}
 
-func (w *Workload) add(source manifest.Object) error {
-	var nodes []string
-	for i := range min(w.Replicas, w.Params.Nodes) {
-		nodes = append(nodes, w.NodeName(i))
+func (w *Workload) validate(validations []validationSpec) error {
+	for i, v := range validations {
+		rule := w.sizes.compile(fmt.Sprintf("validations[%d].rule", i), v.Rule, cel.BoolType)
+		holds, err := rule.Holds(w.Variables())
+		if err != nil {
+			return err
+		}
+		if !holds {
+			return errors.New(usertext.Printable(cmp.Or(v.Message, "the flags do not meet the rule "+v.Rule)))
+		}
 	}
-	if isDefinition(source) {
-		w.Objects = append(w.Objects, source)
-		return nil
+	return w.sizes.err
+}
+
+// measure evaluates what the load comes to.
+func (w *Workload) measure(size sizeSpec) error {
+	// The last is half a pod more for each copy, on average.
+	const defaultPods = "load * replicas + (load + 1) / 2"
+	for _, field := range []struct {
+		name, text string
+		into       *int
+		least      int64
+	}{
+		{"nodes", size.Nodes, &w.Nodes, 1},
+		{"podsPerNode", size.PodsPerNode, &w.PodsPerNode, 1},
+		{"copies", cmp.Or(size.Copies, "load"), &w.Copies, 1},
+		{"namespaces", cmp.Or(size.Namespaces, "namespaceCount"), &w.Namespaces, 1},
+		{"pods", cmp.Or(size.Pods, defaultPods), &w.Pods, 0},
+	} {
+		e := w.sizes.compile("size."+field.name, field.text, cel.IntType)
+		if e == nil {
+			continue
+		}
+		number, err := evaluateAs[int64](e, w.Variables(), "a whole number")
+		if err != nil {
+			return err
+		}
+		if number < field.least {
+			return fmt.Errorf("size.%s comes to %d; it must be at least %d", field.name, number, field.least)
+		}
+		*field.into = int(number)
 	}
-	fields, err := Fill(source.Object, Variables{"replicas": w.Replicas, "nodes": nodes})
-	if err != nil {
-		return source.Errorf("%v", err)
+	w.Namespaces = min(w.Namespaces, w.Copies)
+	return w.sizes.err
+}
+
+// add fills in one of the file's objects, as often as it asks to be made.
+func (w *Workload) add(o manifest.Object) error {
+	const mostRepeats = 100_000
+	count := 1
+	annotations := o.GetAnnotations()
+	text, repeats := annotations[repeatAnnotation]
+	if repeats {
+		filled, err := w.sizes.fill(text, w.Variables())
+		if err != nil {
+			return err
+		}
+		count, err = strconv.Atoi(fmt.Sprint(filled))
+		if err != nil || count < 0 || count > mostRepeats {
+			return fmt.Errorf("%s comes to %v; it must be a whole number of at most %d", repeatAnnotation, filled, mostRepeats)
+		}
 	}
-	o := manifest.Object{Unstructured: &unstructured.Unstructured{Object: fields}, Place: source.Place}
-	if o.GetKind() == "Namespace" || o.GetNamespace() != "" {
-		return o.Errorf("a run makes its own namespaces; name none")
-	}
-	// Preloading takes it off again where the kind has none.
-	o.SetNamespace(w.Params.RunID)
-	repeat, repeated, _ := unstructured.NestedFieldNoCopy(fields, "metadata", "annotations", repeatAnnotation)
-	unstructured.RemoveNestedField(fields, "metadata", "annotations", repeatAnnotation)
-	err = w.fitPod(o)
-	if err != nil {
-		return err
-	}
-	if !repeated {
-		w.Objects = append(w.Objects, o)
-		return nil
-	}
-	count, err := strconv.Atoi(fmt.Sprint(repeat))
-	if err != nil || count < 1 || count > mostRepeats {
-		return o.Errorf("%s is %v; give a number from 1 to %d", repeatAnnotation, repeat, mostRepeats)
-	}
-	for i := range count {
-		one := manifest.Object{Unstructured: o.DeepCopy(), Place: o.Place}
-		one.SetName(fmt.Sprint(o.GetName(), "-", i))
-		w.Objects = append(w.Objects, one)
+	variables := w.Variables()
+	for index := range count {
+		variables["index"] = index
+		filled, err := w.sizes.fill(o.Object, variables)
+		if err != nil {
+			return err
+		}
+		object := &unstructured.Unstructured{Object: filled.(map[string]any)}
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", repeatAnnotation)
+		// Preloading takes the namespace off the kinds that have none.
+		object.SetNamespace(w.Params.RunID)
+		err = w.dress(object)
+		if err != nil {
+			return err
+		}
+		w.Objects = append(w.Objects, manifest.Object{Unstructured: object, Place: o.Place})
 	}
 	return nil
 }
 
-// addSurroundings adds the namespace, and what the template's pods need in it.
-func (w *Workload) addSurroundings() {
-	made := func(kind, name string) manifest.Object {
-		o := manifest.Object{Unstructured: &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind}}, Place: w.Objects[0].Place}
-		o.SetName(name)
-		return o
+// Body returns a request's patch or new object. The pods of a new object are made as those of the load are.
+func (w *Workload) Body(request Request, variables Variables) (map[string]any, error) {
+	filled, err := w.moves.fill(request.with, variables)
+	if err != nil {
+		return nil, err
 	}
-	namespace := made("Namespace", w.Params.RunID)
-	namespace.SetLabels(map[string]string{RunLabel: w.Params.RunID})
-	more := []manifest.Object{namespace}
-	if template := w.Params.Template; template != nil {
-		more = append(more, template.companions...)
-		if account := cmp.Or(template.Spec.ServiceAccountName, "default"); account != "default" {
-			more = append(more, made("ServiceAccount", account))
-		}
+	body, isMap := filled.(map[string]any)
+	if !isMap {
+		return nil, errors.New("its 'with' is no map; give the fields of the patch, or the whole new object")
 	}
-	for i, o := range more {
-		if i > 0 {
-			o.Unstructured = o.DeepCopy()
-			o.SetNamespace(w.Params.RunID)
-		}
-		w.Objects = append(w.Objects, o)
+	if request.Verb != Create {
+		return body, nil
 	}
-}
-
-func (w *Workload) podsOf(o manifest.Object) int {
-	path, makesPods := podPath(o)
-	switch {
-	case !makesPods:
-		return 0
-	case len(path) == 0:
-		return 1
-	case o.GetKind() == "DaemonSet" && w.Test.SameNodes:
-		return w.Replicas
-	case o.GetKind() == "DaemonSet":
-		return w.Params.Nodes
+	object := &unstructured.Unstructured{Object: body}
+	if object.GetUID() == "" {
+		return body, w.dress(object)
 	}
-	replicas, _, _ := unstructured.NestedInt64(o.Object, "spec", "replicas") // Preloading checks the types.
-	parallelism, _, _ := unstructured.NestedInt64(o.Object, "spec", "parallelism")
-	return int(max(replicas, parallelism, 1))
+	// It is one that was watched, and is made again. So its pods are dressed already.
+	metadata := body["metadata"].(map[string]any)
+	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "name" && key != "labels" && key != "annotations" })
+	delete(body, "status")
+	return body, nil
 }

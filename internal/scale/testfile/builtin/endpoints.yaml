@@ -1,50 +1,57 @@
 apiVersion: kubeletsim.dev/v1
 kind: ScaleTest
-name: endpoints
-about: the number of Services, whose pods leave and join them
+metadata:
+  name: endpoints
+about: the number of Services, under changes of their pods' readiness
 unit: Services
 queues: [endpoint_slice, endpoint]
+# One disturbance costs little, and the profiles need their samples.
 rate: 10
-watch:
-- {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice}
-disturbances:
-- name: leave
-  target: Pod
-  patch:
-    metadata:
-      labels: {serving: "no"}
-  reacted: >-
-    objects.EndpointSlice.map(s, s.endpoints == null ? [] : s.endpoints).flatten().filter(e, e.conditions.ready).size() == replicas - 1
-- name: join
-  undoes: leave
-  target: Pod
-  patch:
-    metadata:
-      labels: {serving: "yes"}
-  reacted: >-
-    objects.EndpointSlice.map(s, s.endpoints == null ? [] : s.endpoints).flatten().filter(e, e.conditions.ready).size() == replicas
+size:
+  pods: load * replicas
+watch: [discovery.k8s.io/v1/endpointslices]
 converged: >-
-  ready == replicas &&
-  objects.EndpointSlice.map(s, s.endpoints == null ? [] : s.endpoints).flatten().filter(e, e.conditions.ready).size() ==
-  pods.filter(p, p.metadata.labels.serving == 'yes').size()
+  size(endpointslices) > 0 && ready >= math.greatest(replicas - 1, 0) && live == replicas &&
+  endpointslices.filter(s, s.endpoints != null).map(s, s.endpoints).flatten().filter(e, e.conditions.ready).size() == ready
+disturbances:
+  - name: a closed readiness gate
+    requests:
+      - patch: pods[0]
+        subresource: status
+        with: {status: {conditions: [{type: scale.kubeletsim.dev/serving, status: "False"}]}}
+    # The kubelet must first have changed the pod's readiness.
+    cued: ready == replicas - 1
+    reacted: >-
+      endpointslices.filter(s, s.endpoints != null).map(s, s.endpoints).flatten().filter(e, e.conditions.ready).size() == replicas - 1
+    undo:
+      requests:
+        - patch: pods[0]
+          subresource: status
+          with: {status: {conditions: [{type: scale.kubeletsim.dev/serving, status: "True"}]}}
+      # The kubelet must first have changed the pod's readiness.
+      cued: ready == replicas
+      reacted: >-
+        endpointslices.filter(s, s.endpoints != null).map(s, s.endpoints).flatten().filter(e, e.conditions.ready).size() == replicas
 ---
 apiVersion: v1
 kind: Service
 metadata:
   name: load
 spec:
-  selector: {app: load, serving: "yes"}
-  ports:
-  - port: 80
+  selector: {app: load}
+  ports: [{port: 80}]
 ---
 apiVersion: v1
 kind: Pod
 metadata:
-  labels: {app: load, serving: "yes"}
-  name: load
+  name: load-${{ index }}
+  labels: {app: load}
   annotations:
-    scale.kubeletsim.dev/repeat: ${replicas}
+    scale.kubeletsim.dev/repeat: ${{ replicas }}
 spec:
+  # The gate lets the test decide whether the pod is ready, whatever its probes.
+  readinessGates: [{conditionType: scale.kubeletsim.dev/serving}]
   containers:
-  - name: app
-    image: registry.k8s.io/pause:3.10.2
+    - {name: app, image: registry.k8s.io/pause:3.10.2}
+status:
+  conditions: [{type: scale.kubeletsim.dev/serving, status: "True"}]

@@ -1,39 +1,40 @@
 apiVersion: kubeletsim.dev/v1
 kind: ScaleTest
-name: jobs
+metadata:
+  name: jobs
 about: the number of running Jobs
 unit: Jobs
 queues: [job, job_orphan_pod]
-disturbances:
-- name: grow
-  patch:
-    spec:
-      parallelism: ${replicas + 1}
-  reacted: size(made) > 0
-- name: delete-pod
-  target: Pod
-  delete: true
-  cued: target == null || target.status.phase in ['Succeeded', 'Failed']
-  # The controller holds back news of a pod for a second, and backs off for ten more if it has failed.
-  allowance: "duration(target != null && target.status.phase == 'Failed' ? '11s' : '1s')"
-  reacted: size(made) > 0
-- name: shrink
-  undoes: grow
-  patch:
-    spec:
-      parallelism: ${replicas}
-  reacted: deleted > 0
-# A pod that ends soon may never be seen ready.
+watch: [batch/v1/jobs]
+# A short pod may never be seen ready, so one that has ended by itself counts too.
 converged: >-
-  made.exists(p, p.status.phase == 'Succeeded') ||
-  [object.status.active, object.status.ready, ready].all(n, n == object.spec.parallelism)
+  succeeded > deleted ||
+  jobs.all(o, [o.status.active, o.status.ready, ready, live].all(n, n == o.spec.parallelism))
+disturbances:
+  - name: one replica more
+    requests:
+      - patch: jobs[0]
+        with: {spec: {parallelism: "${{ replicas + 1 }}"}}
+    reacted: made > 0
+    undo:
+      requests:
+        - patch: jobs[0]
+          with: {spec: {parallelism: "${{ replicas }}"}}
+      reacted: deleted > 0
+  - name: a deleted pod
+    requests:
+      - delete: pods[0]
+    cued: succeeded + failed > 0
+    # The controller batches its news of pods for a second, and backs off for ten after one has failed.
+    allow: "failed > 0 ? duration('11s') : duration('1s')"
+    reacted: made > 0
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: load
 spec:
-  parallelism: ${replicas}
+  parallelism: ${{ replicas }}
   # It never completes: a pod that ends is counted and replaced, so the load stays in place.
   completions: 2147483647
   backoffLimit: 2147483647
@@ -45,5 +46,4 @@ spec:
     spec:
       restartPolicy: Never
       containers:
-      - name: app
-        image: registry.k8s.io/pause:3.10.2
+        - {name: app, image: registry.k8s.io/pause:3.10.2}

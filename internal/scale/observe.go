@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 )
 

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 // glimpse is what one scrape shows of a controller at work.

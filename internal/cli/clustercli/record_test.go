@@ -12,8 +12,8 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 func TestRecordRefusesAFolderThatIsNotFree(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 )
 
 func clientOf(cluster *localcluster.Cluster) (*kubernetes.Clientset, error) {

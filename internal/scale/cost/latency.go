@@ -3,8 +3,8 @@ package cost
 import (
 	"math"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 // Latency gives each percentile as the upper edge of its bucket, or as over the last edge.

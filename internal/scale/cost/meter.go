@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 )
 
 // The metrics that a Meter reads. Programs that use client-go and Prometheus' library have them.

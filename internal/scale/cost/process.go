@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 )
 
 // answerWithin is how long a busy process gets for a scrape, or beyond the length of a profile.

@@ -19,12 +19,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/preload"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"

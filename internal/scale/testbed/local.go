@@ -15,12 +15,12 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/preload"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/preload/placement"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 )
 

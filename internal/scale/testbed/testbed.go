@@ -16,13 +16,13 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 )
 

@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 

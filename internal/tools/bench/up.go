@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 )
 
 // upCluster is a run of "kubeletsim-cluster up", in a temporary folder.

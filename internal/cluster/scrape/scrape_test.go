@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/kubeletsim/kubeletsim/internal/scale/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 )
 
 func TestWhatAHistogramGained(t *testing.T) {

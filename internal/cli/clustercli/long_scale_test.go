@@ -3,6 +3,7 @@
 package clustercli_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,9 +29,11 @@ func TestEveryScaleTest(t *testing.T) {
 		t.Run(test, func(t *testing.T) {
 			t.Parallel()
 			g, u := newGomega(t), newTester(t)
+			// Some disturbances of these two tests call for no reaction.
+			timed := cmp.Or(map[string]int{"garbage": 4, "secrets": 2}[test], 6)
 			u.run(t, 0, scaleArgs(test, append([]string{"--start=6", "--max=6", "--require=6", "--disturb=100"}, args...)...)...)
 			g.Expect(u.report(t).Steps).To(HaveExactElements(HaveField("Latencies", SatisfyAll(
-				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", 1)), HaveField("Unfinished", 0))),
+				HaveKeyWithValue(scalereport.Reaction, SatisfyAll(HaveField("Samples", BeNumerically(">=", timed)), HaveField("Unfinished", 0))),
 				HaveKey(scalereport.Convergence), HaveKey(scalereport.CatchUp), HaveKey(scalereport.QueueWait)))))
 		})
 	}

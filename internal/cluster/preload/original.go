@@ -60,6 +60,7 @@ func (s *stage) original() (*original, error) {
 	if slices.ContainsFunc(o.nodes, func(node *v1.Node) bool { return node.Spec.PodCIDR != "" }) {
 		return nil, errors.New("preloaded nodes cannot be given pod CIDRs by the controller manager; leave out its --allocate-node-cidrs")
 	}
+	recountQuotas(o.objects[PerCopy])
 	return o, nil
 }
 

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -61,6 +62,9 @@ func says(parts ...string) OmegaMatcher {
 	return And(all...)
 }
 
+// authorizerLag is the refusal that any kubelet gets when it hears of a pod before the Node authorizer does. No grant cures it, and the next try does.
+var authorizerLag = regexp.MustCompile(`.*no relationship found between node.*`)
+
 // The cluster's one real node is its control plane, as with kubeadm and kind.
 func TestAnInstallBehindAControlPlaneTaint(t *testing.T) {
 	w := newWorldOn(t, "install", testcluster.Options{})
@@ -86,7 +90,7 @@ func TestAnInstallBehindAControlPlaneTaint(t *testing.T) {
 	t.Log("Their grants are enough.")
 	for _, pod := range append(w.ownPods("sim"), w.ownPods("wired")...) {
 		p := w.runAs(&pod)
-		defer func() { w.Expect(p.Output()).NotTo(MatchRegexp("(?i)forbidden|refus")) }()
+		defer func() { w.Expect(authorizerLag.ReplaceAllString(p.Output(), "")).NotTo(MatchRegexp("(?i)forbidden|refus")) }()
 	}
 	for _, node := range []string{"sim-0", "sim-3", "wired-0"} {
 		w.runPod("on-"+node, node, idling)

@@ -4,11 +4,13 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
@@ -94,6 +96,11 @@ func TestSnapshots(t *testing.T) {
 	pods := livePods(t, client)
 	nodes, err := client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 	g.Expect(err).NotTo(HaveOccurred())
+	// A node that has only just become Ready may still have the taints of one that is not, which are about to go.
+	for i := range nodes.Items {
+		spec := &nodes.Items[i].Spec
+		spec.Taints = slices.DeleteFunc(spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeNotReady })
+	}
 	token, err := client.CoreV1().Secrets("default").Get(t.Context(), "robot", metav1.GetOptions{})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(token.Data["token"]).NotTo(BeEmpty())

@@ -42,5 +42,5 @@ func TestLogTailShowsTheCauseOfACrash(t *testing.T) {
 	const earlierRun = "panic: long ago\n\n"
 	stack := strings.Repeat("goroutine 1 [running]:\nmain.main()\n\tmain.go:1\n\n", 5000)
 	g.Expect(os.WriteFile(path, []byte(earlierRun+"opening\x1b[2J\npanic: the cause\n\n"+stack), 0o600)).To(Succeed())
-	g.Expect(logTail(path, int64(len(earlierRun)))).To(Equal("opening?[2J\npanic: the cause"))
+	g.Expect(logTail(path, int64(len(earlierRun)))).To(Equal("opening\\x1b[2J\npanic: the cause"))
 }

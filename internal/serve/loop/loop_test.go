@@ -426,5 +426,5 @@ func TestLoopEndsTheWorkersOfABurst(t *testing.T) {
 func loopWorkers() int {
 	synctest.Wait()
 	stacks := make([]byte, 4<<20)
-	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("driver.(*Loop).work("))
+	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("loop.(*Loop).work("))
 }

@@ -90,7 +90,9 @@ func TestAnInstallBehindAControlPlaneTaint(t *testing.T) {
 	t.Log("Their grants are enough.")
 	for _, pod := range append(w.ownPods("sim"), w.ownPods("wired")...) {
 		p := w.runAs(&pod)
-		defer func() { w.Expect(authorizerLag.ReplaceAllString(p.Output(), "")).NotTo(MatchRegexp("(?i)forbidden|refus")) }()
+		defer func() {
+			w.Expect(authorizerLag.ReplaceAllString(p.Output(), "")).NotTo(MatchRegexp("(?i)forbidden|refus"))
+		}()
 	}
 	for _, node := range []string{"sim-0", "sim-3", "wired-0"} {
 		w.runPod("on-"+node, node, idling)

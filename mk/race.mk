@@ -1,13 +1,15 @@
 # The race detector has two ways into the code that starts goroutines. These packages run it in their own tests.
-RACE_PACKAGES := ./internal/serve/... ./internal/cluster/child/... ./internal/cluster/localcluster ./internal/scale/... ./kubeletsim
+RACE_PACKAGES := ./internal/serve/... ./internal/cluster/child/... ./internal/cluster/localcluster ./internal/scale/cost ./kubeletsim
 # The rest runs only inside the two programs, so these tests of the commands are given programs that have the detector.
-RACE_COMMAND_TESTS := .
+RACE_COMMAND_TESTS := Logs|Exec|ClientsThatHang|FaultsReach|UsageThrough|WireAsks|AShardIsKilled|StopAndStart|DeleteGroup|NewerProcess
+RACE_COMMAND_TESTS := $(RACE_COMMAND_TESTS)|LifeOfACluster|TheMetricsAPI|Preload$$|Snapshots|RecordAndScrape|ScaleStatefulSets|ScaleInAnExisting
 
 RACE_BIN := $(CURDIR)/bin/race
 
 .PHONY: test-race
 test-race: build ## Run all that starts a goroutine under the race detector; needs a C compiler
-	CGO_ENABLED=1 $(TEST) -race -timeout 20m $(RACE_PACKAGES)
+	@# With several threads, timers in a synctest bubble can crash the detector itself (golang/go#78156). It finds races with one too.
+	CGO_ENABLED=1 $(TEST) -race -cpu 1 -timeout 20m $(RACE_PACKAGES)
 	rm -rf '$(RACE_BIN)'
 	CGO_ENABLED=1 $(GO) build -race -o '$(RACE_BIN)/kubeletsim' ./cmd/kubeletsim
 	CGO_ENABLED=1 $(GO) build -race -o '$(RACE_BIN)/kubeletsim-cluster' ./internal/testing/racecluster

@@ -105,6 +105,7 @@ linters:
           allow:
             - github.com/kubeletsim/kubeletsim/internal/core
             - github.com/kubeletsim/kubeletsim/internal/config
+            - github.com/kubeletsim/kubeletsim/internal/inmemory
             - github.com/kubeletsim/kubeletsim/internal/serve
             - github.com/kubeletsim/kubeletsim/internal/cluster
           deny:
@@ -153,6 +154,7 @@ linters:
             - "!${base-path}/internal/inmemory/simcluster/**" # the library does not import it, as a test checks
             - "!$test"
           allow:
+            - k8s.io/kubernetes/pkg/apis/storage/util
             - k8s.io/kubernetes/pkg/fieldpath
             - k8s.io/kubernetes/pkg/probe
             - k8s.io/kubernetes/pkg/util/parsers

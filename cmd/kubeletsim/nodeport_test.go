@@ -185,7 +185,7 @@ func TestNodesFollowTheirSimulatorsAddress(t *testing.T) {
 		w.Expect(w.kubectl("", "exec", pod, "--", "hostname")).To(Equal(pod + "\n"))
 	}
 	first.Kill()
-	settled := []any{w.pod("made"), w.pod("adopted")}
+	settled := map[string]*v1.Pod{"made": w.pod("made"), "adopted": w.pod("adopted")}
 
 	// The test holds the port that the Nodes name, so that no other can take it, and passes its connections on.
 	front := w.listen()
@@ -200,7 +200,12 @@ func TestNodesFollowTheirSimulatorsAddress(t *testing.T) {
 		w.Expect(w.logs(pod, v1.PodLogOptions{})).To(Equal("hello\n"))
 		w.Expect(w.kubectl(pod, "exec", "-i", pod, "--", "cat")).To(Equal(pod))
 	}
-	w.Expect([]any{w.pod("made"), w.pod("adopted")}).To(Equal(settled))
+	// Of a pod's status only its node's address follows.
+	for name, pod := range settled {
+		pod.Status.HostIP = "127.0.0.1"
+		pod.Status.HostIPs = []v1.HostIP{{IP: "127.0.0.1"}}
+		w.Eventually(w.pod).WithArguments(name).Should(HaveField("Status", Equal(pod.Status)))
+	}
 }
 
 func (w *world) listen() net.Listener {

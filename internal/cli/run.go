@@ -14,6 +14,7 @@ import (
 	_ "k8s.io/component-base/logs/json/register" // for --logging-format=json
 	"k8s.io/klog/v2"
 
+	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/serve/process"
 )
@@ -69,7 +70,9 @@ func run(ctx context.Context, flags *SimulatorFlags, cluster *clusterFlags) erro
 	if err != nil {
 		return err
 	}
-	simulator, err := process.New(process.Cluster{REST: restConfig, Reload: cluster.load, EgressSocket: cluster.egressSocket()}, resolved)
+	simulator, err := process.New(process.Cluster{
+		REST: restConfig, Reload: cluster.load, EgressSocket: cluster.egressSocket(), ProcessID: os.Getenv(config.ProcessIDVariable),
+	}, resolved)
 	if err != nil {
 		return err
 	}

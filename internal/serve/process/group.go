@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"context"
-	"os"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -72,7 +71,7 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	}
 
 	own.Groups = len(all.Groups)
-	own.ProcessID = cmp.Or(os.Getenv(config.ProcessIDVariable), config.NewProcessID())
+	own.ProcessID = cmp.Or(cluster.ProcessID, config.NewProcessID())
 	own.Warn = func(message string) { g.log.Info(message) }
 	g.loop = loop.New(engine.New(own.Config), server, clock.RealClock{})
 	return g, nil

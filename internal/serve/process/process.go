@@ -27,6 +27,8 @@ type Cluster struct {
 	Reload func() (*rest.Config, error)
 	// EgressSocket, if set, is where a local cluster's API server asks for the kubelet's API.
 	EgressSocket string
+	// ProcessID, if set, is the one that a preloaded cluster's Nodes bear already.
+	ProcessID string
 }
 
 // Process runs the groups of one configuration. Its methods are safe for concurrent use.

@@ -129,6 +129,15 @@ func (w *Worker) mount() {
 	w.then((*Worker).awaitMountAttempt)
 }
 
+// retryAssumedMounts ends the back-off of a mount that waits for an object which the new template takes to exist.
+func (w *Worker) retryAssumedMounts(t *podspec.Template) {
+	for ref, o := range w.rt.Objects {
+		if o != nil && o.Missing && t.Assumes(ref) {
+			w.note().mountRetryAt = 0
+		}
+	}
+}
+
 func (w *Worker) mountFailed(volume, cause string) {
 	w.warn(nil, "FailedMount", fmt.Sprintf("MountVolume.SetUp failed for volume %q : %s", volume, cause))
 }

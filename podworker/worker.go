@@ -181,6 +181,9 @@ func (w *Worker) Finished() bool { return w.state == finished }
 // It mirrors UpdatePod in pkg/kubelet/pod_workers.go.
 func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
 	old := w.pod
+	if allocated != w.allocated {
+		w.retryAssumedMounts(allocated)
+	}
 	w.pending = w.pending || allocated != w.allocated || pod.Generation != old.Generation || pod.Metadata != old.Metadata ||
 		pod.Deleted != old.Deleted || !slices.Equal(pod.Rare().Gates, old.Rare().Gates)
 	w.pod, w.allocated = pod, allocated

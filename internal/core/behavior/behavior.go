@@ -35,6 +35,7 @@ const (
 	readinessProbe
 	usageCPU
 	usageMemory
+	assumeObjects
 	settingCount
 )
 
@@ -57,6 +58,7 @@ var vocabulary = [settingCount]struct {
 	readinessProbe: {"readiness-probe", parseTimelines, false},
 	usageCPU:       {"usage-cpu", numbers(parseMilliCPU), false},
 	usageMemory:    {"usage-memory", numbers(parseBytes), false},
+	assumeObjects:  {"assume-objects", parseObjects, false},
 }
 
 // Names lists the settings.

@@ -27,7 +27,11 @@ const certain chance = 1e9
 func drawChance(key draw.Key) chance { return chance(key.Below(int(certain))) }
 
 // value is a parsed setting: alternatives whose chances add up to at most certain.
-type value struct{ alternatives []alternative }
+type value struct {
+	alternatives []alternative
+	// objects takes their place in assume-objects, of which nothing is drawn.
+	objects []*regexp.Regexp
+}
 
 type alternative struct {
 	chance   chance

@@ -16,6 +16,9 @@ import (
 // placeholderToken is what a token's file holds if no token can be had. It opens nothing.
 var placeholderToken = []byte("simulated-token")
 
+// unknownContent is what a file holds if its object was not read.
+var unknownContent = []byte(shell.UnknownValue)
+
 // maxProjectedFiles stops a volume that names one large ConfigMap many times from filling the memory.
 const maxProjectedFiles = 100_000
 
@@ -144,9 +147,13 @@ func (p *projection) addObject(kind podspec.RefKind, name string, items []v1.Key
 		}
 	}
 	for _, item := range items {
-		if data, ok := content[item.Key]; ok || o.Unknown {
+		data, found := content[item.Key]
+		switch {
+		case found:
 			p.add(item.Path, data, item.Mode)
-		} else if !isSet(optional) {
+		case o.Unknown:
+			p.add(item.Path, unknownContent, item.Mode)
+		case !isSet(optional):
 			return fmt.Errorf("%s: %s", noKey, item.Key)
 		}
 	}

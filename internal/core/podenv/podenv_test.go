@@ -167,7 +167,7 @@ func TestFiles(t *testing.T) {
 		"configMap: {name: map, items: [{key: bin, path: x/y, mode: 0755}]}":                 "x/y:755=2",
 		"configMap: {name: map, items: [{key: c, path: c}]}":                                 "configmap references non-existent config key: c",
 		"configMap: {name: map, items: [{key: c, path: c}], optional: true}":                 "",
-		"configMap: {name: unread, items: [{key: c, path: c}]}":                              "c:644= opaque",
+		"configMap: {name: unread, items: [{key: c, path: c}]}":                              "c:644=" + shell.UnknownValue + " opaque",
 		"secret: {secretName: secret, items: [{key: c, path: c}]}":                           "references non-existent secret key: c",
 		"secret: {secretName: gone}":                                                         "not found",
 		"secret: {secretName: gone, optional: true}":                                         "",

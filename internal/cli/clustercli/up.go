@@ -15,14 +15,15 @@ import (
 )
 
 type up struct {
-	dir          string
-	metricsAPI   bool
-	salvage      bool
-	from         string
-	controlPlane controlPlaneFlags
-	simulator    *simulatorFlags
-	preload      preloadFlags
-	record       recordFlag
+	dir           string
+	metricsAPI    bool
+	loadBalancers bool
+	salvage       bool
+	from          string
+	controlPlane  controlPlaneFlags
+	simulator     *simulatorFlags
+	preload       preloadFlags
+	record        recordFlag
 
 	console
 }
@@ -62,6 +63,7 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	}
 	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster)")
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
+	command.Flags().BoolVar(&u.loadBalancers, "load-balancers", true, "give LoadBalancer Services a make-believe address; turn it off to run your own controller for them")
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
 	command.Flags().StringVar(&u.from, "from", "", "start a new cluster from this `file`: a snapshot, an export, or the output of kubectl get -o yaml or -o json")
 	command.Flags().StringVar(&u.record.dir, "record", "", "write the controller manager's costs, profiles and a page to this `folder`, for whatever load comes")
@@ -97,6 +99,7 @@ func (u *up) run(ctx context.Context) error {
 		return err
 	}
 	config.MetricsAPI = u.metricsAPI
+	config.LoadBalancers = u.loadBalancers
 	config.Salvage = u.salvage
 	config.Warn = func(message string) { u.progress("%s", message) }
 	if len(plan.Groups) > 0 {

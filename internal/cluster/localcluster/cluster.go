@@ -50,6 +50,8 @@ type Config struct {
 	SimulatorConfig []byte
 	// MetricsAPI adds metrics.k8s.io to the cluster, unless somebody else serves that.
 	MetricsAPI bool
+	// LoadBalancers gives Services of the type LoadBalancer a make-believe address.
+	LoadBalancers bool
 	// Salvage lets the cluster go on from etcd's database, if that is sound and its write-ahead log is not.
 	Salvage bool
 	// FeatureGates goes to the API server, controller manager and scheduler.
@@ -100,6 +102,8 @@ type Cluster struct {
 	// watching lasts until the cluster stops.
 	watching     context.Context
 	stopWatching context.CancelFunc
+	// stopLoadBalancers is nil unless they are served.
+	stopLoadBalancers context.CancelFunc
 
 	mu        sync.Mutex
 	processes map[Component]*process // the latest of each, alive or not
@@ -209,6 +213,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		}
 	}
 	if err := c.startStage(ctx, APIServer); err != nil {
+		return err
+	}
+	if err := c.serveLoadBalancers(); err != nil {
 		return err
 	}
 	if c.config.BeforeControllers != nil {
@@ -343,6 +350,9 @@ func (c *Cluster) stop(keepData bool) {
 		c.mu.Lock()
 		c.stopped = true
 		c.mu.Unlock()
+		if c.stopLoadBalancers != nil {
+			c.stopLoadBalancers() // Its watch would hold up the API server's end.
+		}
 		_ = c.withdrawMetrics() // The next start takes over what is left.
 		for _, client := range []*http.Client{c.client, c.etcd} {
 			if client != nil {

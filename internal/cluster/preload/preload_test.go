@@ -79,7 +79,7 @@ func startPair(t *testing.T) *pair {
 	g.Expect(err).NotTo(HaveOccurred())
 	var simulator config.Config
 	g.Expect(yaml.UnmarshalStrict([]byte(nodes), &simulator)).To(Succeed())
-	base := localcluster.Config{MetricsAPI: true}
+	base := localcluster.Config{MetricsAPI: true, LoadBalancers: true}
 	base.Binary, err = testcluster.ClusterBinary()
 	g.Expect(err).NotTo(HaveOccurred())
 	base.SimulatorConfig, err = configfile.Marshal(simulator)
@@ -295,6 +295,10 @@ func (p *pair) testConsistent(t *testing.T) {
 			if o.Spec.ClusterIP != v1.ClusterIPNone {
 				claim(key, o.Spec.ClusterIP)
 				g.Expect(p.written).To(HaveKey("/ipaddresses/" + o.Spec.ClusterIP))
+			}
+			if o.Spec.Type == v1.ServiceTypeLoadBalancer {
+				g.Expect(o.Status.LoadBalancer.Ingress).To(HaveLen(1))
+				claim(key, o.Status.LoadBalancer.Ingress[0].IP)
 			}
 			if port := o.Spec.Ports[0].NodePort; port != 0 {
 				claim(key, fmt.Sprint("node port ", port))

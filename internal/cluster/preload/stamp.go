@@ -13,6 +13,7 @@ import (
 	volumehelper "k8s.io/component-helpers/storage/volume"
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/loadbalancer"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 )
 
@@ -164,6 +165,7 @@ func (c *stamping) complete(object runtime.Object) error {
 			if err := c.services.renumber(o); err != nil {
 				return err
 			}
+			loadbalancer.Renumber(o)
 		}
 		for _, reservation := range c.services.reservations(o) {
 			c.objects = append(c.objects, reservation)

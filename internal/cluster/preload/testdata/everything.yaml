@@ -98,7 +98,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: web}
 spec:
-  type: NodePort
+  type: LoadBalancer
   trafficDistribution: PreferSameZone
   selector: {app: web}
   ports: [{port: 80, targetPort: http}]

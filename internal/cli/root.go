@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -51,9 +52,29 @@ func Execute(root *cobra.Command) int {
 
 	err := root.ExecuteContext(ctx)
 	logs.FlushLogs()
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
-		return 1
+	if err == nil {
+		return 0
 	}
-	return 0
+	exit, ok := errors.AsType[*ExitCode](err)
+	if !ok {
+		exit = &ExitCode{Code: 1, Err: err}
+	}
+	if exit.Err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	}
+	return exit.Code
+}
+
+// ExitCode is the error of a command that ends with a code of its own.
+type ExitCode struct {
+	Code int
+	// Err is nil if there is nothing to print, since a user's program has had its say.
+	Err error
+}
+
+func (e *ExitCode) Error() string {
+	if e.Err == nil {
+		return fmt.Sprintf("exit code %d", e.Code)
+	}
+	return e.Err.Error()
 }

@@ -29,7 +29,7 @@ type recordFlag struct {
 }
 
 // claim refuses a folder before any cluster is started. It returns the function that lets other runs have it.
-func (f *recordFlag) claim(command *cobra.Command, clusterDir string) (release func(), err error) {
+func (f *recordFlag) claim(command *cobra.Command, clusterDir string, out console) (release func(), err error) {
 	if !command.Flags().Changed("record") {
 		return func() {}, nil
 	}
@@ -47,7 +47,7 @@ func (f *recordFlag) claim(command *cobra.Command, clusterDir string) (release f
 		return nil, fmt.Errorf("--record: %w", err)
 	}
 	if claim.Earlier != "" {
-		console{out: command.OutOrStdout()}.printf("The files of an earlier run have moved to %s\n", quote(claim.Earlier))
+		out.printf("The files of an earlier run have moved to %s\n", quote(claim.Earlier))
 	}
 	return claim.Release, nil
 }

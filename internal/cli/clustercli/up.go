@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -25,43 +26,41 @@ type up struct {
 	preload       preloadFlags
 	record        recordFlag
 
+	// guest is nil unless a command was given. temporary is true if the folder goes with it.
+	guest     *guest
+	temporary bool
+
 	console
 }
 
 func newUp() *cobra.Command {
 	u := &up{simulator: newSimulatorFlags()}
 	command := &cobra.Command{
-		Use:   "up",
+		Use:   "up [flags] [-- COMMAND [ARG...]]",
 		Short: "Start a local cluster, or resume one, and run it until Ctrl-C",
 		Long: `Start etcd, kube-apiserver, kube-controller-manager, kube-scheduler and simulated
 nodes on loopback, and run them until Ctrl-C.
 
 The cluster lives in --dir, and a later "up" there resumes it. Without --nodes or
---config it gets the nodes that it had.`,
+--config it gets the nodes that it had.
+
+With a COMMAND, the cluster runs for as long as that does, in a temporary folder
+unless --dir is given. The command gets $KUBECONFIG, standard output and all
+signals, and its exit code is that of "up".`,
 		Example: `  kubeletsim-cluster up --nodes 100
+  kubeletsim-cluster up --nodes 3 -- go test ./...
   kubeletsim-cluster up --nodes 1000 --preload web.yaml --copies 1000 --namespaces 10
   kubeletsim-cluster up --nodes 0 --dir ./cluster
   kubeletsim-cluster up --controller-manager ./kube-controller-manager --controller-manager-arg=--v=4`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			var err error
-			u.dir, err = clusterDir(command, u.dir)
-			if err != nil {
-				return err
+		Args: checkGuestArgs,
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return u.runWithGuest(command, args)
 			}
-			if command.Flags().Changed("from") && u.from == "" {
-				return errors.New("--from is empty; name a snapshot, an export or kubectl's output")
-			}
-			release, err := u.record.claim(command, u.dir)
-			if err != nil {
-				return err
-			}
-			defer release()
-			u.console = console{command.OutOrStdout(), time.Now()}
-			return u.run(command.Context())
+			return u.runIn(command.Context(), command, command.OutOrStdout())
 		},
 	}
-	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster)")
+	command.Flags().StringVar(&u.dir, "dir", "", "`folder` for the cluster's data, credentials and logs (default ~/.kubeletsim/cluster, or with a command a temporary one)")
 	command.Flags().BoolVar(&u.metricsAPI, "metrics-api", true, "serve metrics.k8s.io, for kubectl top and autoscalers; turn it off to register your own")
 	command.Flags().BoolVar(&u.loadBalancers, "load-balancers", true, "give LoadBalancer Services a make-believe address; turn it off to run your own controller for them")
 	command.Flags().BoolVar(&u.salvage, "salvage", false, "if etcd's write-ahead log is lost or damaged, go on from its database alone")
@@ -72,6 +71,24 @@ The cluster lives in --dir, and a later "up" there resumes it. Without --nodes o
 	u.preload.addTo(command.Flags())
 	command.MarkFlagsMutuallyExclusive("from", "preload")
 	return command
+}
+
+// runIn settles the cluster's folder, and runs the cluster there.
+func (u *up) runIn(ctx context.Context, command *cobra.Command, out io.Writer) (err error) {
+	u.dir, err = clusterDir(command, u.dir)
+	if err != nil {
+		return err
+	}
+	if command.Flags().Changed("from") && u.from == "" {
+		return errors.New("--from is empty; name a snapshot, an export or kubectl's output")
+	}
+	u.console = console{out, time.Now()}
+	release, err := u.record.claim(command, u.dir, u.console)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return u.run(ctx)
 }
 
 // clusterDir returns the folder that a command's --dir names, or else the default one.
@@ -117,14 +134,22 @@ func (u *up) run(ctx context.Context) error {
 	cluster, err := localcluster.Start(ctx, config)
 	if err == nil {
 		err = u.serve(ctx, cluster, plan)
-		u.printf("Stopping the cluster\n")
-		cluster.Stop()
+		u.stop(cluster)
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && u.guest == nil {
 		u.printf("Stopped. %s\n", u.howToGoOn(config))
 		return nil
 	}
 	return err
+}
+
+func (u *up) stop(cluster *localcluster.Cluster) {
+	if u.temporary {
+		cluster.Discard()
+		return
+	}
+	u.printf("Stopping the cluster\n")
+	cluster.Stop()
 }
 
 // howToGoOn differs for a filled cluster, since the command that made it would be refused a second time.
@@ -139,7 +164,7 @@ func (u *up) howToGoOn(config localcluster.Config) string {
 	}
 }
 
-// serve returns when ctx ends or a component dies.
+// serve returns when ctx or the guest ends, or a component dies.
 func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nodePlan) error {
 	if err := cluster.Remember(plan.Flags); err != nil {
 		return err
@@ -160,6 +185,10 @@ func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nod
 		return err
 	}
 	defer finish()
+	if u.guest != nil {
+		u.printf("The cluster is ready, with KUBECONFIG=%s\n", quote(cluster.Kubeconfig()))
+		return u.guest.run(ctx, cluster)
+	}
 	u.printNextSteps(cluster)
 	select {
 	case <-ctx.Done():

@@ -164,7 +164,7 @@ func TestDataIsNeverLost(t *testing.T) {
 		for _, name := range append(files, "kubeconfig") {
 			f.Expect(string(f.read(name))).To(ContainSubstring(precious), name)
 		}
-		f.Expect(clientcmd.LoadFromFile(f.path("kubeconfig"))).To(HaveField("CurrentContext", "kubeletsim"))
+		f.Expect(clientcmd.LoadFromFile(f.path("kubeconfig"))).To(HaveField("CurrentContext", HavePrefix("kubeletsim-")))
 		f.Expect(f.path("logs.previous/etcd.log")).To(BeARegularFile())
 	})
 

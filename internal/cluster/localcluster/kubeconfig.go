@@ -34,7 +34,7 @@ func (c *Cluster) prepareCredentials() error {
 		}
 	}
 	for _, component := range []Component{ControllerManager, Scheduler} {
-		if err := writeKubeconfig(c.componentKubeconfig(component), clientcmdapi.NewConfig(), configFor(clientCredential(component)), ""); err != nil {
+		if err := writeKubeconfig(c.componentKubeconfig(component), clientcmdapi.NewConfig(), configFor(clientCredential(component)), "", defaultContext); err != nil {
 			return err
 		}
 	}
@@ -83,24 +83,26 @@ func (c *Cluster) writeAdminKubeconfig() error {
 		c.warn("the kubeconfig was unreadable and is written anew; the earlier one is now " + aside)
 		file = clientcmdapi.NewConfig()
 	}
-	return writeKubeconfig(c.Kubeconfig(), file, c.admin, c.egress.link)
+	names := claimContexts(file, c.folder.dir, c.admin.CAData)
+	return writeKubeconfig(c.Kubeconfig(), file, c.admin, c.egress.link, names...)
 }
 
-// writeKubeconfig makes config the current context of file, and writes that to
-// path. It embeds the credentials, so the file can be copied anywhere. With an
+// writeKubeconfig gives file a context for config under each of the names, makes the first the current one,
+// and writes that to path. It embeds the credentials, so the file can be copied anywhere. With an
 // egress socket, a simulator that uses it can serve the kubelet's API.
-func writeKubeconfig(path string, file *clientcmdapi.Config, config *rest.Config, egressSocket string) error {
-	const name = "kubeletsim"
+func writeKubeconfig(path string, file *clientcmdapi.Config, config *rest.Config, egressSocket string, names ...string) error {
 	cluster := &clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData}
 	if egressSocket != "" {
 		if err := tunnel.Announce(cluster, egressSocket); err != nil {
 			return err
 		}
 	}
-	file.CurrentContext = name
-	file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
-	file.Clusters[name] = cluster
-	file.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}
+	file.CurrentContext = names[0]
+	for _, name := range names {
+		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+		file.Clusters[name] = cluster
+		file.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}
+	}
 	data, err := clientcmd.Write(*file)
 	if err != nil {
 		return err

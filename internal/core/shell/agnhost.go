@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"strconv"
@@ -8,45 +9,32 @@ import (
 	"time"
 )
 
-// agnhostCommandOf returns the subcommand of Kubernetes' test image, if we simulate it.
+// agnhostCommands are the subcommands of Kubernetes' test image that we simulate.
+var agnhostCommands = map[string]func(*call, flags){
+	"connect":                agnhostConnect,
+	"crd-conversion-webhook": webhook,
+	"dns-server-list":        printNetworkFile,
+	"dns-suffix":             printNetworkFile,
+	"entrypoint-tester":      func(c *call, _ flags) { c.reply(fmt.Sprint(c.argv)) },
+	"etc-hosts":              printNetworkFile,
+	"grpc-health-checking":   grpcHealthChecking,
+	"liveness":               liveness,
+	"logs-generator":         logsGenerator,
+	"mounttest":              func(c *call, f flags) { c.withFiles([]string{f["file_content"]}, true, func() { mounttest(c, f) }) },
+	"netexec":                netexec,
+	"pause":                  agnhostPause,
+	"porter":                 porter,
+	"serve-hostname":         serveHostname,
+	"test-webserver":         testWebserver,
+	"webhook":                webhook,
+}
+
+// agnhostCommandOf returns nil unless the arguments begin with one of them.
 func agnhostCommandOf(args []string) func(*call, flags) {
 	if len(args) == 0 {
 		return nil
 	}
-	switch args[0] {
-	case "pause":
-		return agnhostPause
-	case "netexec":
-		return netexec
-	case "liveness":
-		return liveness
-	case "serve-hostname":
-		return serveHostname
-	case "test-webserver":
-		return testWebserver
-	case "porter":
-		return porter
-	case "grpc-health-checking":
-		return grpcHealthChecking
-	case "webhook", "crd-conversion-webhook":
-		return webhook
-	case "mounttest":
-		return func(c *call, f flags) {
-			c.withFiles([]string{f["file_content"]}, true, func() { mounttest(c, f) })
-		}
-	case "logs-generator":
-		return logsGenerator
-	case "connect":
-		return agnhostConnect
-	case "entrypoint-tester":
-		return func(c *call, _ flags) {
-			c.printf("%v\n", c.argv)
-			c.done(0)
-		}
-	case "etc-hosts", "dns-suffix", "dns-server-list":
-		return printNetworkFile
-	}
-	return nil
+	return agnhostCommands[args[0]]
 }
 
 // flags holds a Go program's flags by name, and its operand under "".
@@ -140,10 +128,7 @@ func agnhostPause(c *call, _ flags) {
 			return c.goDefault(sig)
 		}
 		message := fmt.Sprintf("exiting because of signal %q\n", name)
-		file := c.getenv("TERMINATION_MESSAGE_PATH")
-		if file == "" {
-			file = "/dev/termination-log"
-		}
+		file := cmp.Or(c.getenv("TERMINATION_MESSAGE_PATH"), "/dev/termination-log")
 		_ = c.writeFile(file, message) // the real one ignores the error too
 		c.print(message)
 		c.die(code)
@@ -189,8 +174,7 @@ func printNetworkFile(c *call, _ flags) {
 		rest, _, _ = strings.Cut(rest, "\n")
 		content = strings.ReplaceAll(rest, " ", ",")
 	}
-	c.println(content)
-	c.done(0)
+	c.reply(content)
 }
 
 func logsGenerator(c *call, f flags) {

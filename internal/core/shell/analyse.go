@@ -15,6 +15,9 @@ const (
 	byTouch
 )
 
+// makers are the tools that make the files which they name.
+var makers = map[string]creation{"touch": byTouch, "mkdir": byRedirection}
+
 func (p *Program) analyse() {
 	defer func() {
 		if r := recover(); r != nil {
@@ -82,13 +85,9 @@ func (p *Program) analyseTool(t *tool, argv []string, funcs map[string]bool, dep
 		}
 	case name == "trap" && len(args) > 1 && args[0] != "-":
 		p.analyseScript(args[0], funcs, depth+1)
-	case name == "touch" || name == "mkdir":
+	case makers[name] != 0:
 		for _, arg := range args {
-			if name == "touch" {
-				p.creates(arg, byTouch)
-			} else {
-				p.creates(arg, byRedirection)
-			}
+			p.creates(arg, makers[name])
 		}
 	}
 }
@@ -103,7 +102,7 @@ func (p *Program) creates(name string, how creation) {
 	}
 }
 
-func (p *Program) analyseScript(source string, outer map[string]bool, depth int) {
+func (p *Program) analyseScript(source string, funcs map[string]bool, depth int) {
 	if isUnknown(source) || p.scripts[source] != nil {
 		return
 	}
@@ -117,7 +116,6 @@ func (p *Program) analyseScript(source string, outer map[string]bool, depth int)
 	} else if s.err != "" {
 		p.note("the script has a syntax error: %s", s.err)
 	}
-	funcs := outer
 	if funcs == nil {
 		funcs = map[string]bool{}
 	}

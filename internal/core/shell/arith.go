@@ -1,10 +1,13 @@
 package shell
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/shell/text"
 )
 
 // calculation is one evaluation of an arithmetic expression.
@@ -181,18 +184,8 @@ func (c *calculation) apply(op syntax.BinAritOperator, a, b int64) int64 {
 			}
 		}
 		return n
-	case syntax.Eql:
-		return truth(a == b)
-	case syntax.Neq:
-		return truth(a != b)
-	case syntax.Lss:
-		return truth(a < b)
-	case syntax.Leq:
-		return truth(a <= b)
-	case syntax.Gtr:
-		return truth(a > b)
-	case syntax.Geq:
-		return truth(a >= b)
+	case syntax.Eql, syntax.Neq, syntax.Lss, syntax.Leq, syntax.Gtr, syntax.Geq:
+		return truth(text.Holds(cmp.Compare(a, b), op.String()))
 	case syntax.And:
 		return a & b
 	case syntax.Or:

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -96,9 +97,7 @@ func (p *proc) assignments(list []*syntax.Assign, last *proc, k func()) {
 		b = x.binding(list[0])
 		x.set(b.name, b.value)
 	}, func(x *expander) {
-		if x.last != nil {
-			last = x.last
-		}
+		last = cmp.Or(x.last, last)
 		p.sh.markGuess(b.name, x.guess)
 		p.trace([]binding{b}, nil)
 		p.then(func() { p.assignments(list[1:], last, k) })

@@ -26,6 +26,7 @@ var (
 	unaryTests  = setOf("-b -c -d -e -f -g -h -k -L -n -p -r -s -S -t -u -w -x -z")
 	fileTests   = setOf("-d -e -f -r -s -x")
 	binaryTests = setOf("= == != < > -eq -ne -lt -le -gt -ge -nt -ot -ef")
+	numberTests = map[string]string{"-eq": "==", "-ne": "!=", "-lt": "<", "-le": "<=", "-gt": ">", "-ge": ">="}
 )
 
 func runTest(c *call) {
@@ -166,14 +167,8 @@ func (t *condition) binary(a, op, b string) bool {
 		return op != "!=" && op != "-ne" && op != "-lt" && op != "<"
 	}
 	switch op {
-	case "=", "==":
-		return a == b
-	case "!=":
-		return a != b
-	case "<":
-		return a < b
-	case ">":
-		return a > b
+	case "=", "==", "!=", "<", ">":
+		return text.Holds(strings.Compare(a, b), op)
 	case "-nt", "-ot", "-ef":
 		x, y := t.stat(a, true).node, t.stat(b, true).node
 		if x == nil || y == nil {
@@ -182,20 +177,8 @@ func (t *condition) binary(a, op, b string) bool {
 		t.doubt = t.doubt || x.assumed || y.assumed || t.m.mayHaveChanged(x) || t.m.mayHaveChanged(y)
 		return op == "-ef" && x == y || op == "-nt" && x.modTime > y.modTime || op == "-ot" && x.modTime < y.modTime
 	}
-	order := cmp.Compare(t.number(a), t.number(b))
-	switch op {
-	case "-eq":
-		return order == 0
-	case "-ne":
-		return order != 0
-	case "-lt":
-		return order < 0
-	case "-le":
-		return order <= 0
-	case "-gt":
-		return order > 0
-	}
-	return order >= 0
+	// Any other operator of [[ ]] is taken for -ge.
+	return text.Holds(cmp.Compare(t.number(a), t.number(b)), cmp.Or(numberTests[op], ">="))
 }
 
 func (t *condition) number(s string) int64 {

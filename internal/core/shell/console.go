@@ -56,12 +56,6 @@ func (c *console) peek() []byte {
 	return c.in.data
 }
 
-func (c *console) skip(n int) {
-	if c.in.data = c.in.data[n:]; len(c.in.data) == 0 {
-		c.in.data = nil
-	}
-}
-
 // output takes what p writes.
 func (c *console) output(p *proc, text string, stderr bool) {
 	if c.broken {
@@ -164,10 +158,8 @@ func (c *console) press(key byte) string {
 
 // signal reaches all processes of the job.
 func (c *console) signal(sig Signal) {
-	for _, p := range slices.Clone(c.m.procs) {
-		if p.job == c.job {
-			p.signal(sig)
-		}
+	for _, p := range c.m.procsWhere(func(p *proc) bool { return p.job == c.job }) {
+		p.signal(sig)
 	}
 	c.m.unpark(c.job)
 }

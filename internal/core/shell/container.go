@@ -227,10 +227,8 @@ func (e *Exec) Kill(now simtime.Time) {
 	if e.container == nil {
 		return
 	}
-	for _, p := range slices.Clone(m.procs) {
-		if p.job.exec == e {
-			p.kill(SIGKILL)
-		}
+	for _, p := range m.procsWhere(func(p *proc) bool { return p.job.exec == e }) {
+		p.kill(SIGKILL)
 	}
 	c.sandbox.react(now)
 }

@@ -155,31 +155,36 @@ func (f *file) skip(n int) {
 	f.offset += int64(n)
 	switch f.kind {
 	case openStdin:
-		f.console.skip(n)
+		f.console.in.drop(n)
 	case pipeReader:
 		f.pipe.m.allocate(f.pipe.account, -n)
-		if f.pipe.data = f.pipe.data[n:]; len(f.pipe.data) == 0 {
-			f.pipe.data = nil
-		}
+		f.pipe.drop(n)
 	}
 }
 
-// whenReadable continues with k once peek has an answer.
-func (p *proc) whenReadable(f *file, k func()) {
+// drop takes bytes off the front. An empty pipe keeps no memory.
+func (p *pipe) drop(n int) {
+	p.data = p.data[n:]
+	if len(p.data) == 0 {
+		p.data = nil
+	}
+}
+
+// waitsFor reports whether peek has no answer yet. The process then goes on with k once it has.
+func (p *proc) waitsFor(f *file, k func()) bool {
 	if f.readable() {
-		p.then(k)
-		return
+		return false
 	}
 	p.m.readStdin = p.m.readStdin || f.kind == openStdin
 	p.await(f.readable, k)
+	return true
 }
 
 // chunks gives f's content to each, until the end or until each returns false.
 func (p *proc) chunks(f *file, each func([]byte) bool, k func()) {
 	var step func()
 	step = func() {
-		if !f.readable() {
-			p.whenReadable(f, step)
+		if p.waitsFor(f, step) {
 			return
 		}
 		data := p.peek(f)

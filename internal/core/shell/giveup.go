@@ -34,16 +34,7 @@ func (j *job) account() account {
 
 // isFull reports whether the account has no room for another process.
 func (m *machine) isFull(a account) bool {
-	if len(m.procs) < maxProcesses {
-		return false
-	}
-	count := 0
-	for _, p := range m.procs {
-		if p.job.account() == a {
-			count++
-		}
-	}
-	return count >= maxProcesses
+	return len(m.procs) >= maxProcesses && len(m.procsWhere(func(p *proc) bool { return p.job.account() == a })) >= maxProcesses
 }
 
 // giveUp follows a step that has met a limit. An unknown program takes the place of the process and its children.
@@ -68,7 +59,7 @@ func (p *proc) giveUp() {
 	if p.job.exec == nil && p.isHoarding() {
 		panic(outOfMemory{})
 	}
-	for _, child := range slices.DeleteFunc(slices.Clone(m.procs), func(q *proc) bool { return !q.descendsFrom(p) }) {
+	for _, child := range m.procsWhere(func(q *proc) bool { return q.descendsFrom(p) }) {
 		child.kill(SIGKILL)
 	}
 	m.unlisten(p)

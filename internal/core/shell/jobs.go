@@ -160,12 +160,7 @@ func (c *call) signalOption(letters string) (Signal, bool) {
 func (c *call) processes(match func(*proc) bool) []*proc {
 	c.job.steady = false
 	c.m.charge(50 * len(c.m.procs))
-	var found []*proc
-	for _, p := range c.m.procs {
-		if match(p) {
-			found = append(found, p)
-		}
-	}
+	found := c.m.procsWhere(match)
 	slices.SortFunc(found, func(a, b *proc) int { return a.pid - b.pid })
 	return found
 }

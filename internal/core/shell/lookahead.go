@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -311,11 +312,7 @@ func (l *lookahead) call(c *syntax.CallExpr, next *sequel, v verdict) outlook {
 	first := &syntax.CallExpr{Args: c.Args[:min(len(c.Args), mostWords)]}
 	l.p.m.charge(lookaheadWork * len(first.Args))
 	argv := wordsOf(first)
-	body := l.declared[argv[0]]
-	if body == nil {
-		body = l.sh.funcs[argv[0]]
-	}
-	if body != nil {
+	if body := cmp.Or(l.declared[argv[0]], l.sh.funcs[argv[0]]); body != nil {
 		return l.stmt(body, l.then(sequel{kind: afterFunction}, next), v)
 	}
 	if holds, known := comparesStatus(first, v); known {
@@ -414,10 +411,7 @@ var opaque = setOf(". source eval wait sh ash bash dash")
 func (l *lookahead) program(argv []string, next *sequel) outlook {
 	image := l.p.m.image
 	name := path.Base(argv[0])
-	t := builtin(argv[0])
-	if t == nil {
-		t = image.program(argv[0])
-	}
+	t := cmp.Or(builtin(argv[0]), image.program(argv[0]))
 	var own outlook
 	v := undecided
 	switch {

@@ -279,11 +279,9 @@ func (m *machine) end(code int) {
 	c.at, c.code, c.machine, c.host = m.now, uint8(code), nil, nil
 	c.sandbox.remove(c)
 	// A slow client may keep its session for long, and must not keep the machine with it.
-	for _, session := range c.sandbox.metered().sessions {
-		if session.m == m {
-			session.m = nil
-			session.job.leader = &proc{status: session.job.leader.status, unsure: session.job.leader.unsure}
-		}
+	for _, session := range m.sessions() {
+		session.m = nil
+		session.job.leader = &proc{status: session.job.leader.status, unsure: session.job.leader.unsure}
 	}
 }
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -132,13 +133,11 @@ func (x *expander) appendParam(out []piece, e *syntax.ParamExp, ctx quoting) []p
 			return plain(value)
 		case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 			if !set || value == "" && op == syntax.ErrorUnsetOrNull {
-				message := x.word(e.Exp.Word)
-				if message == "" {
-					if message = "parameter not set"; op == syntax.ErrorUnsetOrNull {
-						message += " or null"
-					}
+				usual := "parameter not set"
+				if op == syntax.ErrorUnsetOrNull {
+					usual += " or null"
 				}
-				value = x.required(name, message)
+				value = x.required(name, cmp.Or(x.word(e.Exp.Word), usual))
 			}
 			return plain(value)
 		}

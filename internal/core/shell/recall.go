@@ -126,7 +126,7 @@ func (p *proc) recalled(pl place) *node {
 		p.doubt(pl.abs, false)
 	}
 	if unknown {
-		return &node{assumed: true, mode: 0o777, data: []byte(unknownText)}
+		return assumedNode()
 	}
 	return n
 }

@@ -1,6 +1,10 @@
 package shell
 
-import "mvdan.cc/sh/v3/syntax"
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
 
 // sequel says what a process does once its current command has ended. It is the
 // process's continuation as data, so that a lookahead can read it. It is immutable
@@ -49,12 +53,8 @@ func (p *proc) before(s sequel, k func()) func() {
 
 // enclosing returns the innermost sequel of one of the kinds within the process, or else the process's end.
 func (s *sequel) enclosing(kinds ...sequelKind) *sequel {
-	for ; s != nil && s.kind != afterProcess; s = s.outer {
-		for _, kind := range kinds {
-			if s.kind == kind {
-				return s
-			}
-		}
+	for s != nil && s.kind != afterProcess && !slices.Contains(kinds, s.kind) {
+		s = s.outer
 	}
 	return s
 }

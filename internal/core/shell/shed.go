@@ -96,14 +96,11 @@ func (c *Container) ShedClients() bool {
 	if m == nil || m.memory[ofClients] < m.memory[ofCommand] {
 		return false
 	}
-	ended := false
-	for _, session := range slices.Clone(c.sandbox.metered().sessions) {
-		if session.m == m {
-			c.sandbox.endSession(session, overBudget)
-			ended = true
-		}
+	sessions := m.sessions()
+	for _, session := range sessions {
+		c.sandbox.endSession(session, overBudget)
 	}
-	return ended
+	return len(sessions) > 0
 }
 
 // The reasons for which a command is no longer simulated.
@@ -129,11 +126,14 @@ func (s *Sandbox) cutOff(c *console, why string) {
 }
 
 func (m *machine) killJob(j *job) {
-	for _, p := range slices.Clone(m.procs) {
-		if p.job == j {
-			p.kill(SIGKILL)
-		}
+	for _, p := range m.procsWhere(func(p *proc) bool { return p.job == j }) {
+		p.kill(SIGKILL)
 	}
+}
+
+// procsWhere returns a slice of the caller's own, so that the processes in it may end meanwhile.
+func (m *machine) procsWhere(match func(*proc) bool) []*proc {
+	return slices.DeleteFunc(slices.Clone(m.procs), func(p *proc) bool { return !match(p) })
 }
 
 // Doze frees all that a container has built up, if it can be built again. It reports whether that
@@ -179,9 +179,12 @@ func (c *Container) dropMachine(host Host) {
 			e.finish(ExecResult{})
 		}
 	}
-	for _, session := range slices.Clone(s.metered().sessions) {
-		if session.m == m {
-			s.cutOff(session, overBudget)
-		}
+	for _, session := range m.sessions() {
+		s.cutOff(session, overBudget)
 	}
+}
+
+// sessions returns the consoles of the machine's clients, in a slice of the caller's own.
+func (m *machine) sessions() []*console {
+	return slices.DeleteFunc(slices.Clone(m.container.sandbox.metered().sessions), func(c *console) bool { return c.m != m })
 }

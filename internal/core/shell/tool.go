@@ -20,7 +20,9 @@ type tool struct {
 	wraps func(args []string) []string
 	// understands reports whether the operands are within what we simulate, for analysis.
 	understands func(opts options, args []string) bool
-	kind        toolKind
+	// operands is the least number that it takes.
+	operands int
+	kind     toolKind
 }
 
 type toolKind uint8
@@ -145,6 +147,8 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 	var bad string
 	c.options, c.args, bad = t.parse(argv[1:])
 	switch {
+	case bad == "" && len(c.args) < t.operands:
+		c.fail(1, "missing operand")
 	case bad == "":
 		t.run(c)
 	case mayLast(c.command, argv[1:]):
@@ -174,6 +178,12 @@ func (c *call) print(text string) { c.write(1, text) }
 func (c *call) println(text string) { c.write(1, text+"\n") }
 
 func (c *call) printf(format string, args ...any) { c.write(1, fmt.Sprintf(format, args...)) }
+
+// reply ends the call with success, and a line of output.
+func (c *call) reply(line string) {
+	c.println(line)
+	c.done(0)
+}
 
 // warn reports an error that makes the tool fail in the end.
 func (c *call) warn(format string, args ...any) {
@@ -246,8 +256,7 @@ func (p *proc) lines(f *file, each func(string) bool, k func()) {
 	f.willReadWhole()
 	var step func()
 	step = func() {
-		if !f.readable() {
-			p.whenReadable(f, step)
+		if p.waitsFor(f, step) {
 			return
 		}
 		data := p.peek(f)

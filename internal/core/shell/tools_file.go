@@ -140,10 +140,6 @@ func (c *call) walk(roots []string, f func(visit) bool, k func()) {
 
 // runCopy is cp and mv.
 func runCopy(c *call) {
-	if len(c.args) < 2 {
-		c.fail(1, "missing operand")
-		return
-	}
 	move := c.command == "mv"
 	sources, target := c.args[:len(c.args)-1], c.args[len(c.args)-1]
 	at := c.stat(target, true)
@@ -359,10 +355,6 @@ func runChmod(c *call) {
 }
 
 func runChown(c *call) {
-	if len(c.args) < 2 {
-		c.fail(1, "missing operand")
-		return
-	}
 	user, group, _ := strings.Cut(c.args[0], ":")
 	if c.command == "chgrp" {
 		user, group = "", user
@@ -405,8 +397,7 @@ func runMktemp(c *call) {
 		c.fail(1, "%v", err)
 		return
 	}
-	c.println(name)
-	c.done(0)
+	c.reply(name)
 }
 
 func runTruncate(c *call) {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -15,31 +16,24 @@ func runHostname(c *call) {
 	// The full name has a domain if the pod has a subdomain.
 	c.guessed = c.has("f")
 	if c.has("iI") {
-		c.println(strings.Join(env.Addresses, " "))
+		c.reply(strings.Join(env.Addresses, " "))
 	} else {
-		c.println(env.Hostname)
+		c.reply(env.Hostname)
 	}
-	c.done(0)
 }
 
 func runUname(c *call) {
 	if c.has("n") {
-		c.println(c.m.environment().Hostname)
+		c.reply(c.m.environment().Hostname)
 	} else {
-		c.println("Linux")
+		c.reply("Linux")
 	}
-	c.done(0)
 }
 
 // knownNames are those of both users and groups in nearly every image.
 var knownNames = map[int64]string{0: "root", 65534: "nobody"}
 
-func userName(id int64) string {
-	if name, ok := knownNames[id]; ok {
-		return name
-	}
-	return strconv.FormatInt(id, 10)
-}
+func userName(id int64) string { return cmp.Or(knownNames[id], strconv.FormatInt(id, 10)) }
 
 func runID(c *call) {
 	env := c.m.environment()
@@ -99,8 +93,7 @@ func runDate(c *call) {
 		}
 	}
 	c.m.charge(100 * len(format))
-	c.println(text.Strftime(format, t))
-	c.done(0)
+	c.reply(text.Strftime(format, t))
 }
 
 func runSeq(c *call) {
@@ -200,10 +193,6 @@ func runExpr(c *call) {
 }
 
 func runBasename(c *call) {
-	if len(c.args) == 0 {
-		c.fail(1, "missing operand")
-		return
-	}
 	name := c.args[0]
 	if name != "" {
 		name = path.Base(name)
@@ -211,21 +200,15 @@ func runBasename(c *call) {
 	if len(c.args) > 1 && name != c.args[1] {
 		name = strings.TrimSuffix(name, c.args[1])
 	}
-	c.println(name)
-	c.done(0)
+	c.reply(name)
 }
 
 func runDirname(c *call) {
-	if len(c.args) == 0 {
-		c.fail(1, "missing operand")
-		return
-	}
 	dir, _ := path.Split(strings.TrimRight(c.args[0], "/"))
 	if dir = strings.TrimRight(dir, "/"); dir == "" {
 		if dir = "."; path.IsAbs(c.args[0]) {
 			dir = "/"
 		}
 	}
-	c.println(dir)
-	c.done(0)
+	c.reply(dir)
 }

@@ -40,8 +40,6 @@ func runSleep(c *call) {
 		// The sleep may be the one that keeps the container running. After a restart, the status decides that.
 		c.m.owesWork = c.m.owesWork || c.onDuty() && c.m.environment().Recall == nil
 		c.pause(time.Second, c.finish)
-	case len(c.args) == 0:
-		c.fail(1, "missing operand")
 	case bad != "":
 		c.fail(1, "invalid number %s", bad)
 	default:

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -102,10 +103,7 @@ func (v *Volume) Create(f File) {
 // MakeSubPath makes the directory for a subPath as a kubelet does, with the mode of the
 // directory that the volume is mounted from. In an opaque volume it may be a file, so it is left unknown.
 func (v *Volume) MakeSubPath(from, subPath string) {
-	top := v.get(path.Join("/", from))
-	if top == nil {
-		top = v.top()
-	}
+	top := cmp.Or(v.get(path.Join("/", from)), v.top())
 	if top.isDir() && !v.opaque && !v.projected {
 		v.Create(File{Path: path.Join(from, subPath), Mode: top.mode})
 	}

@@ -6,11 +6,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
-
-func allContainers(pod *v1.Pod) []v1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
-}
 
 func isRunning(c v1.ContainerStatus) bool { return c.State.Running != nil }
 
@@ -20,15 +17,15 @@ func breach(before, after *v1.Pod) string {
 	switch {
 	case podspec.Terminal(was.Phase) && is.Phase != was.Phase:
 		return "a terminal phase changed"
-	case podspec.Terminal(is.Phase) && slices.ContainsFunc(allContainers(after), isRunning):
+	case podspec.Terminal(is.Phase) && slices.ContainsFunc(scenario.AllContainers(is), isRunning):
 		return "a container runs in a terminal pod"
 	case was.StartTime != nil && !was.StartTime.Equal(is.StartTime):
 		return "the start time changed"
 	case is.ObservedGeneration < was.ObservedGeneration || is.ObservedGeneration > after.Generation:
 		return "the observed generation fell, or is ahead"
 	}
-	for _, old := range allContainers(before) {
-		for _, c := range allContainers(after) {
+	for _, old := range scenario.AllContainers(was) {
+		for _, c := range scenario.AllContainers(is) {
 			if c.Name == old.Name && c.RestartCount < old.RestartCount {
 				return "the restart count of " + c.Name + " fell"
 			}

@@ -116,7 +116,7 @@ func messagesOf(run *Run) sets.Set[string] {
 		for _, c := range status.Conditions {
 			add("condition "+string(c.Type), c.Message)
 		}
-		for _, c := range allContainers(status) {
+		for _, c := range AllContainers(status) {
 			if s := c.State.Waiting; s != nil {
 				add("container "+c.Name+" waiting", s.Message)
 			}

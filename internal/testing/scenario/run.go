@@ -3,9 +3,7 @@ package scenario
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -123,18 +121,4 @@ func (r *Run) Transcript() string {
 		fmt.Fprintf(&b, "        %s x%d: %s\n", e.kind(), e.Count, normalize(e.Message))
 	}
 	return b.String()
-}
-
-// ReadRuns reads a recording: runs in JSON, one after another.
-func ReadRuns(from io.Reader) ([]Run, error) {
-	var runs []Run
-	for decoder := json.NewDecoder(from); ; {
-		var run Run
-		if err := decoder.Decode(&run); errors.Is(err, io.EOF) {
-			return runs, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("run %d: %w", len(runs)+1, err)
-		}
-		runs = append(runs, run)
-	}
 }

@@ -8,6 +8,7 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,11 +127,7 @@ func Load(dir string) ([]Scenario, error) {
 	if len(byName) == 0 {
 		return nil, fmt.Errorf("%s holds no scenarios: they are read from *.yaml", dir)
 	}
-	var all []Scenario
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		all = append(all, byName[name])
-	}
-	return all, nil
+	return slices.SortedFunc(maps.Values(byName), func(a, b Scenario) int { return cmp.Compare(a.Name, b.Name) }), nil
 }
 
 // Parse reads one file's map from names to scenarios, and returns them in the order of their names. Short image names

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 )
 
 const scoreVersion = 1
@@ -27,11 +28,8 @@ type Result struct {
 func (s Score) Passed(checks ...Check) int {
 	passed := 0
 	for _, result := range s.Results {
-		all := true
-		for _, check := range checks {
-			all = all && result.Faults.Passes(check)
-		}
-		if all {
+		fails := func(f Fault) bool { return slices.Contains(checks, f.Check) }
+		if !slices.ContainsFunc(result.Faults, fails) {
 			passed++
 		}
 	}

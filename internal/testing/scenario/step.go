@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,12 +54,7 @@ type Step struct {
 }
 
 // Timeout is how long Until may take: Within, or else a minute.
-func (s Step) Timeout() time.Duration {
-	if s.Within == 0 {
-		return time.Minute
-	}
-	return s.Within.Duration()
-}
+func (s Step) Timeout() time.Duration { return cmp.Or(s.Within.Duration(), time.Minute) }
 
 // Verb returns the key that says what the step does, such as "until" or "patch".
 func (s Step) Verb() string { return strings.Join(s.verbs(), " and ") }

@@ -37,13 +37,14 @@ func Summary(status *v1.PodStatus) string {
 	default:
 		words = append(words, "podIP")
 	}
-	for _, c := range allContainers(status) {
+	for _, c := range AllContainers(status) {
 		words = append(words, containerSummary(c))
 	}
 	return strings.Join(words, " ")
 }
 
-func allContainers(status *v1.PodStatus) []v1.ContainerStatus {
+// AllContainers returns the statuses of the init, regular and ephemeral containers.
+func AllContainers(status *v1.PodStatus) []v1.ContainerStatus {
 	return slices.Concat(status.InitContainerStatuses, status.ContainerStatuses, status.EphemeralContainerStatuses)
 }
 

@@ -14,16 +14,11 @@ import (
 // binVariable names a folder that holds both programs, already built.
 const binVariable = "KUBELETSIM_BIN"
 
+// Each of these returns the path of a program.
 var (
-	simulatorBinary = sync.OnceValues(func() (string, error) { return find("kubeletsim") })
-	clusterBinary   = sync.OnceValues(func() (string, error) { return find("kubeletsim-cluster") })
+	SimulatorBinary = sync.OnceValues(func() (string, error) { return find("kubeletsim") })
+	ClusterBinary   = sync.OnceValues(func() (string, error) { return find("kubeletsim-cluster") })
 )
-
-// SimulatorBinary returns the path of kubeletsim.
-func SimulatorBinary() (string, error) { return simulatorBinary() }
-
-// ClusterBinary returns the path of kubeletsim-cluster.
-func ClusterBinary() (string, error) { return clusterBinary() }
 
 func find(name string) (string, error) {
 	dir := os.Getenv(binVariable)

@@ -1,13 +1,14 @@
 package testcluster
 
 import (
-	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"github.com/onsi/gomega/gbytes"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 )
@@ -35,21 +36,19 @@ func Kubeletsim(t TB, args ...string) *Process {
 // end of the test, or when the test binary dies.
 type Process struct {
 	*child.Process
-	t   TB
-	cmd *exec.Cmd
-
-	mu             sync.Mutex
-	output, stdout bytes.Buffer
+	t              TB
+	cmd            *exec.Cmd
+	output, stdout *gbytes.Buffer
 }
 
 // Run starts cmd, in a process group of its own. If the test fails, the end of
 // the output is logged.
 func Run(t TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: cmd}
-	cmd.Stdout = capture{p, true}
+	p := &Process{t: t, cmd: cmd, output: gbytes.NewBuffer(), stdout: gbytes.NewBuffer()}
+	cmd.Stdout = io.MultiWriter(p.stdout, p.output)
 	var err error
-	p.Process, err = child.Start(cmd, capture{p, false})
+	p.Process, err = child.Start(cmd, p.output)
 	if err != nil {
 		t.Fatalf("starting %s: %v", cmd, err)
 	}
@@ -63,36 +62,14 @@ func Run(t TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
-type capture struct {
-	p      *Process
-	stdout bool
-}
-
-func (c capture) Write(data []byte) (int, error) {
-	c.p.mu.Lock()
-	defer c.p.mu.Unlock()
-	if c.stdout {
-		c.p.stdout.Write(data)
-	}
-	return c.p.output.Write(data)
-}
-
 // Done is closed when the process has ended and its output is complete.
 func (p *Process) Done() <-chan struct{} { return p.Ended() }
 
 // Output returns standard output and standard error so far, interleaved.
-func (p *Process) Output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
+func (p *Process) Output() string { return string(p.output.Contents()) }
 
 // Stdout returns standard output so far.
-func (p *Process) Stdout() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.stdout.String()
-}
+func (p *Process) Stdout() string { return string(p.stdout.Contents()) }
 
 // Signal sends a signal, and fails the test if the process has ended.
 func (p *Process) Signal(signal syscall.Signal) {

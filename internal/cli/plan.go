@@ -151,10 +151,8 @@ func (p *Plan) Resolve() (*config.Resolved, error) {
 }
 
 func (p *Plan) origin(path config.Path) string {
-	for end := len(path); end > 0; end-- {
-		if origin, found := p.origins[path[:end].String()]; found {
-			return origin
-		}
+	if origin, found := config.Nearest(p.origins, path); found {
+		return origin
 	}
 	return p.file.Origin(path)
 }

@@ -15,6 +15,14 @@ type Path []any
 // At returns the path of a value inside this one.
 func (p Path) At(steps ...any) Path { return slices.Concat(p, steps) }
 
+// Nearest returns what byPath has for the path, or else for the innermost value that holds it.
+func Nearest[T any](byPath map[string]T, path Path) (value T, found bool) {
+	for end := len(path); end > 0 && !found; end-- {
+		value, found = byPath[path[:end].String()]
+	}
+	return value, found
+}
+
 var plainKey = regexp.MustCompile(`^[\w$-]{1,63}$`)
 
 // String spells the path as in groups[0].labels["example.com/pool"].

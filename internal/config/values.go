@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"math"
 	"net"
 	"net/netip"
@@ -175,8 +176,5 @@ func (f field) listenAddress(text, defaultHost string) string {
 	if err != nil {
 		f.failf("%s is no address; write it like :8080 or 0.0.0.0:8080", usertext.Quote(text))
 	}
-	if host == "" {
-		host = defaultHost
-	}
-	return net.JoinHostPort(host, port)
+	return net.JoinHostPort(cmp.Or(host, defaultHost), port)
 }

@@ -4,6 +4,7 @@ package child
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -46,6 +47,16 @@ func Start(cmd *exec.Cmd, log io.Writer) (*Process, error) {
 	p := &Process{cmd: cmd, guardian: g, ended: make(chan struct{})}
 	go p.wait()
 	return p, nil
+}
+
+// StartLogged is Start with the output appended to a file.
+func StartLogged(cmd *exec.Cmd, logFile string) (*Process, error) {
+	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // The child has its own copy.
+	return Start(cmd, log)
 }
 
 func (p *Process) wait() {

@@ -197,10 +197,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if c.egress, err = startEgress(c.folder); err != nil {
 		return err
 	}
-	if c.metrics, err = c.newMetricsAPI(&c.egress.kubelets); err != nil {
+	if c.metrics, err = c.newMetricsAPI(); err != nil {
 		return err
 	}
-	c.egress.metrics.Store(c.metrics.listener)
 	if err := c.startStage(ctx, Etcd); err != nil {
 		return err
 	}
@@ -387,10 +386,8 @@ func (c *Cluster) Discard() {
 }
 
 func (c *Cluster) killAll() {
-	for _, stage := range slices.Backward(stages) {
-		for _, component := range stage {
-			c.KillComponent(component)
-		}
+	for _, component := range slices.Backward(allComponents) {
+		c.KillComponent(component)
 	}
 }
 

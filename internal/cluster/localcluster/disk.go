@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,10 +70,7 @@ func blameDisk(dir string, err error) error {
 		return &DiskFullError{Dir: dir, Detail: err.Error()}
 	case died:
 		// With no room for its log either, it could not say why.
-		full := checkDisk(dir, diskReserve)
-		if full != nil {
-			return full
-		}
+		return cmp.Or(checkDisk(dir, diskReserve), err)
 	}
 	return err
 }

@@ -14,8 +14,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
@@ -46,11 +47,12 @@ type egress struct {
 	cancel   context.CancelFunc
 	handlers sync.WaitGroup
 	kubelets tunnel.Hub
-	metrics  atomic.Pointer[pipeListener]
+	// metrics is where the metrics API listens, in memory.
+	metrics *bufconn.Listener
 }
 
 func startEgress(f *folder) (*egress, error) {
-	e := &egress{link: f.path(runDir, egressSocket)}
+	e := &egress{link: f.path(runDir, egressSocket), metrics: bufconn.Listen(32 << 10)}
 	var err error
 	if e.listener, err = listenUnix(e.link); err != nil {
 		return nil, fmt.Errorf("cannot make the API server's egress socket: %w; choose a folder with a shorter path", err)
@@ -175,8 +177,8 @@ func (e *egress) serve(ctx context.Context, client net.Conn) {
 }
 
 func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
-	if metrics := e.metrics.Load(); metrics != nil && target == metricsapi.Address {
-		return metrics.dial()
+	if target == metricsapi.Address {
+		return e.metrics.DialContext(ctx)
 	}
 	if address, ok := loopbackAddress(target); ok {
 		return (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"io"
 	"log"
-	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,20 +15,18 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
-	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // metricsAPI serves metrics.k8s.io. It has no port: the egress hands it the API server's connections.
 type metricsAPI struct {
 	metricsapi.Registration
-	server   *http.Server
-	listener *pipeListener
+	server *http.Server
 	// registered is true once the API server is known to send requests here.
 	registered bool
 }
 
-func (c *Cluster) newMetricsAPI(simulators *tunnel.Hub) (*metricsAPI, error) {
-	m := &metricsAPI{listener: &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}}
+func (c *Cluster) newMetricsAPI() (*metricsAPI, error) {
+	m := &metricsAPI{}
 	config := c.RESTConfig()
 	config.ContentType = runtime.ContentTypeProtobuf
 	var err error
@@ -44,14 +40,14 @@ func (c *Cluster) newMetricsAPI(simulators *tunnel.Hub) (*metricsAPI, error) {
 	aggregator := x509.NewCertPool()
 	aggregator.AddCert(c.keys[frontProxyCA].tls.Leaf)
 	m.server = &http.Server{
-		Handler:           metricsapi.NewHandler(m.Typed, metricsapi.Simulators{Hub: simulators, Client: c.keys[kubeletClient].tls}),
+		Handler:           metricsapi.NewHandler(m.Typed, metricsapi.Simulators{Hub: &c.egress.kubelets, Client: c.keys[kubeletClient].tls}),
 		ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
 		TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{c.keys[metricsServer].tls},
 			ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: aggregator, MinVersion: tls.VersionTLS12,
 		},
 	}
-	go func() { _ = m.server.ServeTLS(m.listener, "", "") }()
+	go func() { _ = m.server.ServeTLS(c.egress.metrics, "", "") }()
 	return m, nil
 }
 
@@ -81,9 +77,7 @@ func (c *Cluster) awaitMetrics(ctx context.Context) error {
 	if !c.metrics.registered {
 		return nil
 	}
-	notReady, fatal := c.poll(ctx, APIServer, c.deaths, metricsTimeout, func(ctx context.Context) error {
-		return get(ctx, c.client, c.admin.Host+metricsapi.Path)
-	})
+	notReady, fatal := c.poll(ctx, APIServer, c.deaths, metricsTimeout, c.client, c.admin.Host+metricsapi.Path)
 	if notReady != nil {
 		c.warnOfMetrics(errors.Join(notReady, c.withdrawMetrics()))
 		c.metrics.registered = false
@@ -105,36 +99,3 @@ func (c *Cluster) warnOfMetrics(err error) {
 	c.warn("there is no metrics API, so kubectl top and autoscalers will not work: " + err.Error() +
 		"; check the API server's arguments and admission webhooks, or give --metrics-api=false")
 }
-
-// pipeListener accepts the connections that its dial makes.
-type pipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func (l *pipeListener) dial() (net.Conn, error) {
-	near, far := net.Pipe()
-	select {
-	case l.conns <- far:
-		return near, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *pipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe", Name: metricsapi.Address} }

@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -83,9 +84,8 @@ type keyPair struct {
 func ensurePKI(dir string, now time.Time) (map[credential]*keyPair, error) {
 	pairs := map[credential]*keyPair{}
 	for _, spec := range certificates {
-		certPath, keyPath := filepath.Join(dir, spec.name.certFile()), filepath.Join(dir, spec.name.keyFile())
 		issuer := pairs[spec.issuer]
-		pair, err := loadKeyPair(certPath, keyPath)
+		pair, err := loadKeyPair(dir, spec.name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%s: %w; delete that file to have it made anew", spec.name.certFile(), err)
 		}
@@ -93,6 +93,7 @@ func ensurePKI(dir string, now time.Time) (map[credential]*keyPair, error) {
 			if pair, err = issue(spec, issuer, now); err != nil {
 				return nil, err
 			}
+			certPath, keyPath := filepath.Join(dir, spec.name.certFile()), filepath.Join(dir, spec.name.keyFile())
 			// No crash may leave a certificate beside a key that is not its own.
 			if err := os.RemoveAll(certPath); err != nil {
 				return nil, err
@@ -109,13 +110,10 @@ func ensurePKI(dir string, now time.Time) (map[credential]*keyPair, error) {
 	return pairs, nil
 }
 
-func loadKeyPair(certPath, keyPath string) (*keyPair, error) {
-	certPEM, err := os.ReadFile(certPath)
-	if err != nil {
-		return nil, err
-	}
-	keyPEM, err := os.ReadFile(keyPath)
-	if err != nil {
+func loadKeyPair(dir string, name credential) (*keyPair, error) {
+	certPEM, certErr := os.ReadFile(filepath.Join(dir, name.certFile()))
+	keyPEM, keyErr := os.ReadFile(filepath.Join(dir, name.keyFile()))
+	if err := cmp.Or(certErr, keyErr); err != nil {
 		return nil, err
 	}
 	return parseKeyPair(certPEM, keyPEM)
@@ -143,14 +141,11 @@ func issue(spec certificateSpec, issuer *keyPair, now time.Time) (*keyPair, erro
 		return nil, err
 	}
 	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: string(spec.name)},
+		Subject:               pkix.Name{CommonName: cmp.Or(spec.user, string(spec.name))},
 		NotBefore:             now.Add(-24 * time.Hour),
 		NotAfter:              now.AddDate(10, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature,
 		BasicConstraintsValid: true,
-	}
-	if spec.user != "" {
-		template.Subject.CommonName = spec.user
 	}
 	if spec.group != "" {
 		template.Subject.Organization = []string{spec.group}

@@ -67,12 +67,10 @@ func choosePorts(earlierAPIServer int, overrides map[Component]Override) (ports,
 		taken[free.number] = true
 		return free
 	}
-	if _, ok := p.serving[APIServer]; !ok {
-		p.serving[APIServer] = pick(earlierAPIServer)
-	}
-	for _, component := range []Component{Etcd, ControllerManager, Scheduler} {
+	preferred := map[Component]int{APIServer: earlierAPIServer}
+	for _, component := range []Component{APIServer, Etcd, ControllerManager, Scheduler} {
 		if _, ok := p.serving[component]; !ok {
-			p.serving[component] = pick(0)
+			p.serving[component] = pick(preferred[component])
 		}
 	}
 	p.etcdClient, p.etcdPeer = pick(0), pick(0)

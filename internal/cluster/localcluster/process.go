@@ -2,7 +2,6 @@ package localcluster
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -37,20 +36,15 @@ type process struct {
 
 func (c *Cluster) startProcess(component Component) (*process, error) {
 	p := &process{component: component, logFile: c.LogFile(component)}
-	log, err := os.OpenFile(p.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = log.Close() }() // The child has its own copy.
-	p.logOffset, err = log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
+	earlier, err := os.Stat(p.logFile)
+	if err == nil {
+		p.logOffset = earlier.Size()
 	}
 	argv := c.commandLine(component)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = slices.Concat(childEnvironment(os.Environ()), c.config.Env, c.config.Overrides[component].Env)
 	cmd.ExtraFiles = []*os.File{c.folder.lock} // The folder stays locked for as long as the child lives.
-	p.Process, err = child.Start(cmd, log)
+	p.Process, err = child.StartLogged(cmd, p.logFile)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -39,7 +40,7 @@ func (c *Cluster) guardQuota(ctx context.Context) error {
 func (c *Cluster) overQuota(ctx context.Context) bool {
 	base, client := c.Endpoint(Etcd)
 	var answer *answerError
-	return errors.As(get(ctx, client, base+"/health?serializable=true"), &answer) && answer.mentions("ALARM NOSPACE")
+	return errors.As(get(ctx, client, base+"/health?serializable=true"), &answer) && strings.Contains(answer.body, "ALARM NOSPACE")
 }
 
 func (c *Cluster) liftQuotaAlarm(ctx context.Context) error {

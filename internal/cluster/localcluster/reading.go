@@ -101,15 +101,12 @@ func shareFolder(dir string) (unlock func(), running bool, _ error) {
 }
 
 func readRunning(ctx context.Context, dir string, address etcdAddress, read Reader) error {
-	pairs := map[credential]*keyPair{}
-	for _, name := range []credential{etcdCA, etcdClient} {
-		pair, err := loadKeyPair(filepath.Join(dir, pkiDir, name.certFile()), filepath.Join(dir, pkiDir, name.keyFile()))
-		if err != nil {
-			return err
-		}
-		pairs[name] = pair
+	authority, authorityErr := loadKeyPair(filepath.Join(dir, pkiDir), etcdCA)
+	user, userErr := loadKeyPair(filepath.Join(dir, pkiDir), etcdClient)
+	if err := cmp.Or(authorityErr, userErr); err != nil {
+		return err
 	}
-	dialer := tls.Dialer{Config: newClient(pairs[etcdCA], pairs[etcdClient]).Transport.(*http.Transport).TLSClientConfig}
+	dialer := tls.Dialer{Config: newClient(authority, user).Transport.(*http.Transport).TLSClientConfig}
 	serves := func() bool {
 		conn, err := dialer.DialContext(ctx, "tcp", strings.TrimPrefix(address.URL, "https://"))
 		if err == nil {

@@ -24,9 +24,6 @@ const (
 func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-chan error) error {
 	base, client := c.Endpoint(component)
 	apiServer, _ := c.Endpoint(APIServer)
-	poll := func(timeout time.Duration, url string) (notReady, fatal error) {
-		return c.poll(ctx, component, deaths, timeout, func(ctx context.Context) error { return get(ctx, client, url) })
-	}
 	const account = "/api/v1/namespaces/default/serviceaccounts/default"
 
 	var urls []string
@@ -37,7 +34,7 @@ func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-
 		urls = []string{base + "/readyz", base + "/api/v1/namespaces/default", base + "/api/v1/namespaces/kube-node-lease"}
 	case ControllerManager:
 		urls = []string{base + "/healthz"}
-		if _, chosen := flagValue(c.config.Overrides[component].Args, "controllers"); !chosen {
+		if _, chosen := c.Argument(component, "controllers"); !chosen {
 			// Admission refuses pods until their ServiceAccount exists.
 			urls = append(urls, apiServer+account)
 		}
@@ -45,7 +42,7 @@ func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-
 		urls = []string{base + "/readyz"}
 	}
 	for _, url := range urls {
-		notReady, fatal := poll(startTimeout, url)
+		notReady, fatal := c.poll(ctx, component, deaths, startTimeout, client, url)
 		if fatal != nil {
 			return fatal
 		}
@@ -55,18 +52,18 @@ func (c *Cluster) awaitReady(ctx context.Context, component Component, deaths <-
 		}
 	}
 	if component == ControllerManager && len(urls) == 1 {
-		_, fatal := poll(accountTimeout, apiServer+account)
+		_, fatal := c.poll(ctx, component, deaths, accountTimeout, client, apiServer+account)
 		return fatal
 	}
 	return nil
 }
 
-// poll runs check until it passes. After timeout it returns check's last error
-// as notReady.
-func (c *Cluster) poll(ctx context.Context, component Component, deaths <-chan error, timeout time.Duration, check func(context.Context) error) (notReady, fatal error) {
+// poll gets a URL until it answers. After timeout it returns the last error as notReady.
+func (c *Cluster) poll(ctx context.Context, component Component, deaths <-chan error, timeout time.Duration, client *http.Client, url string) (notReady, fatal error) {
 	p := c.process(component)
 	for deadline, reported := time.Now().Add(timeout), time.Now(); ; {
-		if notReady = check(ctx); notReady == nil || time.Now().After(deadline) {
+		notReady = get(ctx, client, url)
+		if notReady == nil || time.Now().After(deadline) {
 			return notReady, nil
 		}
 		if c.config.Delayed != nil && time.Since(reported) > delayedEvery {
@@ -109,8 +106,6 @@ func get(ctx context.Context, client *http.Client, url string) error {
 
 // answerError is an answer other than "200 OK".
 type answerError struct{ url, status, body string }
-
-func (e *answerError) mentions(text string) bool { return strings.Contains(e.body, text) }
 
 // Error names the checks that have failed, of those that a Kubernetes component lists.
 func (e *answerError) Error() string {

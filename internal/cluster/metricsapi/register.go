@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,6 +12,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	metrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 const (
@@ -38,7 +39,7 @@ type Registration struct {
 func (r Registration) find(ctx context.Context) (_ *unstructured.Unstructured, ours bool, _ error) {
 	found, err := r.Dynamic.Resource(apiServices).Get(ctx, apiServiceName, metav1.GetOptions{})
 	if err != nil {
-		return nil, false, ignoreNotFound(err)
+		return nil, false, operate.IgnoreNotFound(err)
 	}
 	service, _, _ := unstructured.NestedString(found.Object, "spec", "service", "name")
 	return found, service == serviceName, nil
@@ -78,18 +79,11 @@ func (r Registration) Remove(ctx context.Context) error {
 	if ours {
 		err = r.Dynamic.Resource(apiServices).Delete(ctx, apiServiceName, *metav1.NewRVDeletionPrecondition(found.GetResourceVersion()))
 	}
-	if ignoreNotFound(err) != nil {
+	if operate.IgnoreNotFound(err) != nil {
 		return err
 	}
 	return errors.Join(
-		ignoreNotFound(r.Typed.CoreV1().Services(metav1.NamespaceSystem).Delete(ctx, serviceName, metav1.DeleteOptions{})),
-		ignoreNotFound(r.Typed.RbacV1().ClusterRoles().Delete(ctx, roleName, metav1.DeleteOptions{})),
+		operate.IgnoreNotFound(r.Typed.CoreV1().Services(metav1.NamespaceSystem).Delete(ctx, serviceName, metav1.DeleteOptions{})),
+		operate.IgnoreNotFound(r.Typed.RbacV1().ClusterRoles().Delete(ctx, roleName, metav1.DeleteOptions{})),
 	)
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

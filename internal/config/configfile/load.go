@@ -25,10 +25,8 @@ type File struct {
 
 // Origin says where a value is, as in "sim.yaml:3: groups[0].cpu". For one that is left out it has the line of what should hold it.
 func (f *File) Origin(path config.Path) string {
-	for end := len(path); end > 0; end-- {
-		if line, found := f.lines[path[:end].String()]; found {
-			return fmt.Sprintf("%s:%d: %s", f.name, line, path)
-		}
+	if line, found := config.Nearest(f.lines, path); found {
+		return fmt.Sprintf("%s:%d: %s", f.name, line, path)
 	}
 	return path.String()
 }

@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
@@ -67,8 +67,6 @@ var versions = map[string]string{
 	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ReplicaSet": "apps/v1",
 	"Job": "batch/v1", "CronJob": "batch/v1",
 }
-
-func exampleVersion(kind string) string { return cmp.Or(versions[kind], "v1") }
 
 type reader struct {
 	File
@@ -170,9 +168,7 @@ func template(object runtime.Object) v1.PodTemplateSpec {
 	case *v1.PodTemplate:
 		return o.Template
 	case *v1.ReplicationController:
-		if o.Spec.Template != nil {
-			return *o.Spec.Template
-		}
+		return ptr.Deref(o.Spec.Template, v1.PodTemplateSpec{})
 	case *appsv1.Deployment:
 		return o.Spec.Template
 	case *appsv1.StatefulSet:

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,7 +159,7 @@ func (s stream) flatten(value any, place Place, list *unstructured.Unstructured)
 	case object.GetKind() == "":
 		return place.Errorf("this object has no kind; add one, as in kind: Pod")
 	case object.GetAPIVersion() == "":
-		return object.Errorf("it has no apiVersion; add one, as in apiVersion: %s", exampleVersion(object.GetKind()))
+		return object.Errorf("it has no apiVersion; add one, as in apiVersion: %s", cmp.Or(versions[object.GetKind()], "v1"))
 	case !hasItems:
 		if err := object.CheckQuantities(); err != nil {
 			return object.Errorf("%v", err)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -31,8 +32,8 @@ type Client struct {
 	heartbeats, writes, watches *connection
 	pace                        pace
 	failures                    failureLog
-	// opening has an entry for each watch of a node that is being opened.
-	opening chan struct{}
+	// opening counts the watches of nodes that are being opened.
+	opening *semaphore.Weighted
 }
 
 const (
@@ -44,7 +45,7 @@ const (
 
 // New connects to nothing yet.
 func New(config Config) (*Client, error) {
-	c := &Client{opening: make(chan struct{}, openAtOnce)}
+	c := &Client{opening: semaphore.NewWeighted(openAtOnce)}
 	warnings := NewWarnings()
 	for _, conn := range []**connection{&c.heartbeats, &c.writes, &c.watches} {
 		var err error

@@ -65,7 +65,7 @@ func logOf(ctx context.Context) logr.Logger {
 // for each kind of trouble every half minute, and one when the server is back.
 type failureLog struct {
 	mu    sync.Mutex
-	kinds map[string]*failures
+	kinds map[string]failures
 	down  atomic.Bool
 }
 
@@ -148,18 +148,14 @@ func (l *failureLog) due(name string) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.kinds == nil {
-		l.kinds = map[string]*failures{}
+		l.kinds = map[string]failures{}
 	}
 	kind := l.kinds[name]
-	if kind == nil {
-		kind = &failures{}
-		l.kinds[name] = kind
-	}
 	kind.since++
 	if time.Since(kind.loggedAt) < logEvery {
+		l.kinds[name] = kind
 		return 0
 	}
-	count := kind.since
-	*kind = failures{loggedAt: time.Now()}
-	return count
+	l.kinds[name] = failures{loggedAt: time.Now()}
+	return kind.since
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/keyutil"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
@@ -75,10 +76,7 @@ func signersAnswer(filed *certificatesv1.PodCertificateRequest, last *podspec.Ob
 				Renewal: &podspec.Renewal{At: never},
 			}
 		case certificatesv1.PodCertificateRequestConditionTypeIssued:
-			due := never
-			if at := filed.Status.BeginRefreshAt; at != nil {
-				due = at.Time
-			}
+			due := ptr.Deref(filed.Status.BeginRefreshAt, metav1.NewTime(never)).Time
 			return &podspec.Object{
 				Data:    map[string][]byte{podspec.PrivateKey: last.Renewal.Key, podspec.CertificatesKey: certificatesIn(filed.Status.CertificateChain)},
 				Renewal: &podspec.Renewal{At: due},

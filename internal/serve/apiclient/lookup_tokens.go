@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
@@ -37,9 +38,6 @@ func RequestToken(ctx context.Context, client kubernetes.Interface, pod *podspec
 
 // RenewAfter goes by the answer, since the server may grant less than was asked for.
 func RenewAfter(answer *authenticationv1.TokenRequest) time.Duration {
-	life := time.Hour
-	if granted := answer.Spec.ExpirationSeconds; granted != nil {
-		life = time.Duration(*granted) * time.Second
-	}
+	life := time.Duration(ptr.Deref(answer.Spec.ExpirationSeconds, 3600)) * time.Second
 	return min(life/5*4, 24*time.Hour)
 }

@@ -85,11 +85,9 @@ func Mirror[T runtime.Object](ctx context.Context, c *Client, s Selection, to Fe
 }
 
 func whenOpening[T any](ctx context.Context, c *Client, open func() (T, error)) (none T, _ error) {
-	select {
-	case c.opening <- struct{}{}:
-		defer func() { <-c.opening }()
-		return open()
-	case <-ctx.Done():
-		return none, ctx.Err()
+	if err := c.opening.Acquire(ctx, 1); err != nil {
+		return none, err
 	}
+	defer c.opening.Release(1)
+	return open()
 }

@@ -31,11 +31,6 @@ func deleteNow(uid types.UID) *metav1.DeleteOptions {
 	return &metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: &metav1.Preconditions{UID: &uid}}
 }
 
-func (s *Sender) deletePod(ctx context.Context, pod *podspec.Pod) error {
-	_, err := s.client.writes.sendObject(ctx, http.MethodDelete, PodPath(pod), "v1", "DeleteOptions", deleteNow(pod.UID))
-	return err
-}
-
 // sendEvent updates an event that it takes to exist, and creates it if it does not: the first
 // occurrence may have been dropped, or have expired.
 func (s *Sender) sendEvent(ctx context.Context, e *v1.Event) error {

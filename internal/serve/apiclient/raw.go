@@ -2,6 +2,7 @@ package apiclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,16 +46,13 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func (c *connection) send(ctx context.Context, r rawRequest) (uint64, error) {
 	target := *c.base
 	target.Path = strings.TrimSuffix(target.Path, "/") + r.path
-	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.body)), nil }
-	request := &http.Request{
-		Method: r.method, URL: &target, Host: target.Host, ContentLength: int64(len(r.body)), GetBody: body,
-		// With a user agent set, client-go need not copy the request to add one.
-		Header: http.Header{"Content-Type": {r.contentType}, "Accept": {acceptProtobuf}, "User-Agent": {userAgent}},
-	}
-	request.Body, _ = body()
-	if r.method == http.MethodGet {
-		request.Body, request.GetBody = nil, nil
-		request.Header.Del("Content-Type")
+	// With a user agent set, client-go need not copy the request to add one.
+	request := &http.Request{Method: r.method, URL: &target, Host: target.Host, Header: http.Header{"Accept": {acceptProtobuf}, "User-Agent": {userAgent}}}
+	if r.method != http.MethodGet {
+		request.Header["Content-Type"] = []string{r.contentType}
+		request.ContentLength = int64(len(r.body))
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.body)), nil }
+		request.Body, _ = request.GetBody()
 	}
 	response, err := c.raw.Do(request.WithContext(ctx))
 	if err != nil {
@@ -80,9 +78,7 @@ func statusError(method string, response *http.Response, reply []byte) error {
 	if object, _, err := scheme.Codecs.UniversalDeserializer().Decode(reply, nil, nil); err == nil {
 		if status, ok := object.(*metav1.Status); ok && status.Status == metav1.StatusFailure {
 			if retryAfter > 0 {
-				if status.Details == nil {
-					status.Details = &metav1.StatusDetails{}
-				}
+				status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
 				status.Details.RetryAfterSeconds = int32(retryAfter)
 			}
 			return &apierrors.StatusError{ErrStatus: *status}

@@ -2,6 +2,7 @@ package apiclient
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
@@ -33,7 +34,7 @@ func (s *Sender) Send(ctx context.Context, node string, r request.Request) (resu
 	case *request.PodStatus:
 		result.Version, err = s.patchPodStatus(ctx, r)
 	case *request.DeletePod:
-		err = s.deletePod(ctx, r.Pod)
+		_, err = s.client.writes.sendObject(ctx, http.MethodDelete, PodPath(r.Pod), "v1", "DeleteOptions", deleteNow(r.Pod.UID))
 	case request.Event:
 		err = s.sendEvent(ctx, r.Event)
 	case *request.LookUp:

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -33,7 +34,7 @@ type guard struct {
 	answers *cache.LRUExpireCache
 	asking  singleflight.Group
 	// turns keeps a flood of made-up tokens from becoming one of reviews.
-	turns chan struct{}
+	turns *semaphore.Weighted
 	// said holds the missing grants that have been named in the log.
 	said sync.Map
 }
@@ -48,7 +49,7 @@ const (
 )
 
 func newGuard(cluster kubernetes.Interface, log klog.Logger) *guard {
-	return &guard{cluster: cluster, log: log, answers: cache.NewLRUExpireCache(mostAnswers), turns: make(chan struct{}, mostReviews)}
+	return &guard{cluster: cluster, log: log, answers: cache.NewLRUExpireCache(mostAnswers), turns: semaphore.NewWeighted(mostReviews)}
 }
 
 // missingGrant is the failure of a question that the simulator may not ask.
@@ -67,12 +68,10 @@ func ask[T any](g *guard, grant rbac.Grant, question []byte, get func(context.Co
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), reviewTimeout)
 		defer cancel()
-		select {
-		case g.turns <- struct{}{}:
-			defer func() { <-g.turns }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := g.turns.Acquire(ctx, 1); err != nil {
+			return nil, err
 		}
+		defer g.turns.Release(1)
 		answer, ttl, err := get(ctx)
 		if err == nil {
 			g.answers.Add(key, answer, ttl)

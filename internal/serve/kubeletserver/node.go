@@ -64,7 +64,7 @@ func (n node) answers() (connected bool) {
 
 func (s *Server) named(name string) node {
 	n := node{name: name}
-	for _, loop := range s.groups.Loops() {
+	for _, loop := range s.loops() {
 		loop.Call(func(e *engine.Engine, _ simtime.Time) {
 			if k := e.Node(name); k != nil {
 				n = node{name, loop, k, e.Wall()}
@@ -76,7 +76,7 @@ func (s *Server) named(name string) node {
 
 // matching returns up to most nodes.
 func (s *Server) matching(most int, match func(*kubelet.Node) bool) (nodes []node) {
-	for _, loop := range s.groups.Loops() {
+	for _, loop := range s.loops() {
 		loop.Call(func(e *engine.Engine, _ simtime.Time) {
 			for name, k := range e.Nodes() {
 				if len(nodes) == most {

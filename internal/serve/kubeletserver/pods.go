@@ -7,16 +7,14 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
 // pods asks the API server, since a node keeps no whole pod, and its clients want the labels.
 func (s *Server) pods(w http.ResponseWriter, r *http.Request, n node) {
-	list, err := s.cluster.CoreV1().Pods("").List(r.Context(), metav1.ListOptions{
-		FieldSelector: fields.OneTermEqualSelector("spec.nodeName", n.name).String(),
-	})
+	list, err := s.cluster.CoreV1().Pods("").List(r.Context(), metav1.ListOptions{FieldSelector: apiclient.OnNode(n.name)})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

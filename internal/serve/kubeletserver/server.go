@@ -23,15 +23,10 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 )
 
-// Groups are those of a process.
-type Groups interface {
-	// Loops returns those that are running.
-	Loops() []*loop.Loop
-}
-
 // Server is an http.Handler for connections that were made with TLSConfig and ConnContext.
 type Server struct {
-	groups  Groups
+	// loops returns those of the groups that are running.
+	loops   func() []*loop.Loop
 	cluster kubernetes.Interface
 	guard   *guard
 	clients clients
@@ -39,8 +34,8 @@ type Server struct {
 }
 
 // New makes no request.
-func New(groups Groups, cluster kubernetes.Interface, log klog.Logger) *Server {
-	s := &Server{groups: groups, cluster: cluster, guard: newGuard(cluster, log), mux: http.NewServeMux()}
+func New(loops func() []*loop.Loop, cluster kubernetes.Interface, log klog.Logger) *Server {
+	s := &Server{loops: loops, cluster: cluster, guard: newGuard(cluster, log), mux: http.NewServeMux()}
 
 	s.routeUsage()
 	s.route("GET /pods", s.pods)

@@ -103,8 +103,7 @@ func (s *session) ExecInContainer(ctx context.Context, name, uid, container stri
 func (s *session) AttachContainer(ctx context.Context, _, _, _ string, in io.Reader, out, errOut io.WriteCloser, tty bool, resize <-chan remotecommand.TerminalSize) error {
 	if resize != nil {
 		go func() {
-			for open := true; open; {
-				_, open = <-resize
+			for range resize { // Nobody needs the sizes, and unread they would hold up the connection.
 			}
 		}()
 	}

@@ -1,12 +1,13 @@
 package kubeletserver
 
 import (
-	"context"
 	"encoding/json"
 	"math"
 	"net/http"
 	"runtime"
 	"slices"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -15,43 +16,33 @@ import (
 
 // routeUsage adds the paths that docs/usage.md describes.
 func (s *Server) routeUsage() {
-	turn := make(scrapeTurn, 1)
-	s.route("GET /stats/summary", turn.serve(renderSummary))
-	s.route("GET /metrics/resource", turn.serve(renderResourceMetrics))
+	// Scrapes are worked out one at a time. Thousands at once would all be ahead of the loop in the queue for a CPU.
+	turn := semaphore.NewWeighted(1)
+	s.route("GET /stats/summary", scraped(turn, renderSummary))
+	s.route("GET /metrics/resource", scraped(turn, renderResourceMetrics))
 	s.mux.HandleFunc("GET "+usage.Path, s.usageOfMany)
 }
-
-// scrapeTurn lets scrapes be worked out one at a time. Thousands at once would all be ahead of the loop in the queue for a CPU.
-type scrapeTurn chan struct{}
 
 // A renderer returns the body of a reply, and its type.
 type renderer func(*http.Request, usage.Node, error) (body []byte, contentType string, _ error)
 
-func (t scrapeTurn) serve(render renderer) func(http.ResponseWriter, *http.Request, node) {
+func scraped(turn *semaphore.Weighted, render renderer) func(http.ResponseWriter, *http.Request, node) {
+	inTurn := func(r *http.Request, n node) ([]byte, string, error) {
+		if err := turn.Acquire(r.Context(), 1); err != nil {
+			return nil, "", err
+		}
+		defer turn.Release(1)
+		reading, failure := n.usage()
+		return render(r, reading, failure)
+	}
 	return func(w http.ResponseWriter, r *http.Request, n node) {
-		var body []byte
-		var contentType string
-		err := t.take(r.Context(), func() (err error) {
-			reading, failure := n.usage()
-			body, contentType, err = render(r, reading, failure)
-			return err
-		})
+		body, contentType, err := inTurn(r, n)
 		if err != nil {
 			http.Error(w, "Internal Error: "+err.Error(), http.StatusInternalServerError)
 			return
 		}
 		w.Header().Set("Content-Type", contentType)
 		_, _ = w.Write(body)
-	}
-}
-
-func (t scrapeTurn) take(ctx context.Context, f func() error) error {
-	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return f()
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

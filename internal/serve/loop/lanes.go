@@ -62,8 +62,6 @@ func (l *lane) resumesAt(now simtime.Time) simtime.Time {
 	return l.pausedUntil
 }
 
-func (l *Loop) limit(kind request.Lane) int { return int(l.lanes[kind].window) }
-
 // adapt makes the other lanes give way to the leases, as TCP does: they halve
 // when a lease is late or the server pushes back, and grow while requests wait
 // for room and all is well. So a starved server still hears the heartbeats. Events give

@@ -161,7 +161,7 @@ func (l *Loop) readClocks() simtime.Time {
 func (l *Loop) dispatch(ctx context.Context, now simtime.Time) {
 	for i := range l.lanes {
 		lane := &l.lanes[i]
-		for lane.inFlight < l.limit(request.Lane(i)) && lane.pausedUntil <= now {
+		for lane.inFlight < int(lane.window) && lane.pausedUntil <= now {
 			job, ok := l.engine.Next(now, request.Lane(i))
 			if !ok {
 				break

@@ -119,7 +119,7 @@ func (l *Loop) review(now simtime.Time) {
 			"Statuses and events are giving way to them.", round(worst.lease), round(worst.leaseServer))
 	case worst.status > noticeableBacklog:
 		message = fmt.Sprintf("The API server is the bottleneck: pod statuses waited up to %v for room, with %d at a time in flight.",
-			round(worst.status), l.limit(request.Statuses))
+			round(worst.status), int(l.lanes[request.Statuses].window))
 	case dropped > 0:
 		message = fmt.Sprintf("Dropped %d events, because the API server did not take them as fast as they came.", dropped)
 		m.dropped += dropped
@@ -141,7 +141,7 @@ func (l *Loop) Stats() Stats {
 	}
 	for i := range s.Lanes {
 		s.Lanes[i].InFlight = l.lanes[i].inFlight
-		s.Lanes[i].Window = l.limit(request.Lane(i))
+		s.Lanes[i].Window = int(l.lanes[i].window)
 		s.Lanes[i].Backlog = s.Backlog[i]
 	}
 	return s

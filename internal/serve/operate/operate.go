@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -76,6 +77,14 @@ func inParallel[T any](ctx context.Context, items []T, do func(context.Context, 
 		})
 	}
 	return errors.Join(workers.Wait(), context.Cause(ctx))
+}
+
+// IgnoreNotFound returns nil for the error that an object does not exist.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 // Some names the first few of many.

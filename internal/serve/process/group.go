@@ -49,14 +49,6 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 		g.kubelets = wire.NewKubelets(client, view)
 		own.Roster = g.kubelets.SetPresence
 		server = g.kubelets
-	case all.OwnWatches:
-		shard := apiclient.NewShard(client, view)
-		own.Roster = shard.SetPresence
-		server = shard
-	default:
-		server = apiclient.NewGroup(client, view)
-	}
-	if g.kubelets != nil {
 		g.wireNode = own.Shape.Name(own.Shard)
 		impersonated := g.wireNode
 		if own.Selector != nil {
@@ -65,6 +57,12 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 			g.wireNode = cmp.Or(own.Selector.Name, g.wireNode)
 		}
 		g.grants = append(g.grants, rbac.Impersonation(impersonated)...)
+	case all.OwnWatches:
+		shard := apiclient.NewShard(client, view)
+		own.Roster = shard.SetPresence
+		server = shard
+	default:
+		server = apiclient.NewGroup(client, view)
 	}
 	if all.Storage {
 		g.grants = append(g.grants, rbac.Storage()...)

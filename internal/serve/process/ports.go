@@ -30,7 +30,7 @@ type port struct {
 
 // listen opens the ports that the configuration asks for, or none.
 func (p *Process) listen(log klog.Logger) (ports []port, _ error) {
-	api := kubeletserver.New(p, p.client.Typed(), log)
+	api := kubeletserver.New(p.loops, p.client.Typed(), log)
 	if p.config.Metrics.Address != "" {
 		opened, err := p.listenForMetrics()
 		if err != nil {

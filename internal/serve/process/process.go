@@ -172,8 +172,8 @@ func (p *Process) about(group *Group, err error) error {
 	return fmt.Errorf("group %s: %w", group.Name, err)
 }
 
-// Loops returns those of the groups that are running. It implements kubeletserver.Groups.
-func (p *Process) Loops() (loops []*loop.Loop) {
+// loops returns those of the groups that are running.
+func (p *Process) loops() (loops []*loop.Loop) {
 	for _, group := range p.groups {
 		if group.loop.Running() {
 			loops = append(loops, group.loop)

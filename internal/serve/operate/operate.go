@@ -61,22 +61,23 @@ func (c Cluster) eachBoundPod(ctx context.Context, visit func(*v1.Pod)) error {
 	return nil
 }
 
-// inParallel begins no more work after a failure or the end of ctx. What has
-// begun is finished, so that no item is left half done.
-func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	workers, going := errgroup.WithContext(ctx)
-	workers.SetLimit(parallel)
-	for _, item := range items {
-		if going.Err() != nil {
-			break
-		}
-		workers.Go(func() error {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-			defer cancel()
-			return do(ctx, item)
-		})
+// InParallel calls do for 0 to n-1, with at most so many calls at a time. It begins no more after a failure or the end of ctx.
+func InParallel(ctx context.Context, n, most int, do func(context.Context, int) error) error {
+	calls, going := errgroup.WithContext(ctx)
+	calls.SetLimit(most)
+	for i := 0; i < n && going.Err() == nil; i++ {
+		calls.Go(func() error { return do(going, i) })
 	}
-	return errors.Join(workers.Wait(), context.Cause(ctx))
+	return errors.Join(calls.Wait(), context.Cause(ctx))
+}
+
+// inParallel finishes what it has begun, so that no item is left half done.
+func inParallel[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	return InParallel(ctx, len(items), parallel, func(ctx context.Context, i int) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		return do(ctx, items[i])
+	})
 }
 
 // IgnoreNotFound returns nil for the error that an object does not exist.

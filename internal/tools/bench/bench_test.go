@@ -9,14 +9,14 @@ import (
 
 func TestTableAndVerdict(t *testing.T) {
 	g := NewWithT(t)
-	of := func(contender string, nodes int, costs ...cost) result {
+	of := func(contender string, nodes int, costs ...sample) result {
 		return result{trial{Contender: contender, Workload: plain, Nodes: nodes, Pods: 100}, costs}
 	}
 	results := []result{
-		of(baseline, 10, cost{5, 100, 200, 50}, cost{4, 90, 190, 60}, cost{9, 110, 210, 70}),
-		of(lean, 10, cost{2.5, 20, 50, 120}),
-		of(faithful, 10, cost{2.5, 20, 50, 30}),
-		of(kubemark, 3, cost{30, 200, 700, 5}),
+		of(baseline, 10, sample{5, 100, 200, 50}, sample{4, 90, 190, 60}, sample{9, 110, 210, 70}),
+		of(lean, 10, sample{2.5, 20, 50, 120}),
+		of(faithful, 10, sample{2.5, 20, 50, 30}),
+		of(kubemark, 3, sample{30, 200, 700, 5}),
 	}
 	g.Expect(table(results)).To(HaveSuffix("" +
 		"| `kwok-fast` | 10 | 100 plain | 3 | 5.00 (4.00–9.00) | 100 (90–110) | 200 (190–210) | 60 (50–70) |\n" +

@@ -70,7 +70,7 @@ func kubeletsim(profile string) func(context.Context, string) (launcher, error) 
 func hollowNodes(binary string) launcher {
 	return func(_ context.Context, c *testcluster.Cluster, nodes int) (cmds []*exec.Cmd, err error) {
 		for i := range nodes {
-			cmd, err := peers.KubemarkNode{Binary: binary, Kubeconfig: c.Kubeconfig(), Name: nodeName(i), Port: 20000 + i, Dir: c.Dir()}.Command()
+			cmd, err := peers.HollowNode(c, binary, nodeName(i), 20000+i)
 			if err != nil {
 				return nil, err
 			}
@@ -81,7 +81,7 @@ func hollowNodes(binary string) launcher {
 }
 
 // measureAnywhere measures here, or for kubemark in a network namespace.
-func (t trial) measureAnywhere(ctx context.Context) (c cost, err error) {
+func (t trial) measureAnywhere(ctx context.Context) (c sample, err error) {
 	if t.Contender != kubemark {
 		launch, err := contenders[t.Contender](ctx, t.Dir)
 		if err != nil {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/prometheus/procfs"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 )
 
 // envelope preloads the largest cluster that Kubernetes supports, and restarts
@@ -35,26 +34,18 @@ func envelopeStage(ctx context.Context, dir string, l load, mostMiB float64) (id
 	missed := errors.Join(err, atMost("Seconds until ready and quiet", u.took.Seconds(), 300), u.checkUntouched(ctx, l))
 
 	// A simulator of its own takes the group over, and shares no memory with the control plane.
-	s := &subject{meter: meter{trial: trial{Contender: fmt.Sprint("envelope-", l.pods()), Nodes: l.nodes, Dir: dir}, client: u.client}}
-	s.kubeconfig = localcluster.KubeconfigIn(u.dir)
-	s.profile = lean
-	s.group = "sim"
-	s.binary, err = testcluster.SimulatorBinary()
+	s, err := newSubject(trial{Contender: fmt.Sprint("envelope-", l.pods()), Nodes: l.nodes, Dir: dir}, lean, u.client, localcluster.KubeconfigIn(u.dir))
 	if err != nil {
 		return 0, err
 	}
-	s.output, err = os.Create(s.log())
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer s.kill()
 	began := time.Now()
 	if err := s.launch(ctx); err != nil {
 		return 0, err
 	}
 	fmt.Printf("Seconds to restart: %.0f\n", time.Since(began).Seconds())
 	// Each pod's probes run once more after a restart, before they sleep.
-	if err := sleep(ctx, 30*time.Second); err != nil {
+	if err := cost.Sleep(ctx, 30*time.Second); err != nil {
 		return 0, err
 	}
 	cpu, took, err := s.cpuOf(func() error { return s.profileCPU(ctx, s.Contender, idleFor) })

@@ -42,8 +42,9 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
+	err := os.MkdirAll(o.dir, 0o755)
 	switch {
+	case err != nil:
 	case runtime.GOOS != "linux":
 		err = errors.New("it reads /proc, so it needs Linux")
 	case *isolated != "":
@@ -129,7 +130,7 @@ func plan(o options) (trials []trial, err error) {
 			}
 		}
 	}
-	return trials, os.MkdirAll(dir, 0o755)
+	return trials, nil
 }
 
 func runIsolated(ctx context.Context, encoded string) error {

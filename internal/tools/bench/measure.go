@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -19,6 +18,8 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -30,8 +31,8 @@ type trial struct {
 	Dir                 string
 }
 
-// cost is one run of a trial.
-type cost struct {
+// sample is one run of a trial.
+type sample struct {
 	// MillisPerPod is all the CPU that is used while the pods start and while they go, heartbeats included.
 	MillisPerPod    float64
 	IdleMillicores  float64
@@ -48,12 +49,7 @@ type meter struct {
 	processes []*child.Process
 }
 
-func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error) {
-	log, err := os.Create(t.log())
-	if err != nil {
-		return c, err
-	}
-	defer func() { err = errors.Join(err, log.Close()) }()
+func (t trial) measure(ctx context.Context, launch launcher) (c sample, err error) {
 	// The control plane sets the pace, and here it has memory to spare.
 	cluster, err := testcluster.New(ctx, testcluster.Options{Env: []string{"GOGC=400"}})
 	if err != nil {
@@ -61,12 +57,12 @@ func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error)
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
 	cmds, err := launch(ctx, cluster, t.Nodes)
-	if err != nil {
+	if err := errors.Join(err, os.RemoveAll(t.log())); err != nil {
 		return c, err
 	}
 	m := &meter{trial: t, client: cluster.Client}
 	for _, cmd := range cmds {
-		process, err := child.Start(cmd, log)
+		process, err := child.StartLogged(cmd, t.log())
 		if err != nil {
 			return c, err
 		}
@@ -76,9 +72,9 @@ func (t trial) measure(ctx context.Context, launch launcher) (c cost, err error)
 	return m.phases(ctx)
 }
 
-func (m *meter) phases(ctx context.Context) (c cost, err error) {
+func (m *meter) phases(ctx context.Context) (c sample, err error) {
 	pods, spec := m.client.CoreV1().Pods(v1.NamespaceDefault), workloads[m.Workload]()
-	if err := errors.Join(m.await(ctx, m.nodesReady), sleep(ctx, 10*time.Second)); err != nil {
+	if err := errors.Join(m.await(ctx, m.nodesReady), cost.Sleep(ctx, 10*time.Second)); err != nil {
 		return c, err
 	}
 	start, took, err := m.cpuOf(func() error {
@@ -91,7 +87,7 @@ func (m *meter) phases(ctx context.Context) (c cost, err error) {
 	}
 	c.StartsPerSecond = float64(m.Pods) / took.Seconds()
 
-	idle, took, err := m.cpuOf(func() error { return sleep(ctx, m.Idle) })
+	idle, took, err := m.cpuOf(func() error { return cost.Sleep(ctx, m.Idle) })
 	if err != nil {
 		return c, err
 	}
@@ -196,19 +192,5 @@ func (m *meter) nodesReady(ctx context.Context) (bool, error) {
 
 // each calls f for 0 to n-1, eight at a time.
 func each(ctx context.Context, n int, f func(context.Context, int) error) error {
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(8)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		calls.Go(func() error { return f(ctx, i) })
-	}
-	return calls.Wait()
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
+	return operate.InParallel(ctx, n, 8, f)
 }

@@ -17,6 +17,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -62,7 +63,7 @@ func (l load) preload(ctx context.Context, dir string) (*upCluster, error) {
 		return nil, err
 	}
 	file := filepath.Join(dir, "bench-preload.json")
-	err = errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(file, manifest, 0o644))
+	err = os.WriteFile(file, manifest, 0o644)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func (l load) apply(ctx context.Context, dir string) (took time.Duration, err er
 	}
 	err = u.await(ctx, func(ctx context.Context) (bool, error) {
 		// Asking more often would slow down what is timed.
-		if err := sleep(ctx, 2*time.Second); err != nil {
+		if err := cost.Sleep(ctx, 2*time.Second); err != nil {
 			return false, err
 		}
 		available, err := u.availablePods(ctx)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // checks are the measurements of kubeletsim alone. Each fails if it misses its limits.
@@ -43,12 +45,12 @@ func probes(ctx context.Context, s *subject) error {
 		return err
 	}
 	// The last probes pass within a period.
-	if err := errors.Join(probed.start(ctx, probedSpec(), 0, pods), s.start(ctx, workloads[plain](), pods, 2*pods), sleep(ctx, 5*time.Second)); err != nil {
+	if err := errors.Join(probed.start(ctx, probedSpec(), 0, pods), s.start(ctx, workloads[plain](), pods, 2*pods), cost.Sleep(ctx, 5*time.Second)); err != nil {
 		return err
 	}
 	var with float64
 	without, took, err := s.cpuOf(func() (err error) {
-		with, _, err = probed.cpuOf(func() error { return sleep(ctx, idleFor) })
+		with, _, err = probed.cpuOf(func() error { return cost.Sleep(ctx, idleFor) })
 		return err
 	})
 	if err != nil {
@@ -64,7 +66,7 @@ func recovery(ctx context.Context, s *subject) error {
 	const pods = 10_000
 	ready := func(want int) error {
 		return s.await(ctx, func(ctx context.Context) (bool, error) {
-			if err := sleep(ctx, 4*time.Second); err != nil {
+			if err := cost.Sleep(ctx, 4*time.Second); err != nil {
 				return false, err
 			}
 			count, err := s.countReady(ctx)
@@ -87,7 +89,7 @@ func recovery(ctx context.Context, s *subject) error {
 	}
 	fmt.Printf("Seconds until all pods are Ready: %.0f\n", time.Since(began).Seconds())
 	// A second write would come with the kubelet's next pass.
-	if err := sleep(ctx, 25*time.Second); err != nil {
+	if err := cost.Sleep(ctx, 25*time.Second); err != nil {
 		return err
 	}
 	after, err := s.metrics(ctx)
@@ -102,7 +104,7 @@ func churn(ctx context.Context, s *subject) error {
 		for began := time.Now(); time.Since(began) < d; lives += batch {
 			spec := workloads[plain]()
 			spec.Containers[0].Env = []v1.EnvVar{{Name: "ROUND", Value: fmt.Sprint(lives)}}
-			if err := errors.Join(s.start(ctx, spec, lives, lives+batch), s.clear(ctx), sleep(ctx, 5*time.Second)); err != nil {
+			if err := errors.Join(s.start(ctx, spec, lives, lives+batch), s.clear(ctx), cost.Sleep(ctx, 5*time.Second)); err != nil {
 				return level{}, err
 			}
 		}
@@ -126,14 +128,16 @@ func runCheck(ctx context.Context, name, dir string) (err error) {
 	if !known {
 		return fmt.Errorf("there is no check %q; use envelope, preload, probes, shards, recovery, churn or rollout", name)
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	s, err := newSubject(ctx, trial{Contender: name, Nodes: check.nodes, Dir: dir}, check.profile)
+	cluster, err := testcluster.New(ctx, testcluster.Options{})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.close()) }()
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	s, err := newSubject(trial{Contender: name, Nodes: check.nodes, Dir: dir}, check.profile, cluster.Client, cluster.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	defer s.kill()
 	fmt.Printf("%s: %d nodes, %s. The simulator's log is %s.\n", name, check.nodes, check.profile, s.log())
 	if err := s.launch(ctx); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,38 +14,29 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
 // subject is one "kubeletsim run".
 type subject struct {
 	meter
-	// cluster is nil if the control plane is somebody else's to stop.
-	cluster                  *testcluster.Cluster
 	kubeconfig               string
 	binary, profile, address string
 	group                    string
 	args                     []string
-	output                   *os.File
 }
 
-func newSubject(ctx context.Context, t trial, profile string) (*subject, error) {
+// newSubject begins a new log, and starts nothing yet.
+func newSubject(t trial, profile string, client kubernetes.Interface, kubeconfig string) (*subject, error) {
 	binary, err := testcluster.SimulatorBinary()
-	if err != nil {
-		return nil, err
-	}
-	output, err := os.Create(t.log())
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := testcluster.New(ctx, testcluster.Options{})
-	if err != nil {
-		return nil, errors.Join(err, output.Close())
-	}
-	return &subject{meter: meter{trial: t, client: cluster.Client}, cluster: cluster, kubeconfig: cluster.Kubeconfig(), binary: binary, profile: profile, group: "sim", output: output}, nil
+	s := &subject{meter: meter{trial: t, client: client}, kubeconfig: kubeconfig, binary: binary, profile: profile, group: "sim"}
+	return s, errors.Join(err, os.RemoveAll(t.log()))
 }
 
 func (s *subject) kill() {
@@ -56,39 +46,23 @@ func (s *subject) kill() {
 	s.processes = nil
 }
 
-func (s *subject) close() error {
-	s.kill()
-	if s.cluster == nil {
-		return s.output.Close()
-	}
-	return errors.Join(s.cluster.Close(), s.output.Close())
-}
-
 // launch starts a simulator, in place of any other, and waits until it runs all nodes and pods.
-func (s *subject) launch(ctx context.Context) error {
+func (s *subject) launch(ctx context.Context) (err error) {
 	s.kill()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	s.address, err = localcluster.FreeAddress()
 	if err != nil {
 		return err
 	}
-	s.address = free.Addr().String()
-	if err := free.Close(); err != nil {
-		return err
-	}
-	process, err := child.Start(exec.Command(s.binary, append([]string{"run", "--kubeconfig", s.kubeconfig, "--nodes", strconv.Itoa(s.Nodes),
-		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"}, s.args...)...), s.output)
+	process, err := child.StartLogged(exec.Command(s.binary, append([]string{"run", "--kubeconfig", s.kubeconfig, "--nodes", strconv.Itoa(s.Nodes),
+		"--group", s.group, "--taint=false", "--profile", s.profile, "--metrics-address", s.address, "--pprof"}, s.args...)...), s.log())
 	if err != nil {
 		return err
 	}
 	s.processes = append(s.processes, process)
 	return s.await(ctx, func(ctx context.Context) (bool, error) {
-		_, err := s.get(ctx, "/readyz")
+		_, err := s.endpoint().Get(ctx, "/readyz")
 		return err == nil, nil
 	})
-}
-
-func (s *subject) get(ctx context.Context, path string) ([]byte, error) {
-	return s.endpoint().Get(ctx, path)
 }
 
 func (s *subject) endpoint() scrape.Endpoint {
@@ -97,7 +71,7 @@ func (s *subject) endpoint() scrape.Endpoint {
 
 // profileCPU takes that long, and leaves the profile beside the log.
 func (s *subject) profileCPU(ctx context.Context, name string, d time.Duration) error {
-	profile, err := s.get(ctx, fmt.Sprint("/debug/pprof/profile?seconds=", int(d.Seconds())))
+	profile, err := s.endpoint().Get(ctx, fmt.Sprint("/debug/pprof/profile?seconds=", int(d.Seconds())))
 	return errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".cpu.pprof"), profile, 0o644))
 }
 
@@ -129,10 +103,10 @@ var heapAlloc = regexp.MustCompile(`(?m)^# HeapAlloc = (\d+)$`)
 // atRest waits until the lanes have let their workers go. It leaves the heap's profile beside the log.
 func (s *subject) atRest(ctx context.Context, name string) (level, error) {
 	var profile []byte
-	err := sleep(ctx, 30*time.Second)
+	err := cost.Sleep(ctx, 30*time.Second)
 	// What pools and weak pointers hold takes more than one collection to go.
 	for i := 0; i < 3 && err == nil; i++ {
-		profile, err = s.get(ctx, "/debug/pprof/heap?gc=1&debug=1")
+		profile, err = s.endpoint().Get(ctx, "/debug/pprof/heap?gc=1&debug=1")
 	}
 	if err = errors.Join(err, os.WriteFile(filepath.Join(s.Dir, name+".heap"), profile, 0o644)); err != nil {
 		return level{}, err

@@ -10,23 +10,23 @@ import (
 // result is all runs of a trial.
 type result struct {
 	trial
-	costs []cost
+	costs []sample
 }
 
 // figure is one column of the table.
 type figure struct {
 	title    string
 	decimals int
-	of       func(cost) float64
+	of       func(sample) float64
 	// most is the highest ratio to the baseline that each profile may have, with plain pods.
 	most map[string]float64
 }
 
 var figures = []figure{
-	{"CPU per pod, ms", 2, func(c cost) float64 { return c.MillisPerPod }, map[string]float64{lean: 0.4, faithful: 1}},
-	{"Idle CPU, millicores", 0, func(c cost) float64 { return c.IdleMillicores }, map[string]float64{lean: 0.5, faithful: 0.5}},
-	{"Peak memory, MiB", 0, func(c cost) float64 { return c.PeakMiB }, map[string]float64{lean: 0.6, faithful: 0.6}},
-	{"Starts a second", 0, func(c cost) float64 { return c.StartsPerSecond }, nil},
+	{"CPU per pod, ms", 2, func(c sample) float64 { return c.MillisPerPod }, map[string]float64{lean: 0.4, faithful: 1}},
+	{"Idle CPU, millicores", 0, func(c sample) float64 { return c.IdleMillicores }, map[string]float64{lean: 0.5, faithful: 0.5}},
+	{"Peak memory, MiB", 0, func(c sample) float64 { return c.PeakMiB }, map[string]float64{lean: 0.6, faithful: 0.6}},
+	{"Starts a second", 0, func(c sample) float64 { return c.StartsPerSecond }, nil},
 }
 
 func (f figure) spread(r result) (low, median, high float64) {

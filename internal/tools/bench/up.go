@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,56 +17,36 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
+	"github.com/kubeletsim/kubeletsim/internal/tools/peers"
 )
 
 // upCluster is a run of "kubeletsim-cluster up", in a temporary folder.
 type upCluster struct {
 	meter
 	dir       string
-	output    *os.File
 	apiServer scrape.Endpoint
 	// took is the time from the command until it said that the cluster was ready.
 	took time.Duration
 }
 
 // startUp returns when the cluster is ready. The caller must call close.
-func startUp(ctx context.Context, binary, logFile string, args ...string) (u *upCluster, err error) {
-	err = os.MkdirAll(filepath.Dir(logFile), 0o755)
+func startUp(ctx context.Context, binary, logFile string, args ...string) (*upCluster, error) {
+	dir, err := os.MkdirTemp("", "kubeletsim-bench-")
 	if err != nil {
 		return nil, err
 	}
-	u = &upCluster{}
-	u.output, err = os.Create(logFile)
-	if err != nil {
-		return nil, err
+	u := &upCluster{dir: dir}
+	began := time.Now()
+	process, err := peers.Up(ctx, binary, logFile, append([]string{"--dir", dir}, args...)...)
+	if err == nil {
+		u.took = time.Since(began)
+		u.processes = []*child.Process{process}
+		err = u.connect()
 	}
-	err = u.start(ctx, binary, args)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%w; see %s", err, logFile), u.close())
 	}
 	return u, nil
-}
-
-func (u *upCluster) start(ctx context.Context, binary string, args []string) (err error) {
-	u.dir, err = os.MkdirTemp("", "kubeletsim-bench-")
-	if err != nil {
-		return err
-	}
-	began := time.Now()
-	process, err := child.Start(exec.Command(binary, append([]string{"up", "--dir", u.dir}, args...)...), u.output)
-	if err != nil {
-		return err
-	}
-	u.processes = []*child.Process{process}
-	err = u.await(ctx, func(context.Context) (bool, error) {
-		output, err := os.ReadFile(u.output.Name())
-		return strings.Contains(string(output), "The cluster is ready"), err
-	})
-	if err != nil {
-		return err
-	}
-	u.took = time.Since(began)
-	return u.connect()
 }
 
 func (u *upCluster) connect() error {
@@ -90,7 +68,7 @@ func (u *upCluster) close() error {
 	for _, process := range u.processes {
 		process.Stop(time.Minute)
 	}
-	return errors.Join(os.RemoveAll(u.dir), u.output.Close())
+	return os.RemoveAll(u.dir)
 }
 
 // componentUse is what one child of "up" has used.

@@ -95,9 +95,7 @@ func judgeKubemark(ctx context.Context, b bench, _ string) (string, error) {
 
 func (b bench) judgeIsolatedKubemark(ctx context.Context) error {
 	return b.judge(ctx, "kubemark", func(c *testcluster.Cluster) (*exec.Cmd, error) {
-		return peers.KubemarkNode{
-			Binary: filepath.Join(b.dir, "kubemark"), Kubeconfig: c.Kubeconfig(), Name: nodeName, Port: 10250, Dir: c.Dir(),
-		}.Command()
+		return peers.HollowNode(c, filepath.Join(b.dir, "kubemark"), nodeName, 10250)
 	})
 }
 

@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -54,7 +53,7 @@ func compare(ctx context.Context, b bench, page string, names []string) error {
 	var rows []row
 	for _, c := range chosen {
 		fmt.Printf("Judging %s, which takes a few minutes. The log is %s.\n", c.name, b.log(c.name))
-		if err := os.Remove(b.score(c.name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := os.RemoveAll(b.score(c.name)); err != nil {
 			return err
 		}
 		title, err := c.judge(ctx, b, c.name)

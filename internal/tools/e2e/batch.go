@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/child"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
@@ -36,17 +32,13 @@ func (o options) runBatch(ctx context.Context, b batch) ([]result, error) {
 	if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(kubectl, []byte(kubectlScript), 0o755)); err != nil {
 		return nil, err
 	}
-	cluster, err := start(exec.Command(o.cluster, "up", "--dir", filepath.Join(dir, clusterDir), "--config", configFile,
-		// One spec waits for two compactions, which by default take ten minutes.
-		"--apiserver-arg=--etcd-compaction-interval=1m",
-	), filepath.Join(dir, clusterLog))
+	// One spec waits for two compactions, which by default take ten minutes.
+	cluster, err := peers.Up(ctx, o.cluster, filepath.Join(dir, clusterLog),
+		"--dir", filepath.Join(dir, clusterDir), "--config", configFile, "--apiserver-arg=--etcd-compaction-interval=1m")
 	if err != nil {
 		return nil, err
 	}
 	defer cluster.Kill()
-	if err := awaitReady(ctx, cluster, filepath.Join(dir, clusterLog)); err != nil {
-		return nil, err
-	}
 
 	suite := peers.Suite(o.suite)
 	cmd := exec.Command(suite.Ginkgo(), "run", "--no-color", "-v", "--silence-skips", "--procs", strconv.Itoa(b.procs), "--focus", b.focus(),
@@ -55,7 +47,7 @@ func (o options) runBatch(ctx context.Context, b batch) ([]result, error) {
 		// After a failure the suite would wait two minutes for a kubelet's own /metrics, which is not served.
 		"--dump-logs-on-failure=false")
 	cmd.Env = append(os.Environ(), "HOME="+dir, "KUBECONFIG="+kubeconfig, "KUBELETSIM_CLUSTER="+o.cluster)
-	ginkgo, err := start(cmd, filepath.Join(dir, suiteLog))
+	ginkgo, err := child.StartLogged(cmd, filepath.Join(dir, suiteLog))
 	if err != nil {
 		return nil, err
 	}
@@ -77,25 +69,4 @@ func (o options) runBatch(ctx context.Context, b batch) ([]result, error) {
 		_ = os.RemoveAll(filepath.Join(dir, clusterDir)) // It only takes room.
 	}
 	return results, err
-}
-
-func start(cmd *exec.Cmd, logPath string) (*child.Process, error) {
-	log, err := os.Create(logPath)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = log.Close() }() // The child has its own copy.
-	return child.Start(cmd, log)
-}
-
-// awaitReady needs no timeout, because "up" has its own.
-func awaitReady(ctx context.Context, cluster *child.Process, logPath string) error {
-	return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(context.Context) (bool, error) {
-		ended := cluster.Err()
-		output, err := os.ReadFile(logPath)
-		if err == nil && ended != nil {
-			return false, fmt.Errorf("the cluster: %w:\n%s", ended, output)
-		}
-		return bytes.Contains(output, []byte("The cluster is ready")), err
-	})
 }

@@ -47,21 +47,9 @@ func Isolate(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// KubemarkNode describes one hollow node.
-type KubemarkNode struct {
-	// Binary is what [BuildKubemark] returned.
-	Binary string
-	// Kubeconfig must refer to no other file.
-	Kubeconfig string
-	Name       string
-	// Port is that of the kubelet's API, and must differ from node to node.
-	Port int
-	// Dir is a folder of the caller's for the node's files.
-	Dir string
-}
-
-// Command prepares the hollow node. It fails unless the calling process was started through [Isolate].
-func (n KubemarkNode) Command() (*exec.Cmd, error) {
+// HollowNode prepares one of a cluster's nodes, from what [BuildKubemark] returned. The port is that of the kubelet's
+// API, and must differ from node to node. It fails unless the calling process was started through [Isolate].
+func HollowNode(c *testcluster.Cluster, binary, name string, port int) (*exec.Cmd, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		return nil, err
@@ -69,8 +57,8 @@ func (n KubemarkNode) Command() (*exec.Cmd, error) {
 	if err := checkIsolated(interfaces); err != nil {
 		return nil, err
 	}
-	hosts := filepath.Join(n.Dir, n.Name+".hosts")
-	if err := os.WriteFile(hosts, []byte(nodeAddress+" "+n.Name+"\n"), 0o644); err != nil {
+	hosts := filepath.Join(c.Dir(), name+".hosts")
+	if err := os.WriteFile(hosts, []byte(nodeAddress+" "+name+"\n"), 0o644); err != nil {
 		return nil, err
 	}
 	// A hollow node takes its address from a look-up of its own name, and leaves files in /tmp and /var/log. Private
@@ -78,8 +66,8 @@ func (n KubemarkNode) Command() (*exec.Cmd, error) {
 	const setUp = `mount --bind "$1" /etc/hosts && mount -t tmpfs none /run && touch /run/kubemark /run/kubeconfig &&
 		mount --bind "$2" /run/kubemark && mount --bind "$3" /run/kubeconfig && shift 3 &&
 		mount -t tmpfs none /tmp && mount -t tmpfs none /var/log && exec /run/kubemark --kubeconfig /run/kubeconfig "$@"`
-	return exec.Command("unshare", "--mount", "sh", "-c", setUp, "sh", hosts, n.Binary, n.Kubeconfig,
-		"--morph", "kubelet", "--name", n.Name, "--kubelet-port", strconv.Itoa(n.Port), "--kubelet-read-only-port", "0",
+	return exec.Command("unshare", "--mount", "sh", "-c", setUp, "sh", hosts, binary, c.Kubeconfig(),
+		"--morph", "kubelet", "--name", name, "--kubelet-port", strconv.Itoa(port), "--kubelet-read-only-port", "0",
 		"--use-host-image-service=false"), nil
 }
 

@@ -185,8 +185,7 @@ func logsGenerator(c *call, f flags) {
 		return
 	}
 	id := 0
-	var next func()
-	next = func() {
+	repeat(func(again func()) {
 		if id == total {
 			c.done(0)
 			return
@@ -197,9 +196,8 @@ func logsGenerator(c *call, f flags) {
 			[]string{"GET", "POST", "PUT"}[key.N(1).Below(3)], []string{"kube-system", "default", "ns"}[key.N(2).Below(3)],
 			strconv.FormatUint(key.Uint64()|1<<63, 36)[1:5], 200+key.N(3).Below(400)))
 		id++
-		c.pause(duration/time.Duration(total), next)
-	}
-	next()
+		c.pause(duration/time.Duration(total), again)
+	})
 }
 
 const newFileContent = "mount-tester new file\n"

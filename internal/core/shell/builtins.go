@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -330,8 +331,7 @@ func runRead(c *call) {
 		deadline = c.m.now.Add(d)
 	}
 	var line string
-	var step func()
-	step = func() {
+	repeat(func(again func()) {
 		if !f.readable() {
 			if c.pending != 0 || c.m.now >= deadline {
 				c.hold(-len(line))
@@ -339,14 +339,11 @@ func runRead(c *call) {
 				return
 			}
 			c.m.readStdin = c.m.readStdin || f.kind == openStdin
-			c.block(deadline, func() bool { return f.readable() || c.pending != 0 }, step)
+			c.block(deadline, func() bool { return f.readable() || c.pending != 0 }, again)
 			return
 		}
 		data := c.peek(f)
-		n := slices.Index(data, '\n') + 1
-		if n == 0 {
-			n = len(data)
-		}
+		n := cmp.Or(slices.Index(data, '\n')+1, len(data))
 		if n > 0 {
 			checkSize(len(line) + n)
 			c.m.charge(10*n + len(line)/4)
@@ -357,14 +354,13 @@ func runRead(c *call) {
 		body, complete := strings.CutSuffix(line, "\n")
 		continued := complete && !c.has("r") && (len(body)-len(strings.TrimRight(body, `\`)))%2 == 1
 		if n > 0 && (!complete || continued) {
-			c.then(step)
+			c.then(again)
 			return
 		}
 		c.hold(-len(line))
 		c.assignFields(body)
 		c.done(int(truth(!complete && !isUnknown(body))))
-	}
-	step()
+	})
 }
 
 // assignFields splits a line among read's variables.

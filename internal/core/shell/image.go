@@ -66,15 +66,12 @@ func (i image) commandLine(command, args []string) []string {
 
 // ownProgram returns the image's own program, if name is that.
 func (i image) ownProgram(name string) *tool {
-	switch strings.TrimPrefix(strings.TrimPrefix(name, "."), "/") {
-	case "pause":
-		if i == pauseImage {
-			return &pauseTool
-		}
-	case "agnhost", "agnhost-2":
-		if i == agnhostImage {
-			return &agnhostTool
-		}
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "."), "/")
+	switch {
+	case i == pauseImage && name == "pause":
+		return &pauseTool
+	case i == agnhostImage && (name == "agnhost" || name == "agnhost-2"):
+		return &agnhostTool
 	}
 	return nil
 }

@@ -2,11 +2,14 @@ package shell
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+var unsupportedOperators = []syntax.ParExpOperator{syntax.UpperFirst, syntax.UpperAll, syntax.LowerFirst, syntax.LowerAll, syntax.OtherParamOps}
 
 func supportedParam(e *syntax.ParamExp) bool {
 	if e.Param == nil || e.Excl || e.Width || e.Index != nil || e.Names != 0 {
@@ -15,13 +18,7 @@ func supportedParam(e *syntax.ParamExp) bool {
 	if e.Slice != nil && (e.Param.Value == "@" || e.Param.Value == "*") {
 		return false
 	}
-	if e.Exp != nil {
-		switch e.Exp.Op {
-		case syntax.UpperFirst, syntax.UpperAll, syntax.LowerFirst, syntax.LowerAll, syntax.OtherParamOps:
-			return false
-		}
-	}
-	return true
+	return e.Exp == nil || !slices.Contains(unsupportedOperators, e.Exp.Op)
 }
 
 // parameter returns a variable or a special parameter, and whether it is set.

@@ -71,6 +71,13 @@ func (p *proc) await(until func() bool, k func()) { p.block(simtime.Never, until
 
 func (p *proc) pause(d time.Duration, k func()) { p.block(p.m.now.Add(d), nil, k) }
 
+// repeat calls step, which goes on by arranging for again to be called.
+func repeat(step func(again func())) {
+	var again func()
+	again = func() { step(again) }
+	again()
+}
+
 // hang blocks until a signal ends the process.
 func (p *proc) hang() { p.block(simtime.Never, nil, nil) }
 

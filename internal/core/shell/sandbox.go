@@ -52,10 +52,7 @@ func (s *Sandbox) Deadline() simtime.Time {
 func (s *Sandbox) Advance(now simtime.Time) {
 	for work := 0; ; {
 		c, at := s.earliest()
-		if c == nil || at > now {
-			break
-		}
-		if work >= callWork {
+		if c == nil || at > now || work >= callWork {
 			break
 		}
 		work += c.awake().runNext(at) + s.poll(at)

@@ -105,8 +105,7 @@ func (c *call) walk(roots []string, f func(visit) bool, k func()) {
 	for _, name := range slices.Backward(roots) {
 		stack = append(stack, visit{name: name})
 	}
-	var step func()
-	step = func() {
+	repeat(func(again func()) {
 		if len(stack) == 0 {
 			k()
 			return
@@ -118,7 +117,7 @@ func (c *call) walk(roots []string, f func(visit) bool, k func()) {
 			v.place, ready = c.m.fetched(v.place)
 		}
 		if !ready {
-			c.awaitKubelet(step)
+			c.awaitKubelet(again)
 			return
 		}
 		stack = stack[:len(stack)-1]
@@ -133,9 +132,8 @@ func (c *call) walk(roots []string, f func(visit) bool, k func()) {
 				stack = append(stack, visit{name: name, depth: v.depth + 1})
 			}
 		}
-		c.then(step)
-	}
-	step()
+		c.then(again)
+	})
 }
 
 // runCopy is cp and mv.

@@ -136,8 +136,7 @@ func runSeq(c *call) {
 	}
 	first, step, last := numbers[0], numbers[1], numbers[2]
 	i := 0.0
-	var next func()
-	next = func() {
+	repeat(func(again func()) {
 		var b strings.Builder
 		for ; b.Len() < 1024; i++ {
 			n := first + i*step
@@ -159,9 +158,8 @@ func runSeq(c *call) {
 			b.WriteString(strings.Repeat("0", max(0, width-len(digits))) + digits)
 		}
 		c.print(b.String())
-		c.then(next)
-	}
-	next()
+		c.then(again)
+	})
 }
 
 func runYes(c *call) {
@@ -170,12 +168,10 @@ func runYes(c *call) {
 		line = strings.Join(c.args, " ") + "\n"
 	}
 	block := strings.Repeat(line, max(1, 4096/len(line)))
-	var next func()
-	next = func() {
+	repeat(func(again func()) {
 		c.print(block)
-		c.then(next)
-	}
-	next()
+		c.then(again)
+	})
 }
 
 func runExpr(c *call) {

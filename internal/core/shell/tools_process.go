@@ -239,8 +239,11 @@ func runXargs(c *call) {
 		} else if err != nil || batch < 1 {
 			batch = len(items)
 		}
-		var next func()
-		next = func() {
+		if len(items) == 0 && c.has("rI") {
+			c.finish()
+			return
+		}
+		repeat(func(again func()) {
 			n := min(batch, len(items))
 			argv := slices.Concat(command, items[:n])
 			if placeholder != "" {
@@ -259,15 +262,10 @@ func runXargs(c *call) {
 					if len(items) == 0 {
 						c.finish()
 					} else {
-						next()
+						again()
 					}
 				})
 			}
-		}
-		if len(items) == 0 && c.has("rI") {
-			c.finish()
-		} else {
-			next()
-		}
+		})
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/utils/ptr"
 )
 
 // variables lies over the container's environment, which is never copied.
@@ -85,10 +87,7 @@ func (p *proc) put(name string, v variable, present bool) {
 		p.m.charge(300 + 60*len(p.vars.own))
 		own := make(map[string]variable, len(p.vars.own)+1)
 		maps.Copy(own, p.vars.own)
-		size := 0
-		if p.vars.size != nil {
-			size = *p.vars.size
-		}
+		size := ptr.Deref(p.vars.size, 0)
 		p.vars.own, p.vars.size, p.vars.shared = own, &size, false
 	}
 	size := 0

@@ -18,9 +18,9 @@ func (g Group) Watch(ctx context.Context, send func(engine.Input)) {
 	ctx = quiet(ctx)
 	var pods sync.WaitGroup
 	followPods := sync.OnceFunc(func() {
-		pods.Go(func() { g.client.follow(ctx, g.reader.podSource(ctx, send)) })
+		pods.Go(func() { g.client.follow(ctx, g.podSource(ctx, send)) })
 	})
-	g.client.follow(ctx, g.reader.nodeSource(func(in engine.Input) {
+	g.client.follow(ctx, g.nodeSource(func(in engine.Input) {
 		send(in)
 		followPods()
 	}))

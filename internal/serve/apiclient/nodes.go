@@ -92,7 +92,7 @@ func (s *Sender) sendNode(ctx context.Context, r request.Request) (*nodespec.Nod
 	if err != nil {
 		return nil, err
 	}
-	return s.reader.node(node), nil
+	return s.node(node), nil
 }
 
 // RemoveNode deletes a simulated Node, and then its pods and its Lease. The

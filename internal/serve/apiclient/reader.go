@@ -21,22 +21,16 @@ type View struct {
 	Pods *podspec.Converter
 }
 
-// reader turns the server's Nodes and pods into the core's.
-type reader struct {
-	client *Client
-	View
-}
-
 const boundPods = "spec.nodeName!="
 
-func (r reader) node(in *v1.Node) *nodespec.Node {
-	node := nodespec.Convert(in, r.Selector)
-	node.Disregarded = node.Disregarded || r.Pods.Disregard.Matches(&in.ObjectMeta)
+func (s *Sender) node(in *v1.Node) *nodespec.Node {
+	node := nodespec.Convert(in, s.view.Selector)
+	node.Disregarded = node.Disregarded || s.view.Pods.Disregard.Matches(&in.ObjectMeta)
 	return node
 }
 
-func (r reader) nodeSource(send func(engine.Input)) source {
-	api := r.client.Watching().CoreV1().Nodes()
+func (s *Sender) nodeSource(send func(engine.Input)) source {
+	api := s.client.Watching().CoreV1().Nodes()
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			var nodes []*nodespec.Node
@@ -45,7 +39,7 @@ func (r reader) nodeSource(send func(engine.Input)) source {
 					nodes = nil
 				}
 				for i := range page.Items {
-					nodes = append(nodes, r.node(&page.Items[i]))
+					nodes = append(nodes, s.node(&page.Items[i]))
 				}
 			})
 			if err == nil {
@@ -55,7 +49,7 @@ func (r reader) nodeSource(send func(engine.Input)) source {
 		},
 		watch: api.Watch,
 		event: func(e watch.Event) {
-			node := r.node(e.Object.(*v1.Node))
+			node := s.node(e.Object.(*v1.Node))
 			if e.Type == watch.Deleted {
 				send(engine.NodeDeleted{Node: node})
 			} else {
@@ -65,14 +59,14 @@ func (r reader) nodeSource(send func(engine.Input)) source {
 	}
 }
 
-func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
+func (s *Sender) podSource(ctx context.Context, send func(engine.Input)) source {
 	changed := func(pod *v1.Pod) {
-		send(engine.PodSeen{Node: pod.Spec.NodeName, UID: pod.UID, Status: &pod.Status, Convert: func(then func(request.Pod)) { r.convert(ctx, pod, then) }})
+		send(engine.PodSeen{Node: pod.Spec.NodeName, UID: pod.UID, Status: &pod.Status, Convert: func(then func(request.Pod)) { s.convert(ctx, pod, then) }})
 	}
 	return source{
 		list: func(ctx context.Context) (string, error) {
 			send(engine.PodListBegins{})
-			version, err := r.listPods(ctx, boundPods, func() { send(engine.PodListBegins{}) }, changed)
+			version, err := s.listPods(ctx, boundPods, func() { send(engine.PodListBegins{}) }, changed)
 			if err == nil {
 				send(engine.PodListEnds{})
 			}
@@ -80,7 +74,7 @@ func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
 		},
 		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = boundPods
-			return r.client.Watching().CoreV1().Pods("").Watch(ctx, options)
+			return s.client.Watching().CoreV1().Pods("").Watch(ctx, options)
 		},
 		event: func(e watch.Event) {
 			pod := e.Object.(*v1.Pod)
@@ -94,9 +88,9 @@ func (r reader) podSource(ctx context.Context, send func(engine.Input)) source {
 }
 
 // listPods calls startOver if the pods that it has passed on so far no longer count.
-func (r reader) listPods(ctx context.Context, fieldSelector string, startOver func(), each func(*v1.Pod)) (string, error) {
+func (s *Sender) listPods(ctx context.Context, fieldSelector string, startOver func(), each func(*v1.Pod)) (string, error) {
 	begun := false
-	return Pages(ctx, r.client.Watching().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: fieldSelector}, func(page *v1.PodList, first bool) {
+	return Pages(ctx, s.client.Watching().CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: fieldSelector}, func(page *v1.PodList, first bool) {
 		if first && begun {
 			startOver()
 		}
@@ -108,20 +102,20 @@ func (r reader) listPods(ctx context.Context, fieldSelector string, startOver fu
 	})
 }
 
-func (r reader) podsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
+func (s *Sender) podsOf(ctx context.Context, node string) (pods []request.Pod, err error) {
 	keep := func(pod request.Pod) { pods = append(pods, pod) }
-	_, err = r.listPods(ctx, OnNode(node), func() { pods = nil }, func(pod *v1.Pod) { r.convert(ctx, pod, keep) })
+	_, err = s.listPods(ctx, OnNode(node), func() { pods = nil }, func(pod *v1.Pod) { s.convert(ctx, pod, keep) })
 	return pods, err
 }
 
 // convert leaves out a pod that it cannot convert: one odd pod must not stop the others.
-func (r reader) convert(ctx context.Context, pod *v1.Pod, then func(request.Pod)) {
+func (s *Sender) convert(ctx context.Context, pod *v1.Pod, then func(request.Pod)) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.client.LogFailure(ctx, "Ignoring a pod that kubeletsim cannot read; please report this",
+			s.client.LogFailure(ctx, "Ignoring a pod that kubeletsim cannot read; please report this",
 				fmt.Errorf("%s/%s: %v", pod.Namespace, pod.Name, cause))
 		}
 	}()
 	node := pod.Spec.NodeName
-	then(request.Pod{Pod: r.Pods.Convert(pod), Node: node, Status: &pod.Status})
+	then(request.Pod{Pod: s.view.Pods.Convert(pod), Node: node, Status: &pod.Status})
 }

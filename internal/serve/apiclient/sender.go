@@ -7,10 +7,10 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
-// Sender carries out the core's requests.
+// Sender carries out the core's requests, and turns the server's Nodes and pods into the core's.
 type Sender struct {
 	client *Client
-	reader reader
+	view   View
 	// Objects answers the look-ups.
 	Objects *Objects
 	// BeforeNewLease, if set, is called when a node turns out to have no Lease, before one is made.
@@ -18,7 +18,7 @@ type Sender struct {
 }
 
 func newSender(client *Client, view View) *Sender {
-	return &Sender{client: client, reader: reader{client, view}, Objects: newObjects(client.writes.typed)}
+	return &Sender{client: client, view: view, Objects: newObjects(client.writes.typed)}
 }
 
 // Do implements loop.Server.
@@ -40,7 +40,7 @@ func (s *Sender) Send(ctx context.Context, node string, r request.Request) (resu
 	case *request.LookUp:
 		result.Object, err = s.Objects.lookUpOrAssume(ctx, node, r)
 	case *request.ListPods:
-		result.Pods, err = s.reader.podsOf(ctx, r.Node)
+		result.Pods, err = s.podsOf(ctx, r.Node)
 	case *request.RemoveNode:
 		err = RemoveNode(ctx, s.client.writes.typed, r.Name, r.UID)
 	case *request.RemoveLease:

@@ -63,7 +63,7 @@ func NewShard(client *Client, view View) *Shard {
 func (s *Shard) Watch(ctx context.Context, send func(engine.Input)) {
 	s.ctx = quiet(ctx)
 	s.send = send
-	s.client.follow(s.ctx, s.reader.nodeSource(send))
+	s.client.follow(s.ctx, s.nodeSource(send))
 
 	s.starting.Lock()
 	s.closed = true
@@ -137,13 +137,13 @@ func (s *Shard) followPodsOf(ctx context.Context, node string, companion Compani
 		Listed: func(list []*v1.Pod) {
 			var pods []request.Pod
 			for _, pod := range list {
-				s.reader.convert(ctx, pod, func(pod request.Pod) { pods = append(pods, pod) })
+				s.convert(ctx, pod, func(pod request.Pod) { pods = append(pods, pod) })
 			}
 			companion.SetPods(pods)
 			s.send(engine.NodePods{Node: node, Pods: pods})
 		},
 		Changed: func(pod *v1.Pod) {
-			s.reader.convert(ctx, pod, func(pod request.Pod) {
+			s.convert(ctx, pod, func(pod request.Pod) {
 				companion.SetPod(pod.UID, pod.Pod)
 				s.send(engine.PodChanged{Pod: pod})
 			})

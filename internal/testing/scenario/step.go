@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,8 +86,8 @@ func (s Step) validate() error {
 		return errors.New("to goes only with patch")
 	case s.Node != "" && !slices.Contains([]NodeAction{Stop, Start, Reboot}, s.Node):
 		return fmt.Errorf("unknown node action %q: want stop, start or reboot", s.Node)
-	case s.Until != "":
-		return s.Until.validate()
+	case s.Until != "" && !knownConditions.MatchString(string(s.Until)):
+		return fmt.Errorf("unknown condition %q: want ready, unready, gone, phase=P, restarts=N, waiting=R or running=C", s.Until)
 	}
 	return nil
 }
@@ -95,23 +96,7 @@ func (s Step) validate() error {
 // waiting=REASON (of any container) or running=CONTAINER.
 type Condition string
 
-func (c Condition) validate() error {
-	kind, value, hasValue := strings.Cut(string(c), "=")
-	valid := false
-	switch kind {
-	case "ready", "unready", "gone":
-		valid = !hasValue
-	case "phase", "waiting", "running":
-		valid = value != ""
-	case "restarts":
-		_, err := strconv.ParseUint(value, 10, 31)
-		valid = err == nil
-	}
-	if !valid {
-		return fmt.Errorf("unknown condition %q: want ready, unready, gone, phase=P, restarts=N, waiting=R or running=C", c)
-	}
-	return nil
-}
+var knownConditions = regexp.MustCompile(`^(ready|unready|gone|(phase|waiting|running)=.+|restarts=\d{1,9})$`)
 
 // Holds evaluates the condition on the pod as it was last seen, which is nil before the first sight of it.
 func (c Condition) Holds(pod *v1.Pod, gone bool) bool {

@@ -59,11 +59,11 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 	for component, args := range options.Args {
 		overrides[component] = localcluster.Override{Args: args}
 	}
+	server := localcluster.Override{Binary: options.APIServer, Args: options.Args[localcluster.APIServer]}
 	if options.APIServerOnly {
-		args := append([]string{"--disable-admission-plugins=ServiceAccount"}, options.Args[localcluster.APIServer]...)
-		overrides[localcluster.APIServer] = localcluster.Override{Args: args}
+		server.Args = append([]string{"--disable-admission-plugins=ServiceAccount"}, server.Args...)
 	}
-	overrides[localcluster.APIServer] = localcluster.Override{Binary: options.APIServer, Args: overrides[localcluster.APIServer].Args}
+	overrides[localcluster.APIServer] = server
 	dir, err := os.MkdirTemp("", "kubeletsim-test-")
 	if err != nil {
 		return nil, err

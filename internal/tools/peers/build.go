@@ -4,7 +4,6 @@ package peers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,15 +28,8 @@ func BuildKWOK(ctx context.Context, dir string) (KWOK, error) {
 	if _, err := goTool(ctx, dir, "install", kwokModule+"/cmd/kwok@"+KWOKVersion); err != nil {
 		return KWOK{}, err
 	}
-	out, err := goTool(ctx, dir, "mod", "download", "-json", kwokModule+"@"+KWOKVersion)
-	if err != nil {
-		return KWOK{}, err
-	}
-	var module struct{ Dir string }
-	if err := json.Unmarshal([]byte(out), &module); err != nil {
-		return KWOK{}, fmt.Errorf("finding KWOK's stages: %w", err)
-	}
-	return KWOK{filepath.Join(dir, "kwok"), filepath.Join(module.Dir, "kustomize", "stage")}, nil
+	module, err := goTool(ctx, dir, "list", "-m", "-f", "{{.Dir}}", kwokModule+"@"+KWOKVersion)
+	return KWOK{filepath.Join(dir, "kwok"), filepath.Join(module, "kustomize", "stage")}, err
 }
 
 // BuildKubemark brings dir/kubemark up to date, and returns its path. dir must be absolute, and the working directory

@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -17,11 +18,9 @@ func (s Suite) Ginkgo() string { return filepath.Join(string(s), "ginkgo") }
 
 // Check fails unless both programs are there.
 func (s Suite) Check() error {
-	if _, err := os.Stat(s.Tests()); err != nil {
-		return err
-	}
-	_, err := os.Stat(s.Ginkgo())
-	return err
+	_, testsErr := os.Stat(s.Tests())
+	_, ginkgoErr := os.Stat(s.Ginkgo())
+	return cmp.Or(testsErr, ginkgoErr)
 }
 
 // Build makes both programs. The folder's path must be absolute, and the working directory inside this project.

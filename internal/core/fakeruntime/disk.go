@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -86,27 +85,14 @@ func (p *Pod) unmountHostPaths() {
 	}
 }
 
-// under returns the rest of name, if it is dir or lies in it.
-func under(name, dir string) (string, bool) {
-	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
-	return rest, ok && (rest == "" || rest[0] == '/')
-}
-
-func underAny(name string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		_, ok := under(name, dir)
-		return ok
-	})
-}
-
 // startsEmpty reports whether a real node would have nothing at a hostPath but what pods put there.
 func startsEmpty(name string, kind v1.HostPathType) bool {
 	switch kind {
 	case v1.HostPathUnset:
-		return underAny(name, "/tmp", "/var/tmp")
+		return shell.WithinAny(name, "/tmp", "/var/tmp")
 	case v1.HostPathDirectoryOrCreate, v1.HostPathFileOrCreate:
-		return underAny(name, "/var/tmp") || name != "/" &&
-			!underAny(name, "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var")
+		return shell.WithinAny(name, "/var/tmp") || name != "/" &&
+			!shell.WithinAny(name, "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/opt", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/var")
 	default:
 		return false
 	}
@@ -124,7 +110,7 @@ func (p *Pod) mountHostPath(source *v1.HostPathVolumeSource, m shell.Mount) []sh
 	}
 	part := r.diskPart(name, startsEmpty(name, kind))
 	p.useDiskPart(part)
-	from, _ := under(name, part.path)
+	from, _ := shell.Within(name, part.path)
 	if !part.volume.Opaque() {
 		mode := fs.ModeDir | 0o755
 		if kind == v1.HostPathFileOrCreate {
@@ -141,7 +127,7 @@ func (p *Pod) mountHostPath(source *v1.HostPathVolumeSource, m shell.Mount) []sh
 	m.Volume, m.SubPath = part.volume, path.Join(from, m.SubPath)
 	mounts := []shell.Mount{m}
 	for _, inner := range r.disk.parts {
-		if rest, ok := under(inner.path, name); ok && inner != part {
+		if rest, ok := shell.Within(inner.path, name); ok && inner != part {
 			p.useDiskPart(inner)
 			mounts = append(mounts, shell.Mount{Path: path.Join(m.Path, rest), Volume: inner.volume, ID: m.ID, ReadOnly: m.ReadOnly})
 		}
@@ -154,7 +140,7 @@ func (r *Runtime) diskPart(name string, empty bool) *diskPart {
 	d := r.disk
 	best := &diskPart{}
 	for _, part := range d.parts {
-		if _, ok := under(name, part.path); ok && len(part.path) > len(best.path) && (part.path == name || !empty || !part.volume.Opaque()) {
+		if _, ok := shell.Within(name, part.path); ok && len(part.path) > len(best.path) && (part.path == name || !empty || !part.volume.Opaque()) {
 			best = part
 		}
 	}
@@ -163,7 +149,7 @@ func (r *Runtime) diskPart(name string, empty bool) *diskPart {
 		best = &diskPart{path: name, volume: shell.NewVolume(shell.VolumeOptions{Opaque: !empty, Shared: empty})}
 		scope := podenv.Scope{NodeName: r.NodeName, NodeIP: r.NodeIP}
 		for _, f := range [...][2]string{{shell.HostsFile, scope.NodeHosts()}, {shell.ResolverFile, podenv.NodeResolver}, {"/etc/hostname", r.NodeName + "\n"}} {
-			if rest, ok := under(f[0], name); ok {
+			if rest, ok := shell.Within(f[0], name); ok {
 				best.volume.Create(shell.File{Path: rest, Data: []byte(f[1]), Mode: 0o644})
 			}
 		}

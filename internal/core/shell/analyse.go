@@ -93,7 +93,7 @@ func (p *Program) analyseTool(t *tool, argv []string, funcs map[string]bool, dep
 }
 
 func (p *Program) creates(name string, how creation) {
-	if path.IsAbs(name) && !isUnknown(name) && !withinAny(name, "/dev") {
+	if path.IsAbs(name) && !isUnknown(name) && !WithinAny(name, "/dev") {
 		if p.makes == nil {
 			p.makes = map[string]creation{}
 		}

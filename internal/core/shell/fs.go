@@ -38,15 +38,16 @@ type place struct {
 
 func (pl place) assumed() bool { return pl.node != nil && pl.node.assumed }
 
-// within returns the rest of name, if it is dir or lies under it.
-func within(name, dir string) (string, bool) {
+// Within returns the rest of name, if it is dir or lies under it.
+func Within(name, dir string) (string, bool) {
 	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
 	return rest, ok && (rest == "" || rest[0] == '/')
 }
 
-func withinAny(name string, dirs ...string) bool {
+// WithinAny reports whether name is one of dirs, or lies under one.
+func WithinAny(name string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool {
-		_, ok := within(name, dir)
+		_, ok := Within(name, dir)
 		return ok
 	})
 }
@@ -86,14 +87,14 @@ func (m *machine) at(abs string) place {
 		if mount.Volume == nil {
 			continue
 		}
-		if r, ok := within(abs, mount.Path); ok && (pl.mount == nil || len(r) <= len(rest)) {
+		if r, ok := Within(abs, mount.Path); ok && (pl.mount == nil || len(r) <= len(rest)) {
 			pl.mount, rest = mount, r
-		} else if _, ok := within(mount.Path, abs); ok {
+		} else if _, ok := Within(mount.Path, abs); ok {
 			above = true
 		}
 	}
 	if pl.mount != nil {
-		if inside, ok := within(rest, dataLink); ok && pl.mount.Volume.projected && pl.mount.SubPath == "" {
+		if inside, ok := Within(rest, dataLink); ok && pl.mount.Volume.projected && pl.mount.SubPath == "" {
 			rest = inside
 		}
 		pl.rel = path.Join("/", pl.mount.SubPath, rest)
@@ -112,7 +113,7 @@ func (m *machine) at(abs string) place {
 			pl.node.assumed, pl.node.data = true, []byte(unknownText)
 		}
 	}
-	if pl.node == nil && (above || withinAny(env.WorkingDir, abs) || withinAny(path.Dir(m.messagePath()), abs)) {
+	if pl.node == nil && (above || WithinAny(env.WorkingDir, abs) || WithinAny(path.Dir(m.messagePath()), abs)) {
 		pl.node = imageDir
 	}
 	return pl
@@ -181,22 +182,22 @@ func (m *machine) mayExist(pl place) bool {
 		v := pl.mount.Volume
 		return v.opaque || !v.projected && m.container.sandbox.foreign
 	}
-	return m.foreign || withinAny(pl.abs, "/proc", "/sys") || m.image == otherImage && !m.startsEmpty(pl.abs)
+	return m.foreign || WithinAny(pl.abs, "/proc", "/sys") || m.image == otherImage && !m.startsEmpty(pl.abs)
 }
 
 // startsEmpty reports whether an image that is not built in is unlikely to have anything at abs.
 func (m *machine) startsEmpty(abs string) bool {
 	if m.container.program.hasOwnSettings {
 		// Such images keep directories in /run, scripts in /tmp, and are given devices.
-		return withinAny(abs, "/tmp", "/var/tmp", "/dev/shm") && !strings.HasSuffix(abs, ".sh")
+		return WithinAny(abs, "/tmp", "/var/tmp", "/dev/shm") && !strings.HasSuffix(abs, ".sh")
 	}
-	return withinAny(abs, scratchDirs...)
+	return WithinAny(abs, scratchDirs...)
 }
 
 // isOwned reports whether a script of the pod makes this file itself, so that
 // it is absent until then.
 func (m *machine) isOwned(pl place) bool {
-	scratch := pl.mount != nil || withinAny(pl.abs, scratchDirs...)
+	scratch := pl.mount != nil || WithinAny(pl.abs, scratchDirs...)
 	if m.assumesHistory && pl.mount != nil && pl.mount.Volume.opaque {
 		scratch = false
 	}
@@ -253,7 +254,7 @@ func (m *machine) readOnly(pl place) bool {
 	if pl.mount != nil {
 		return pl.mount.ReadOnly
 	}
-	return m.env.ReadOnlyRoot && pl.abs != m.messagePath() && !withinAny(pl.abs, "/dev")
+	return m.env.ReadOnlyRoot && pl.abs != m.messagePath() && !WithinAny(pl.abs, "/dev")
 }
 
 // mayChangeEntry checks that pl can be created or removed, and returns its directory.
@@ -354,7 +355,7 @@ func (p *proc) remove(pl place) error {
 	}
 	if v := p.m.volumeOf(pl); len(v.below(pl.rel)) > 0 {
 		p.m.charge(30 * len(v.nodes))
-		v.deleteFunc(func(n *node) bool { return withinAny(n.path, pl.rel) })
+		v.deleteFunc(func(n *node) bool { return WithinAny(n.path, pl.rel) })
 	}
 	return p.store(pl, &node{removed: true})
 }
@@ -364,7 +365,7 @@ func (p *proc) list(dir place) (names []string, incomplete bool) {
 	m := p.m
 	add := func(name, dir string) {
 		m.charge(30)
-		if rest, ok := within(name, dir); ok && len(rest) > 1 {
+		if rest, ok := Within(name, dir); ok && len(rest) > 1 {
 			first, _, _ := strings.Cut(rest[1:], "/")
 			names = append(names, first)
 		}

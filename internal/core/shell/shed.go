@@ -61,12 +61,7 @@ func (v *Volume) heaviest(weigh func(*node) int) (nodes []*node, weight int) {
 			writer = n.writer
 		}
 	}
-	for _, n := range v.nodes {
-		if n.writer == writer {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes, weights[writer]
+	return slices.DeleteFunc(slices.Clone(v.nodes), func(n *node) bool { return n.writer != writer }), weights[writer]
 }
 
 func (v *Volume) dropOlderHalf(nodes []*node) {

@@ -186,7 +186,7 @@ func (c *call) mayCopy(v visit, to string) bool {
 		c.warn("can't stat '%s': %v", v.name, v.err)
 	case v.node.isDir() && c.command == "cp" && !c.has("rRa"):
 		c.warn("omitting directory '%s'", v.name)
-	case withinAny(c.abs(to), v.abs):
+	case WithinAny(c.abs(to), v.abs):
 		c.warn("'%s' and '%s' are the same file", v.name, to)
 	default:
 		if v.assumed() { // it may be a whole tree

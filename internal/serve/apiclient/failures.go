@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
@@ -124,13 +126,9 @@ func expected(r request.Request, err error) bool {
 		return true // the garbage collector will do it
 	case *request.PodStatus:
 		var status apierrors.APIStatus
-		if errors.As(err, &status) && status.Status().Details != nil {
-			for _, cause := range status.Status().Details.Causes {
-				if cause.Field == "metadata.uid" {
-					return true // the pod was made again under its name
-				}
-			}
-		}
+		// The UID is refused if the pod was made again under its name.
+		return errors.As(err, &status) && status.Status().Details != nil &&
+			slices.ContainsFunc(status.Status().Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
 	}
 	return false
 }

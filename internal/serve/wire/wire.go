@@ -5,6 +5,8 @@ package wire
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -110,11 +112,7 @@ func kubeletWouldSend(r request.Request) bool {
 	case *request.MarkNode, *request.RemoveNode, *request.RemoveLease:
 		return false
 	case *request.Register:
-		for key := range r.Node.Labels {
-			if isReserved(key) {
-				return false
-			}
-		}
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(r.Node.Labels)), isReserved)
 	}
 	return true
 }

@@ -14,6 +14,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/util/podutils"
 )
 
 // Seconds is a length of time as scenarios, runs and digests write it.
@@ -127,8 +128,4 @@ func (c Condition) Holds(pod *v1.Pod, gone bool) bool {
 	return false
 }
 
-func isReady(status *v1.PodStatus) bool {
-	return slices.ContainsFunc(status.Conditions, func(c v1.PodCondition) bool {
-		return c.Type == v1.PodReady && c.Status == v1.ConditionTrue
-	})
-}
+func isReady(status *v1.PodStatus) bool { return podutils.IsPodReady(&v1.Pod{Status: *status}) }

@@ -10,8 +10,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/distribution/reference"
 	"github.com/opencontainers/go-digest"
@@ -39,28 +41,24 @@ func main() {
 	}
 }
 
-// archive is a tar file with no times or owners, so that the same program gives the same image. It keeps its first error.
-type archive struct {
-	bytes.Buffer
-	tar *tar.Writer
-	err error
+// archive holds the contents of files by their names.
+type archive map[string][]byte
+
+// tar gives the files no times or owners, so that the same program gives the same image.
+func (a archive) tar(mode int64) (_ []byte, err error) {
+	var out bytes.Buffer
+	writer := tar.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		headerErr := writer.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(a[name]))})
+		_, contentErr := writer.Write(a[name])
+		err = errors.Join(err, headerErr, contentErr)
+	}
+	err = errors.Join(err, writer.Close())
+	return out.Bytes(), err
 }
 
-func newArchive() *archive {
-	a := &archive{}
-	a.tar = tar.NewWriter(&a.Buffer)
-	return a
-}
-
-func (a *archive) add(name string, mode int64, content []byte) {
-	headerErr := a.tar.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(content))})
-	_, err := a.tar.Write(content)
-	a.err = errors.Join(a.err, headerErr, err)
-}
-
-func (a *archive) json(value any) []byte {
-	content, err := json.Marshal(value)
-	a.err = errors.Join(a.err, err)
+func encode(value any) []byte {
+	content, _ := json.Marshal(value) // Each is plain data.
 	return content
 }
 
@@ -68,15 +66,10 @@ func blobPath(d oci.Descriptor) string {
 	return path.Join(oci.ImageBlobsDir, d.Digest.Algorithm().String(), d.Digest.Encoded())
 }
 
-func (a *archive) addBlob(mediaType string, content []byte) oci.Descriptor {
+func (a archive) addBlob(mediaType string, content []byte) oci.Descriptor {
 	d := oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(content), Size: int64(len(content))}
-	a.add(blobPath(d), 0o644, content)
+	a[blobPath(d)] = content
 	return d
-}
-
-func (a *archive) close() ([]byte, error) {
-	err := errors.Join(a.err, a.tar.Close())
-	return a.Bytes(), err
 }
 
 func pack(program []byte, arch, name string) ([]byte, error) {
@@ -85,25 +78,23 @@ func pack(program []byte, arch, name string) ([]byte, error) {
 	if err != nil || !hasTag {
 		return nil, fmt.Errorf("%q is no name for an image; write it like registry.example/kubeletsim:1", name)
 	}
-	files := newArchive()
-	files.add("kubeletsim", 0o755, program)
-	content, err := files.close()
+	content, err := archive{"kubeletsim": program}.tar(0o755)
 	if err != nil {
 		return nil, err
 	}
 
-	a, platform, version := newArchive(), oci.Platform{OS: "linux", Architecture: arch}, specs.Versioned{SchemaVersion: 2}
+	a, platform, version := archive{}, oci.Platform{OS: "linux", Architecture: arch}, specs.Versioned{SchemaVersion: 2}
 	layer := a.addBlob(oci.MediaTypeImageLayer, content)
-	config := a.addBlob(oci.MediaTypeImageConfig, a.json(oci.Image{
+	config := a.addBlob(oci.MediaTypeImageConfig, encode(oci.Image{
 		Platform: platform, RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{layer.Digest}},
 		Config: oci.ImageConfig{User: "65532:65532", Entrypoint: []string{"/kubeletsim"}, Env: []string{"PATH=/"}},
 	}))
-	manifest := a.addBlob(oci.MediaTypeImageManifest, a.json(oci.Manifest{Versioned: version, MediaType: oci.MediaTypeImageManifest, Config: config, Layers: []oci.Descriptor{layer}}))
+	manifest := a.addBlob(oci.MediaTypeImageManifest, encode(oci.Manifest{Versioned: version, MediaType: oci.MediaTypeImageManifest, Config: config, Layers: []oci.Descriptor{layer}}))
 	manifest.Platform, manifest.Annotations = &platform, map[string]string{oci.AnnotationRefName: tagged.Tag(), "io.containerd.image.name": tagged.String()}
-	a.add(oci.ImageLayoutFile, 0o644, a.json(oci.ImageLayout{Version: oci.ImageLayoutVersion}))
-	a.add(oci.ImageIndexFile, 0o644, a.json(oci.Index{Versioned: version, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{manifest}}))
-	a.add("manifest.json", 0o644, a.json([]map[string]any{
+	a[oci.ImageLayoutFile] = encode(oci.ImageLayout{Version: oci.ImageLayoutVersion})
+	a[oci.ImageIndexFile] = encode(oci.Index{Versioned: version, MediaType: oci.MediaTypeImageIndex, Manifests: []oci.Descriptor{manifest}})
+	a["manifest.json"] = encode([]map[string]any{
 		{"Config": blobPath(config), "RepoTags": []string{reference.FamiliarString(tagged)}, "Layers": []string{blobPath(layer)}},
-	}))
-	return a.close()
+	})
+	return a.tar(0o644)
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/scale/scalereport"
 	"github.com/kubeletsim/kubeletsim/internal/scale/testfile"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 )
 
@@ -196,12 +197,12 @@ func (e *Existing) Provide(ctx context.Context, load int) (*scale.Cluster, error
 		return nil
 	}
 	// The first copies make the namespaces that the others need.
-	err = inParallel(ctx, workload.Namespaces, apply)
+	err = operate.InParallel(ctx, workload.Namespaces, parallel, apply)
 	if err == nil {
 		err = e.tryPods(ctx, manifest.Copy(0, workload.Namespaces))
 	}
 	if err == nil {
-		err = inParallel(ctx, workload.Copies-workload.Namespaces, func(ctx context.Context, i int) error { return apply(ctx, workload.Namespaces+i) })
+		err = operate.InParallel(ctx, workload.Copies-workload.Namespaces, parallel, func(ctx context.Context, i int) error { return apply(ctx, workload.Namespaces+i) })
 	}
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -68,9 +67,9 @@ func deleteNamespaces(ctx context.Context, client kubernetes.Interface, id strin
 	if err != nil {
 		return 0, err
 	}
-	return len(list.Items), inParallel(ctx, len(list.Items), func(ctx context.Context, i int) error {
+	return len(list.Items), operate.InParallel(ctx, len(list.Items), parallel, func(ctx context.Context, i int) error {
 		if ns := &list.Items[i]; ns.DeletionTimestamp == nil {
-			return ignoreNotFound(api.Delete(ctx, ns.Name, *metav1.NewPreconditionDeleteOptions(string(ns.UID))))
+			return operate.IgnoreNotFound(api.Delete(ctx, ns.Name, *metav1.NewPreconditionDeleteOptions(string(ns.UID))))
 		}
 		return nil
 	})
@@ -94,8 +93,8 @@ func deleteVolumes(ctx context.Context, client kubernetes.Interface, id string) 
 	if err != nil {
 		return left, err
 	}
-	return left, inParallel(ctx, len(volumes), func(ctx context.Context, i int) error {
-		return ignoreNotFound(api.Delete(ctx, volumes[i].Name, *metav1.NewPreconditionDeleteOptions(string(volumes[i].UID))))
+	return left, operate.InParallel(ctx, len(volumes), parallel, func(ctx context.Context, i int) error {
+		return operate.IgnoreNotFound(api.Delete(ctx, volumes[i].Name, *metav1.NewPreconditionDeleteOptions(string(volumes[i].UID))))
 	})
 }
 
@@ -114,8 +113,8 @@ func detach(ctx context.Context, client kubernetes.Interface, volumes []v1.Persi
 	attachments := slices.DeleteFunc(list.Items, func(a storagev1.VolumeAttachment) bool {
 		return a.Spec.Source.PersistentVolumeName == nil || !names[*a.Spec.Source.PersistentVolumeName]
 	})
-	err = inParallel(ctx, len(attachments), func(ctx context.Context, i int) error {
-		return ignoreNotFound(api.Delete(ctx, attachments[i].Name, metav1.DeleteOptions{}))
+	err = operate.InParallel(ctx, len(attachments), parallel, func(ctx context.Context, i int) error {
+		return operate.IgnoreNotFound(api.Delete(ctx, attachments[i].Name, metav1.DeleteOptions{}))
 	})
 	if apierrors.IsForbidden(err) {
 		return nil // The controller manager gets to them in the end.
@@ -123,23 +122,5 @@ func detach(ctx context.Context, client kubernetes.Interface, volumes []v1.Persi
 	return err
 }
 
-// inParallel calls do for 0 to n-1.
-func inParallel(ctx context.Context, n int, do func(context.Context, int) error) error {
-	calls, going := errgroup.WithContext(ctx)
-	calls.SetLimit(16)
-	for i := 0; i < n && going.Err() == nil; i++ {
-		calls.Go(func() error { return do(going, i) })
-	}
-	err := calls.Wait()
-	if err != nil {
-		return err
-	}
-	return context.Cause(ctx)
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
+// parallel is how many requests are in flight while a load is made or removed.
+const parallel = 16

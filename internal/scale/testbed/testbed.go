@@ -101,12 +101,8 @@ type program struct {
 // startProgram adds its output to a log. If it ends unasked, died gets a *scale.Death.
 func (p *Plan) startProgram(component scalereport.Component, cmd *exec.Cmd, died chan<- error) (*program, error) {
 	started := &program{component: component, logFile: p.Out.Path(scalereport.LogsDir, string(component)+".log")}
-	log, err := os.OpenFile(started.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = log.Close() }() // Only the child writes to it.
-	started.Process, err = child.Start(cmd, log)
+	var err error
+	started.Process, err = child.StartLogged(cmd, started.logFile)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", component.Title(), err)
 	}

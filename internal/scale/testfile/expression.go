@@ -34,8 +34,8 @@ const costLimit = 10_000_000
 type compiler struct {
 	env *cel.Env
 	err error
-	// placeholders has those that were compiled, by their text, since each request fills its own anew.
-	placeholders sync.Map
+	// compiled has the expressions that each load or request asks for anew, by their field and text.
+	compiled sync.Map
 }
 
 func newCompiler(variables map[string]*cel.Type) (*compiler, error) {
@@ -63,6 +63,18 @@ func (c *compiler) compile(field, text string, want *cel.Type) *Expression {
 		c.failf(field, "%v", err)
 	}
 	return e
+}
+
+// compileOnce is compile for many goroutines at once. It returns its mistake, and does not keep it.
+func (c *compiler) compileOnce(field, text string, want *cel.Type) (*Expression, error) {
+	if text == "" {
+		return nil, nil
+	}
+	e, err := c.cached(field, text, want)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return e, nil
 }
 
 func (c *compiler) tryCompile(field, text string, want *cel.Type) (*Expression, error) {
@@ -137,12 +149,17 @@ func (c *compiler) check(field string, value any) {
 }
 
 func (c *compiler) placeholderOf(text string) (*Expression, error) {
-	if known, found := c.placeholders.Load(text); found {
+	return c.cached("${{"+usertext.Excerpt(text, 80)+"}}", text, cel.DynType)
+}
+
+func (c *compiler) cached(field, text string, want *cel.Type) (*Expression, error) {
+	key := [2]string{field, text}
+	if known, found := c.compiled.Load(key); found {
 		return known.(*Expression), nil
 	}
-	e, err := c.tryCompile("${{"+usertext.Excerpt(text, 80)+"}}", text, cel.DynType)
+	e, err := c.tryCompile(field, text, want)
 	if err == nil {
-		c.placeholders.Store(text, e)
+		c.compiled.Store(key, e)
 	}
 	return e, err
 }

@@ -44,6 +44,8 @@ type Test struct {
 	// header is the document that spec came from, and objects are the others.
 	header  manifest.Object
 	objects []manifest.Object
+	// rules compiles the expressions when they are first needed.
+	rules func() (*Rules, error)
 }
 
 // Controller is a user's own.
@@ -113,7 +115,7 @@ func Load(nameOrPath string) (*Test, error) {
 		return nil, err
 	}
 	// Expressions are compiled when they are needed. A mistake in one must show before a cluster is started.
-	_, err = test.compile()
+	_, err = test.rules()
 	return test, err
 }
 
@@ -130,6 +132,7 @@ func parse(path string, source []byte) (*Test, error) {
 		return nil, fmt.Errorf("%s does not start with a document of kind %s; 'kubeletsim-cluster scale show deployments' prints a test to start from", path, Kind)
 	}
 	t := &Test{Source: source, header: documents[0], objects: documents[1:]}
+	t.rules = sync.OnceValues(t.compile)
 	err = t.decodeHeader()
 	if err != nil {
 		return nil, err

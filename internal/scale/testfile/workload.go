@@ -55,7 +55,7 @@ type Workload struct {
 
 // Workload returns what stands in the cluster at a load.
 func (t *Test) Workload(params Params) (*Workload, error) {
-	rules, err := t.compile()
+	rules, err := t.rules()
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,10 @@ func (w *Workload) Variables() Variables {
 
 func (w *Workload) validate(validations []validationSpec) error {
 	for i, v := range validations {
-		rule := w.sizes.compile(fmt.Sprintf("validations[%d].rule", i), v.Rule, cel.BoolType)
+		rule, err := w.sizes.compileOnce(fmt.Sprintf("validations[%d].rule", i), v.Rule, cel.BoolType)
+		if err != nil {
+			return err
+		}
 		holds, err := rule.Holds(w.Variables())
 		if err != nil {
 			return err
@@ -107,7 +110,7 @@ func (w *Workload) validate(validations []validationSpec) error {
 			return errors.New(usertext.Printable(cmp.Or(v.Message, "the flags do not meet the rule "+v.Rule)))
 		}
 	}
-	return w.sizes.err
+	return nil
 }
 
 // measure evaluates what the load comes to.
@@ -125,7 +128,10 @@ func (w *Workload) measure(size sizeSpec) error {
 		{"namespaces", cmp.Or(size.Namespaces, "namespaceCount"), &w.Namespaces, 1},
 		{"pods", cmp.Or(size.Pods, defaultPods), &w.Pods, 0},
 	} {
-		e := w.sizes.compile("size."+field.name, field.text, cel.IntType)
+		e, err := w.sizes.compileOnce("size."+field.name, field.text, cel.IntType)
+		if err != nil {
+			return err
+		}
 		if e == nil {
 			continue
 		}
@@ -139,7 +145,7 @@ func (w *Workload) measure(size sizeSpec) error {
 		*field.into = int(number)
 	}
 	w.Namespaces = min(w.Namespaces, w.Copies)
-	return w.sizes.err
+	return nil
 }
 
 // add fills in one of the file's objects, as often as it asks to be made.

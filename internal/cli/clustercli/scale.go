@@ -170,6 +170,7 @@ func (s *scaleCommand) newReport() *scalereport.Report {
 		Objectives: map[scalereport.Measure]float64{}, Steps: []scalereport.Step{}, Skipped: append([]string{}, s.skipped...),
 		Flags: s.given, Versions: map[string]string{"kubeletsim": s.version}, Machine: cost.DescribeMachine(),
 		Nodes: s.params.Nodes, Seed: s.Seed, Settings: s.settings(), Cores: s.Budget.Cores, Searched: len(s.Sizes) == 0,
+		OwnController: s.controller != nil,
 	}
 	for measure, most := range s.Objectives {
 		report.Objectives[measure] = most.Seconds()

@@ -23,7 +23,7 @@ type Report struct {
 	SmallestFailing int `json:"smallestFailing"`
 	// LimitingComponent is what gave way at SmallestFailing.
 	LimitingComponent Component `json:"limitingComponent"`
-	// AtLeast is false only if LargestPassing is the controller manager's own limit.
+	// AtLeast is false only if LargestPassing is the controller's own limit.
 	AtLeast bool   `json:"atLeast"`
 	Verdict string `json:"verdict"`
 	// Growth is nil in a report of a release that measured no costs.
@@ -54,6 +54,8 @@ type Report struct {
 	Binaries map[Component]Binary `json:"binaries,omitempty"`
 	// Cores is the CPU budget of the controller under test, or 0 if it had none.
 	Cores int `json:"cores,omitempty"`
+	// OwnController is true if the user's controller was under test, in place of the controller manager.
+	OwnController bool `json:"ownController,omitempty"`
 	// Searched is true if the loads were chosen by a search for the limit, and not by the user.
 	Searched bool `json:"searched,omitempty"`
 }
@@ -200,11 +202,15 @@ func (r *Report) ByLoad() []Step {
 
 // Conclude works out the verdict from the steps so far.
 func (r *Report) Conclude() {
-	r.LargestPassing, r.SmallestFailing, r.LimitingComponent = 0, 0, Nothing
+	r.LargestPassing = 0
+	r.SmallestFailing = 0
+	r.LimitingComponent = Nothing
 	var failed Step
 	for _, step := range r.ByLoad() {
 		if !step.Passed {
-			failed, r.SmallestFailing, r.LimitingComponent = step, step.Load, step.Blame
+			failed = step
+			r.SmallestFailing = step.Load
+			r.LimitingComponent = step.Blame
 			break
 		}
 		r.LargestPassing = step.Load
@@ -216,6 +222,8 @@ func (r *Report) Conclude() {
 		r.Verdict = "No step was finished."
 	case r.LargestPassing == 0:
 		r.Verdict = "No load passed."
+	case r.OwnController:
+		r.Verdict = fmt.Sprintf("Your controller holds %s %s.", r.Limit(), r.Unit)
 	default:
 		r.Verdict = fmt.Sprintf("The controller manager holds %s %s.", r.Limit(), r.Unit)
 	}

@@ -37,6 +37,11 @@ func TestOnlyTheControllerManagersOwnLimitIsExact(t *testing.T) {
 		g.Expect(found(other, 10, 20).Verdict).To(ContainSubstring("holds at least 10 Jobs"))
 	}
 	g.Expect(found(Nothing, 10, 20).Verdict).To(Equal("The controller manager holds at least 20 Jobs. Nothing gave way."))
+
+	own := found(Nothing, 10, 20)
+	own.OwnController = true
+	own.Conclude()
+	g.Expect(own.Verdict).To(HavePrefix("Your controller holds at least 20 Jobs."))
 	g.Expect(found(Controller, 10)).To(HaveField("LargestPassing", 0))
 
 	cut := found(Controller, 10, 20)

@@ -142,10 +142,16 @@ type Rule struct {
 	Set map[string]string
 }
 
-// Churn is a fault that strikes healthy nodes at random.
+// Churn is a fault that strikes healthy nodes or pods at random.
 type Churn struct {
-	// Fault needs a For, unless it is a Reboot.
+	// Fault needs a For, unless it is a Reboot, a Crash or an OOM. Its Container may be a pattern.
 	Fault Fault
 	// PerNodeHour is how often it strikes one node in an hour, on average.
 	PerNodeHour float64
+	// PerPodHour takes its place for a fault of pods.
+	PerPodHour float64
+	// Namespaces, LabelSelector and Image say which pods such a fault may strike, as in a Rule.
+	Namespaces    []string
+	LabelSelector string
+	Image         string
 }

@@ -11,11 +11,15 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
-// Fault is a way for a node to fail.
+// Fault is a way for a node, or a container of a pod, to fail.
 type Fault struct {
 	Kind FaultKind
 	// For, if set, ends the fault after that time. A Reboot keeps the machine down that long.
 	For time.Duration
+	// Container is for a fault of pods. By default it is the one that kubectl would take, or the first that has the probe.
+	Container string
+	// ExitCode is that of a Crash, and 1 if it is nil.
+	ExitCode *int
 }
 
 // FaultKind is what goes wrong. Each shows in the cluster as it does with a real kubelet.
@@ -42,6 +46,10 @@ const (
 
 func (f Fault) check() error {
 	switch {
+	case fault.Kind(f.Kind).OfPods():
+		return fmt.Errorf("%s is a fault of pods; use InjectPods", f.Kind)
+	case f.Container != "" || f.ExitCode != nil:
+		return errors.New("a node has no Container and no ExitCode; they are for InjectPods")
 	case !slices.Contains(fault.Kinds(), fault.Kind(f.Kind)):
 		return fmt.Errorf("%.40q is no fault; use one of %v", f.Kind, fault.Kinds())
 	case f.For < 0:

@@ -36,15 +36,28 @@ func (c Config) resolve() (*config.Resolved, error) {
 		all.Rules = append(all.Rules, behavior.Rule{Name: rule.Name, Match: match, Set: rule.Set})
 	}
 	for _, churn := range c.Churn {
-		all.Faults = append(all.Faults, config.Churn{
-			Action: fault.Kind(churn.Fault.Kind), For: textOf[config.Duration](churn.Fault.For), PerNodeHour: &churn.PerNodeHour,
-		})
+		all.Faults = append(all.Faults, churn.entry())
 	}
 	resolved, err := all.Resolve()
 	if mistakes, ok := errors.AsType[config.Errors](err); ok {
 		return nil, errors.New(mistakes.Describe(withoutGroup))
 	}
 	return resolved, err
+}
+
+func (c Churn) entry() config.Churn {
+	entry := config.Churn{
+		Action: fault.Kind(c.Fault.Kind), For: textOf[config.Duration](c.Fault.For), ExitCode: c.Fault.ExitCode,
+		Match: behavior.Match{Namespaces: c.Namespaces, Labels: behavior.Selector(c.LabelSelector), Image: c.Image, Container: c.Fault.Container},
+	}
+	// The rate of the other kind is passed on only if it is set, so that it is refused.
+	if !entry.Action.OfPods() || c.PerNodeHour != 0 {
+		entry.PerNodeHour = &c.PerNodeHour
+	}
+	if entry.Action.OfPods() || c.PerPodHour != 0 {
+		entry.PerPodHour = &c.PerPodHour
+	}
+	return entry
 }
 
 func (c Config) group() config.Group {

@@ -90,6 +90,18 @@ func TestSimulatorsInOneProcess(t *testing.T) {
 	g.Expect(lean.Inject(ctx, notReady)).To(MatchError(ContainSubstring("at least one node")))
 	g.Expect(node("lean-0")).To(HaveField("Annotations", Not(HaveKey("kubeletsim.dev/fault"))))
 
+	t.Log("A pod's fault reaches only the group's pods, and needs nothing of a kubelet's identity.")
+	crash := kubeletsim.Fault{Kind: kubeletsim.Crash, ExitCode: new(3)}
+	g.Expect(lean.Inject(ctx, crash, "lean-0")).To(MatchError(ContainSubstring("use InjectPods")))
+	g.Expect(lean.InjectPods(ctx, crash, kubeletsim.Pods{Names: []string{"sim-0"}})).Error().To(MatchError(ContainSubstring(`belongs to group "sim"`)))
+	g.Expect(lean.InjectPods(ctx, kubeletsim.Fault{Kind: kubeletsim.Unready}, kubeletsim.Pods{})).Error().To(MatchError(ContainSubstring("no readiness probe")))
+	g.Expect(lean.InjectPods(ctx, crash, kubeletsim.Pods{Count: 1})).To(ConsistOf(HavePrefix("lean-")))
+	g.Expect(sim.InjectPods(ctx, crash, kubeletsim.Pods{})).To(ConsistOf("sim-0"))
+	g.Eventually(pods.Get).WithArguments(ctx, "sim-0", metav1.GetOptions{}).Should(HaveField("Status.ContainerStatuses",
+		ConsistOf(HaveField("LastTerminationState.Terminated", And(Not(BeNil()), HaveField("ExitCode", int32(3)))))))
+	g.Expect(sim.HealPods(ctx, kubeletsim.Pods{})).To(Succeed())
+	g.Expect(pods.Get(ctx, "sim-0", metav1.GetOptions{})).To(HaveField("Annotations", BeEmpty()))
+
 	t.Log("A fault is in force when Inject returns, and over when Heal does.")
 	g.Expect(lean.Inject(ctx, notReady, "lean-0", "lean-1")).To(Succeed())
 	g.Expect(lean.Stats().FaultyNodes).To(Equal(2))

@@ -28,6 +28,10 @@ type status struct {
 		Node, Group, Kind, State, Problem string
 		Until                             time.Time
 	}
+	PodFaults []struct {
+		Namespace, Pod, Container, Node, Group, Kind, State, Problem string
+		Until                                                        time.Time
+	}
 }
 
 func (w *world) status() (s status) {

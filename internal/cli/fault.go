@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
-// actions holds what is said of a node once each is in force.
+// actions holds what is said of a node or a pod once each is in force.
 var actions = map[fault.Action]string{
 	fault.Start:                        "started",
 	fault.Heal:                         "healed",
@@ -32,11 +33,17 @@ var actions = map[fault.Action]string{
 	fault.Action(fault.DiskPressure):   "under disk pressure",
 	fault.Action(fault.PIDPressure):    "under PID pressure",
 	fault.Action(fault.Shutdown):       "shutting down",
+
+	fault.Action(fault.Crash):   "crashed",
+	fault.Action(fault.OOM):     "OOM-killed",
+	fault.Action(fault.Unready): "unready",
+	fault.Action(fault.Hang):    "hung",
 }
 
 type faultCommand struct {
 	cluster           clusterFlags
 	targets           operate.Targets
+	pod               podFlags
 	all               bool
 	seed              int64
 	duration, timeout time.Duration
@@ -45,10 +52,11 @@ type faultCommand struct {
 func newFault() *cobra.Command {
 	var f faultCommand
 	cmd := &cobra.Command{
-		Use:   "fault ACTION [NODE...]",
-		Short: "Make simulated nodes fail, or recover",
-		Long: `Make simulated nodes fail, or recover. The command returns once that is in force.
+		Use:   "fault ACTION [NODE... | pod/NAME...]",
+		Short: "Make simulated nodes and their pods fail, or recover",
+		Long: `Make simulated nodes and their pods fail, or recover. The command returns once that is in force.
 
+For nodes:
   stop                      stop the kubelet; its containers go on
   start                     start it again, after stop or shutdown
   reboot                    restart the machine, and so all of its containers
@@ -56,21 +64,32 @@ func newFault() *cobra.Command {
   not-ready                 take the container runtime down; heartbeats go on
   pressure memory|disk|pid  set that condition, and evict one pod after another
   shutdown                  shut the node down gracefully; it stays off
+
+For one container of a pod:
+  crash                     end it once, with --exit-code; its restart policy decides the rest
+  oom                       the same, as OOMKilled
+  unready                   fail its readiness probe
+  hang                      let its probes time out, and have it ignore SIGTERM, until it is restarted
+
+For both:
   heal                      end every fault`,
 		Example: `  kubeletsim fault stop sim-0 sim-1
   kubeletsim fault pressure memory sim-2 --for 30s
   kubeletsim fault partition --selector topology.kubernetes.io/zone=a --percent 50
+  kubeletsim fault crash pod/db-2 --exit-code 3
+  kubeletsim fault unready -n shop --selector app=web --count 2 --for 20s
   kubeletsim fault heal --all`,
 		ValidArgsFunction: completeAction,
 		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	f.cluster.addTo(flags)
-	flags.StringVarP(&f.targets.Selector, "selector", "l", "", "the nodes whose labels match this `selector`, in place of names")
-	flags.BoolVar(&f.all, "all", false, "all simulated nodes, in place of names")
-	flags.IntVar(&f.targets.Count, "count", 0, "only this many of the selected nodes, or of all, picked at random")
-	flags.Float64Var(&f.targets.Percent, "percent", 0, "only this share of the selected nodes, or of all, rounded up and picked at random")
-	flags.Int64Var(&f.seed, "seed", 0, "makes --count and --percent pick the same nodes again")
+	f.pod.addTo(flags)
+	flags.StringVarP(&f.targets.Selector, "selector", "l", "", "the nodes or pods whose labels match this `selector`, in place of names")
+	flags.BoolVar(&f.all, "all", false, "all simulated nodes, or all of their pods in the namespace, in place of names")
+	flags.IntVar(&f.targets.Count, "count", 0, "only this many of those selected, or of all, picked at random")
+	flags.Float64Var(&f.targets.Percent, "percent", 0, "only this share of those selected, or of all, rounded up and picked at random")
+	flags.Int64Var(&f.seed, "seed", 0, "makes --count and --percent pick the same ones again")
 	flags.DurationVar(&f.duration, "for", 0, "end the fault after this time; a reboot keeps the machine down that long")
 	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for the simulator's answer; 0 does not wait")
 	return cmd
@@ -81,11 +100,13 @@ func (f *faultCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		// As 'kubectl get nodes -o name' prints them.
-		f.targets.Names = append(f.targets.Names, strings.TrimPrefix(name, "node/"))
+	given := cmd.Flags().Changed
+	scope, err := scopeOf(action, names, given)
+	if err != nil {
+		return err
 	}
-	if err := f.check(action, cmd.Flags().Changed); err != nil {
+	err = cmp.Or(f.check(action, scope, given), f.pod.check(action, scope, given))
+	if err != nil {
 		return err
 	}
 	if f.targets.Seed = draw.Key(f.seed); !cmd.Flags().Changed("seed") {
@@ -96,12 +117,36 @@ func (f *faultCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer cluster.Close()
+	if scope.nodes {
+		f.targets.Names = scope.nodeNames
+		err = f.askNodes(cmd, cluster, action)
+	}
+	switch {
+	case action == fault.Heal && errors.Is(err, operate.ErrNoNodeMatches):
+		// The selector that gave pods a fault heals them too.
+		podErr := f.askPods(cmd, cluster, action, nil)
+		if podErr != nil {
+			return fmt.Errorf("%w. As for pods, %w", err, podErr)
+		}
+		return nil
+	case err != nil:
+		return err
+	case scope.pods:
+		return f.askPods(cmd, cluster, action, scope.podNames)
+	case action == fault.Heal && f.all && !given("selector") && !given("count") && !given("percent"):
+		return f.healEveryPod(cmd, cluster)
+	default:
+		return nil
+	}
+}
+
+func (f *faultCommand) askNodes(cmd *cobra.Command, cluster operate.Cluster, action fault.Action) error {
 	asked, err := cluster.Ask(cmd.Context(), f.targets, action, f.duration)
 	if err != nil {
 		return err
 	}
 	if f.timeout > 0 {
-		if err := f.wait(cmd, asked); err != nil {
+		if err := f.wait(cmd, asked.Wait, "Node"); err != nil {
 			return err
 		}
 	}
@@ -117,9 +162,9 @@ func (f *faultCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func parseAction(args []string) (fault.Action, []string, error) {
-	const choices = "stop, start, reboot, partition, not-ready, pressure, shutdown or heal"
+	const choices = "stop, start, reboot, partition, not-ready, pressure, shutdown or heal, and for pods crash, oom, unready or hang"
 	if len(args) == 0 {
-		return "", nil, errors.New("name an action and a node, as in 'fault stop sim-0'. The actions are " + choices)
+		return "", nil, errors.New("name an action and a node or pod, as in 'fault stop sim-0' or 'fault crash pod/web-0'. The actions are " + choices)
 	}
 	word, rest := strings.ToLower(args[0]), args[1:]
 	if word == "pressure" {
@@ -145,17 +190,21 @@ func parseAction(args []string) (fault.Action, []string, error) {
 	return "", nil, fmt.Errorf("%s is no action; %s", usertext.Quote(args[0]), cure)
 }
 
-func (f *faultCommand) check(action fault.Action, given func(flag string) bool) error {
+func (f *faultCommand) check(action fault.Action, s faultScope, given func(flag string) bool) error {
 	t := &f.targets
 	picks := given("count") || given("percent")
 	_, badSelector := labels.Parse(t.Selector)
-	switch byName := len(t.Names) > 0; {
+	noun := "nodes"
+	if s.pods {
+		noun = "pods"
+	}
+	switch byName := len(s.nodeNames)+len(s.podNames) > 0; {
 	case byName && (given("selector") || f.all || picks):
-		return errors.New("give the nodes' names, or --selector, --all, --count or --percent, but not both")
+		return fmt.Errorf("give the %s' names, or --selector, --all, --count or --percent, but not both", noun)
 	case !byName && !given("selector") && !f.all && !picks:
-		return errors.New("name the nodes, or select them with --selector, --all, --count or --percent")
+		return fmt.Errorf("name the %s, or select them with --selector, --all, --count or --percent", noun)
 	case given("selector") && strings.TrimSpace(t.Selector) == "":
-		return errors.New("--selector is empty; for all simulated nodes use --all")
+		return fmt.Errorf("--selector is empty; for all simulated %s use --all", noun)
 	case badSelector != nil:
 		return fmt.Errorf("--selector is not valid: %w; write it like kubeletsim.dev/group=sim,zone!=b", badSelector)
 	case given("count") && given("percent"):
@@ -176,12 +225,12 @@ func (f *faultCommand) check(action fault.Action, given func(flag string) bool) 
 }
 
 // wait speaks up early, since the likeliest cause of a delay is that no simulator runs.
-func (f *faultCommand) wait(cmd *cobra.Command, asked *operate.Asked) error {
+func (f *faultCommand) wait(cmd *cobra.Command, answered func(context.Context) error, kind string) error {
 	const patience = 3 * time.Second
 	within := func(d time.Duration) error {
 		ctx, cancel := context.WithTimeout(cmd.Context(), d)
 		defer cancel()
-		return asked.Wait(ctx)
+		return answered(ctx)
 	}
 	err := within(min(f.timeout, patience))
 	if err != nil && f.timeout > patience && cmd.Context().Err() == nil {
@@ -190,15 +239,16 @@ func (f *faultCommand) wait(cmd *cobra.Command, asked *operate.Asked) error {
 	}
 	if _, ok := errors.AsType[*operate.Unanswered](err); ok {
 		return fmt.Errorf("%w. Start the group's simulator with 'kubeletsim run', or give a longer --timeout if it is busy. "+
-			"The request stays on the Node and takes effect when the simulator sees it; 'fault heal' withdraws it", err)
+			"The request stays on the %s and takes effect when the simulator sees it; 'fault heal' withdraws it", err, kind)
 	}
 	return err
 }
 
-func (f *faultCommand) describe(action fault.Action, n operate.AskedNode) string {
+// outcome is what is said of one node or pod.
+func (f *faultCommand) outcome(action fault.Action, changed bool) string {
 	text := actions[action]
 	switch {
-	case !n.Changed:
+	case !changed:
 		text = "unchanged"
 	case f.timeout == 0:
 		text = string(action) + " requested"
@@ -206,6 +256,11 @@ func (f *faultCommand) describe(action fault.Action, n operate.AskedNode) string
 	if f.duration > 0 {
 		text += " for " + f.duration.String()
 	}
+	return text
+}
+
+func (f *faultCommand) describe(action fault.Action, n operate.AskedNode) string {
+	text := f.outcome(action, n.Changed)
 	var others []string
 	for _, other := range n.Faults.Without(fault.Kind(action)) {
 		others = append(others, string(other.Kind))

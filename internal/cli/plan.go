@@ -69,7 +69,11 @@ func (p *Plan) chooseGroups(name string, named bool) error {
 		p.origins["groups[0].name"] = "--group"
 		// Such a file is for any group, so its faults may name some that this process does not have.
 		for i, churn := range c.Faults {
-			if len(churn.Groups) > 0 && !slices.Contains(churn.Groups, name) {
+			switch {
+			case len(churn.Groups) == 0, slices.Contains(churn.Groups, name):
+			case churn.Action.OfPods():
+				c.Faults[i].PerPodHour = new(0.0)
+			default:
 				c.Faults[i].PerNodeHour = new(0.0)
 			}
 			c.Faults[i].Groups = nil

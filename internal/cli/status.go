@@ -51,8 +51,10 @@ func newStatus() *cobra.Command {
 	return cmd
 }
 
+// mostFaults is how many of the nodes' faults the table lists, and how many of the pods'.
+const mostFaults = 50
+
 func statusTable(s *operate.Status, now time.Time) []byte {
-	const mostFaults = 50
 	if len(s.Groups) == 0 {
 		return []byte("This cluster has no simulated nodes. Start some with 'kubeletsim run --nodes N'.\n")
 	}
@@ -72,29 +74,43 @@ func statusTable(s *operate.Status, now time.Time) []byte {
 		row("%s\t%d/%d\t%d\t%d\t%d/%d\t%d\t%d\t%d\t%d\t%d\t%s", cell(g.Name), n.Ready, n.Total, n.Adopted, n.Faulty,
 			p.Ready, p.Total, p.Pending, p.Running, p.Succeeded, p.Failed, p.Terminating, heartbeat)
 	}
-	if len(s.Faults) == 0 {
+	if len(s.Faults)+len(s.PodFaults) == 0 {
 		row("\nNo fault is in force.")
-	} else {
-		row("\nNODE\tGROUP\tFAULT\tENDS\tSTATE")
 	}
-	for _, f := range s.Faults[:min(len(s.Faults), mostFaults)] {
-		ends, state := "-", string(f.State)
-		if !f.Until.IsZero() {
-			ends = "in " + duration.HumanDuration(max(0, f.Until.Sub(now)))
-		}
-		if f.Problem != "" {
-			state += ": " + f.Problem
-		}
-		row("%s\t%s\t%s\t%s\t%s", f.Node, cell(f.Group), cmp.Or(f.Kind, "-"), ends, state)
-	}
-	if more := len(s.Faults) - mostFaults; more > 0 {
-		row("and %d more; -o json lists them all", more)
-	}
+	listFaults(row, "NODE\tGROUP", s.Faults, func(f operate.FaultStatus) string {
+		return f.Node + "\t" + cell(f.Group) + "\t" + faultCells(f, now)
+	})
+	listFaults(row, "NAMESPACE\tPOD\tCONTAINER", s.PodFaults, func(f operate.PodFaultStatus) string {
+		return f.Namespace + "\t" + f.Pod + "\t" + cmp.Or(f.Container, "-") + "\t" + faultCells(f.FaultStatus, now)
+	})
 	if notes.Len() > 0 {
 		row("%s", &notes)
 	}
 	_ = table.Flush()
 	return out.Bytes()
+}
+
+func listFaults[F any](row func(string, ...any), firstColumns string, faults []F, cells func(F) string) {
+	if len(faults) > 0 {
+		row("\n%s\tFAULT\tENDS\tSTATE", firstColumns)
+	}
+	for _, f := range faults[:min(len(faults), mostFaults)] {
+		row("%s", cells(f))
+	}
+	if more := len(faults) - mostFaults; more > 0 {
+		row("and %d more; -o json lists them all", more)
+	}
+}
+
+func faultCells(f operate.FaultStatus, now time.Time) string {
+	ends, state := "-", string(f.State)
+	if !f.Until.IsZero() {
+		ends = "in " + duration.HumanDuration(max(0, f.Until.Sub(now)))
+	}
+	if f.Problem != "" {
+		state += ": " + f.Problem
+	}
+	return fmt.Sprintf("%s\t%s\t%s", cmp.Or(f.Kind, "-"), ends, state)
 }
 
 // cell keeps what somebody wrote in an annotation from breaking the table or the terminal.

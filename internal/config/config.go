@@ -124,13 +124,19 @@ type Selectors struct {
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }
 
-// Churn is a fault that strikes healthy nodes at random.
+// Churn is a fault that strikes healthy nodes or pods at random.
 type Churn struct {
-	// Action is what happens to a node.
+	// Action is what happens to a node, or to a container of a pod.
 	Action fault.Kind `json:"action"`
 	// PerNodeHour is how often it strikes one node in an hour, on average.
-	PerNodeHour *float64 `json:"perNodeHour"`
-	// For is how long it lasts. Only a reboot may leave it out.
+	PerNodeHour *float64 `json:"perNodeHour,omitempty"`
+	// PerPodHour takes its place for a fault of pods.
+	PerPodHour *float64 `json:"perPodHour,omitempty"`
+	// Match says which pods and containers such a fault may strike; all if it is left out.
+	Match behavior.Match `json:"match,omitzero"`
+	// ExitCode is that of a crash, and 1 by default.
+	ExitCode *int `json:"exitCode,omitempty"`
+	// For is how long it lasts. A reboot may leave it out, and crash and oom must.
 	For Duration `json:"for,omitempty"`
 	// Groups are the groups that it strikes; all of them if it names none.
 	Groups []string `json:"groups,omitempty"`

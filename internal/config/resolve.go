@@ -13,7 +13,6 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
-	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
@@ -63,7 +62,7 @@ func (c *Config) Resolve() (*Resolved, error) {
 	r.Groups = c.resolveGroups(root, common)
 	r.Rules = c.compileRules(root.at("rules"))
 	for i, churn := range c.Faults {
-		c.addChurn(root.at("faults", i), churn, r.Groups)
+		c.addChurn(root.at("faults", i), churn, r)
 	}
 	r.Disregard.Labels, r.Disregard.Annotations = root.at("disregard").selectors(c.Disregard)
 	r.OwnWatches = c.hasOwnWatches(root.at("podWatch"))
@@ -127,35 +126,28 @@ func (c *Config) hasOwnWatches(f field) bool {
 func (c *Config) compileRules(f field) *behavior.Rules {
 	rules, err := behavior.Compile(c.Rules)
 	if mistake, ok := errors.AsType[*behavior.RuleError](err); ok {
-		f = f.at(mistake.Index)
-		for _, name := range mistake.Field {
-			f = f.at(name)
-		}
-		f.failf("%v", mistake.Err)
+		f.at(mistake.Index).below(mistake.Field).failf("%v", mistake.Err)
 	}
 	return rules
 }
 
 // addChurn gives a background fault to the groups that it strikes.
-func (c *Config) addChurn(f field, churn Churn, groups []ResolvedGroup) {
+func (c *Config) addChurn(f field, churn Churn, r *Resolved) {
 	if churn.Action == "" {
-		f.failf("the fault has no action; add one of %v", fault.Kinds())
+		f.failf("the fault has no action; add one of %v", fault.AllKinds())
 		return
 	}
-	oneOf(f.at("action"), "action", churn.Action, fault.Kinds())
-	resolved := kubelet.Churn{Kind: churn.Action, PerNodeHour: ptr.Deref(churn.PerNodeHour, 0)}
-	if churn.PerNodeHour == nil {
-		f.failf("the fault has no rate; add one, as in perNodeHour: 0.5")
-	} else if rate := resolved.PerNodeHour; rate < 0 || math.IsNaN(rate) || math.IsInf(rate, 0) {
-		f.at("perNodeHour").failf("it cannot strike %v times in a node-hour; give a number such as 0.1", rate)
-	}
+	oneOf(f.at("action"), "action", churn.Action, fault.AllKinds())
+	var add func(*ResolvedGroup)
 	switch {
-	case churn.Action == fault.Reboot:
-		resolved.For = f.at("for").duration(churn.For, 0, 0)
-	case churn.For != "":
-		resolved.For = f.at("for").duration(churn.For, 0, time.Millisecond)
+	case churn.Action.OfPods():
+		resolved := churn.resolveForPods(f, r.Rules)
+		add = func(g *ResolvedGroup) { g.PodChurn = append(g.PodChurn, resolved) }
 	case slices.Contains(fault.Kinds(), churn.Action):
-		f.failf("%s would never end; add how long it lasts, as in for: 2m", churn.Action)
+		resolved := churn.resolveForNodes(f)
+		add = func(g *ResolvedGroup) { g.Churn = append(g.Churn, resolved) }
+	default:
+		return
 	}
 
 	var names []string
@@ -165,9 +157,9 @@ func (c *Config) addChurn(f field, churn Churn, groups []ResolvedGroup) {
 	for i, name := range churn.Groups {
 		oneOf(f.at("groups", i), "group", name, names)
 	}
-	for i, g := range groups {
+	for i, g := range r.Groups {
 		if len(churn.Groups) == 0 || slices.Contains(churn.Groups, g.Shape.Group) {
-			groups[i].Churn = append(g.Churn, resolved)
+			add(&r.Groups[i])
 		}
 	}
 }

@@ -56,7 +56,7 @@ func templateOf(pod *corev1.Pod, f *family) corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{Spec: *pod.Spec.DeepCopy()}
 	template.Labels = f.labels
 	template.Annotations = maps.Clone(pod.Annotations)
-	maps.DeleteFunc(template.Annotations, func(name, _ string) bool { return !strings.HasPrefix(name, behavior.Prefix) })
+	maps.DeleteFunc(template.Annotations, func(name, _ string) bool { return !behavior.IsSetting(name) })
 	spec := &template.Spec
 	spec.NodeName = ""
 	spec.Priority = nil

@@ -159,6 +159,13 @@ func TestErrors(t *testing.T) {
 		{fault + "action: reboot\n  groups: [gpus]", `f:5: faults[0].groups[0]: unknown group "gpus"; did you mean "gpu"?`},
 		{"faults: [{action: reboot, perNodeHour: -1}]", "f:1: faults[0].perNodeHour: it cannot strike -1"},
 		{"faults: [{action: reboot}]", "f:1: faults[0]: the fault has no rate"},
+		{fault + "action: crash", "f:3: faults[0].perNodeHour: crash strikes pods; write perPodHour"},
+		{"faults: [{action: reboot, perPodHour: 1}]", "f:1: faults[0]: reboot strikes nodes"},
+		{"faults: [{action: hang, perPodHour: 1}]", "f:1: faults[0]: hang would never end"},
+		{"faults: [{action: oom, perPodHour: 1, for: 1s}]", "f:1: faults[0].for: oom ends a container once"},
+		{"faults: [{action: oom, perPodHour: 1, exitCode: 3}]", "f:1: faults[0].exitCode: only crash"},
+		{"faults: [{action: crash, perPodHour: 1, exitCode: 256}]", "f:1: faults[0].exitCode: it cannot be 256"},
+		{"faults: [{action: crash, perPodHour: 1, match: {labels: 'a=('}}]", `f:1: faults[0].match.labels: "a=(" is not a label selector`},
 		{"faults: [null]", "f:1: faults[0]: the fault has no action"},
 	} {
 		if _, err := parse(c[0]); err == nil || !strings.HasPrefix(err.Error(), c[1]) {

@@ -35,7 +35,7 @@ func schemaOfValue(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[config.PodWatch]():
 		return enum(config.PodWatches()...)
 	case reflect.TypeFor[fault.Kind]():
-		return enum(fault.Kinds()...)
+		return enum(fault.AllKinds()...)
 	case reflect.TypeFor[behavior.Selector]():
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "object", AdditionalProperties: anyScalar()}}}
 	default:

@@ -29,7 +29,9 @@ func schemaForEditors(comments map[string]string) *jsonschema.Schema {
 	schema.Properties.Value("apiVersion").Enum = []any{config.APIVersion}
 	schema.Properties.Value("kind").Enum = []any{config.Kind}
 	schema.Properties.Value("groups").Items.Properties.Value("name").Pattern = `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	schema.Properties.Value("faults").Items.AnyOf = []*jsonschema.Schema{{Required: []string{"for"}}, withField("action", enum(fault.Reboot))}
+	churn := schema.Properties.Value("faults").Items
+	churn.AnyOf = []*jsonschema.Schema{{Required: []string{"for"}}, withField("action", enum(fault.Reboot, fault.Crash, fault.OOM))}
+	churn.OneOf = []*jsonschema.Schema{{Required: []string{"perNodeHour"}}, {Required: []string{"perPodHour"}}}
 	set := schema.Properties.Value("rules").Items.Properties.Value("set")
 	set.AdditionalProperties = jsonschema.FalseSchema
 	set.Properties = jsonschema.NewProperties()

@@ -77,8 +77,6 @@ type assignment struct {
 	value     *value
 	text      string
 	from      string
-	// chaos is true if it comes from one of KWOK's chaos labels.
-	chaos bool
 }
 
 // parseAssignment reads the key NAME or NAME.CONTAINER and its value.
@@ -106,11 +104,7 @@ func parseAssignment(key, text, from string) (*assignment, error) {
 type Container struct {
 	name     string
 	settings [settingCount]*assignment
-}
-
-// Chaos reports whether one of KWOK's chaos labels decides the container's run time.
-func (c *Container) Chaos() bool {
-	return c != nil && c.settings[runTime] != nil && c.settings[runTime].chaos
+	targets  Target
 }
 
 // Optional is a value that may be absent.

@@ -23,7 +23,7 @@ const (
 
 var probeSettings = [...]setting{Startup: startupProbe, Liveness: livenessProbe, Readiness: readinessProbe}
 
-// timeline is a probe's results since the container started.
+// timeline is a probe's results since the container started, or since it was given them.
 type timeline struct {
 	steps  []step
 	repeat bool

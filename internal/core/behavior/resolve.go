@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
@@ -33,14 +34,7 @@ type Pod struct{ containers []Container }
 func (r *Rules) Resolve(pod *v1.Pod) (*Pod, []Problem) {
 	annotations, problems := readAnnotations(pod)
 	translated, problems := readKWOK(pod, problems)
-	var matched []*rule
-	if r != nil {
-		for i := range r.rules {
-			if r.rules[i].matchesPod(pod) {
-				matched = append(matched, &r.rules[i])
-			}
-		}
-	}
+	matched := r.matching(pod)
 	if len(annotations)+len(translated)+len(matched) == 0 {
 		return nil, problems
 	}
@@ -56,6 +50,7 @@ func resolve(pod *v1.Pod, annotations, translated []*assignment, rules []*rule) 
 		for _, r := range rules {
 			if r.matchesContainer(m) {
 				c.fill(r.assignments, m.regular || r.container != nil)
+				c.targets |= r.target
 			}
 		}
 		if c != (Container{name: m.name}) {
@@ -109,10 +104,15 @@ func members(pod *v1.Pod) iter.Seq[member] {
 	}
 }
 
+// IsSetting reports whether the key of a pod's annotation is meant for a setting.
+func IsSetting(key string) bool {
+	return strings.HasPrefix(key, Prefix) && key != fault.Annotation && key != fault.SeenAnnotation && key != ChangedAnnotation
+}
+
 func readAnnotations(pod *v1.Pod) (assignments []*assignment, problems []Problem) {
 	var keys []string
 	for key := range pod.Annotations {
-		if strings.HasPrefix(key, Prefix) {
+		if IsSetting(key) {
 			keys = append(keys, key)
 		}
 	}
@@ -153,7 +153,7 @@ func readKWOK(pod *v1.Pod, problems []Problem) (assignments []*assignment, _ []P
 	for _, s := range settings {
 		// Only a container with no name fails, and the API server takes none.
 		if a, err := parseAssignment(s.Name+"."+s.Container, s.Value, s.From); err == nil {
-			a.chaos, assignments = s.Chaos, append(assignments, a)
+			assignments = append(assignments, a)
 		}
 	}
 	for _, usage := range [...]struct {
@@ -195,6 +195,7 @@ func (p *Pod) Fingerprint() string {
 	for i := range p.containers {
 		c := &p.containers[i]
 		b = strconv.AppendQuote(b, c.name)
+		b = strconv.AppendUint(b, uint64(c.targets), 16)
 		for _, s := range c.Sources() {
 			b = strconv.AppendQuote(strconv.AppendQuote(append(b, s.Name...), s.Value), s.From)
 		}

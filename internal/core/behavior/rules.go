@@ -41,13 +41,15 @@ type Match struct {
 type Selector string
 
 // Rules is a compiled list of rules. The nil Rules is empty.
-type Rules struct{ rules []rule }
+type Rules struct{ rules, targets []rule }
 
 type rule struct {
 	namespaces       []*regexp.Regexp
 	labels           labels.Selector
 	image, container *regexp.Regexp // nil matches all
 	assignments      []*assignment
+	// target is set, in place of assignments, on one of Rules.targets.
+	target Target
 }
 
 // RuleError is the error of Compile.
@@ -88,25 +90,9 @@ func (c *rule) compile(r Rule) (field []string, err error) {
 	if strings.ContainsFunc(r.Name, unicode.IsControl) {
 		return []string{"name"}, fmt.Errorf("%s has a control character; write the name on one line", usertext.Quote(r.Name))
 	}
-	for _, namespace := range r.Match.Namespaces {
-		pattern, err := compilePattern(namespace, namePattern)
-		if err != nil {
-			return []string{"match", "namespaces"}, err
-		}
-		c.namespaces = append(c.namespaces, pattern)
-	}
-	if c.labels, err = labels.Parse(string(r.Match.Labels)); err != nil {
-		return []string{"match", "labels"}, fmt.Errorf(`%s is not a label selector; write one as for kubectl -l, such as "app=web,tier in (a,b)"`, usertext.Quote(string(r.Match.Labels)))
-	}
-	if r.Match.Image != "" {
-		if c.image, err = compilePattern(r.Match.Image, imagePattern); err != nil {
-			return []string{"match", "image"}, err
-		}
-	}
-	if r.Match.Container != "" {
-		if c.container, err = compilePattern(r.Match.Container, namePattern); err != nil {
-			return []string{"match", "container"}, err
-		}
+	field, err = c.compileMatch(r.Match)
+	if err != nil {
+		return field, err
 	}
 	if len(r.Set) == 0 {
 		return []string{"set"}, errors.New("the rule sets nothing; add a setting, as in set: {run-time: 30s}")
@@ -126,6 +112,30 @@ func (c *rule) compile(r Rule) (field []string, err error) {
 			return []string{"set", key}, fmt.Errorf("no container can be named %s; for a pattern, use match.container", usertext.Quote(a.container))
 		}
 		c.assignments = append(c.assignments, a)
+	}
+	return nil, nil
+}
+
+func (c *rule) compileMatch(m Match) (field []string, err error) {
+	for _, namespace := range m.Namespaces {
+		pattern, err := compilePattern(namespace, namePattern)
+		if err != nil {
+			return []string{"match", "namespaces"}, err
+		}
+		c.namespaces = append(c.namespaces, pattern)
+	}
+	if c.labels, err = labels.Parse(string(m.Labels)); err != nil {
+		return []string{"match", "labels"}, fmt.Errorf(`%s is not a label selector; write one as for kubectl -l, such as "app=web,tier in (a,b)"`, usertext.Quote(string(m.Labels)))
+	}
+	if m.Image != "" {
+		if c.image, err = compilePattern(m.Image, imagePattern); err != nil {
+			return []string{"match", "image"}, err
+		}
+	}
+	if m.Container != "" {
+		if c.container, err = compilePattern(m.Container, namePattern); err != nil {
+			return []string{"match", "container"}, err
+		}
 	}
 	return nil, nil
 }

@@ -40,6 +40,7 @@ type Config struct {
 	Profile   profile.Profile
 	Seed      draw.Key
 	Churn     []kubelet.Churn
+	PodChurn  []kubelet.PodChurn
 	// NodeRange and PodRange, if they are not valid, come from the group's block of addresses.
 	NodeRange, PodRange netip.Prefix
 	// PodRangeOverflows lets that block serve when PodRange is used up.
@@ -121,7 +122,7 @@ func New(c Config) *Engine {
 	e.surplus = surplus{leaving: map[string]*nodespec.Node{}, spared: map[string]types.UID{}}
 	e.group = kubelet.Group{
 		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed, Narrate: c.Narrate},
-		Shape:  c.Shape, Churn: c.Churn, Warn: c.Warn, KeepTaint: c.KeepTaint, RealNodes: nodespec.RealNodes{},
+		Shape:  c.Shape, Churn: c.Churn, PodChurn: c.PodChurn, Warn: c.Warn, KeepTaint: c.KeepTaint, RealNodes: nodespec.RealNodes{},
 	}
 	e.group.Budget.Parts = c.Groups
 	e.group.Wake = e.wakePod

@@ -16,7 +16,7 @@ import (
 
 var seeds = flag.Uint64("seeds", 100, "how many seeds the simulation test tries")
 
-// TestSimulation mixes every fault of a node, of the simulator and of the
+// TestSimulation mixes every fault of a node, of a pod, of the simulator and of the
 // network with random pods. Once they end, the API must come to show the truth.
 func TestSimulation(t *testing.T) {
 	for seed := range *seeds {
@@ -24,11 +24,13 @@ func TestSimulation(t *testing.T) {
 			t.Parallel()
 			run := chaos.New(t, seed, 2)
 			for range 90 {
-				switch run.Random.IntN(6) {
+				switch run.Random.IntN(8) {
 				case 0:
 					run.DisturbNode()
 				case 1:
 					run.DisturbSimulator()
+				case 2, 3:
+					run.FaultPod()
 				default:
 					run.DisturbPod(12)
 				}
@@ -43,6 +45,7 @@ func TestSimulation(t *testing.T) {
 				}
 			}
 			expectTruth(run)
+			run.ExpectFaultsAnswered()
 			run.DeleteAll()
 		})
 	}
@@ -117,6 +120,9 @@ func TestRestartIsUnseen(t *testing.T) {
 				run := chaos.New(t, seed, 1)
 				for range 40 {
 					run.DisturbPod(20)
+					if run.Random.OneIn(4) {
+						run.FaultPod()
+					}
 					run.Pause()
 				}
 				run.Run(2 * time.Minute)

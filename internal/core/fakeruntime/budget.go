@@ -34,6 +34,7 @@ func (p *Pod) review(now simtime.Time) {
 func (p *Pod) Close() {
 	p.Unmount()
 	p.runtime.Budget.Forget((*holder)(p))
+	delete(p.runtime.disturbed, p)
 }
 
 // Charge counts work that the kubelet has done for the pod's processes.

@@ -77,12 +77,20 @@ type scriptedEnd struct {
 	at simtime.Time
 	// ifIdle is set if it waits for a command that may be on its way to an end of its own.
 	ifIdle bool
+	// outlasts is set if the instance runs until then even if its process does not.
+	outlasts bool
+	// replaced is set if the process is not the container's command.
+	replaced bool
+	// signalHeld is set while a hang keeps SIGTERM from the process.
+	signalHeld bool
 }
 
 const (
 	killedCode     = 137
 	startErrorCode = 128
 )
+
+var oomKilled = Termination{Code: killedCode, Reason: "OOMKilled"}
 
 // healthy is the program that takes the place of a command whose run time is set.
 var healthy = shell.Compile("unknown", nil, nil)
@@ -183,6 +191,9 @@ func (c *Container) purpose() Purpose { return PurposeOf(c.pod.Spec, c.Spec, c.p
 
 // runTime returns for how long an unknown program works in this container.
 func (c *Container) runTime() time.Duration {
+	if c.scripted.outlasts {
+		return simtime.Forever
+	}
 	return c.Plan().RunTime.Or(c.purpose().RunTime(c.pod.runtime.Profile.RunTime))
 }
 
@@ -199,24 +210,12 @@ func (c *Container) startOptions(program *shell.Program) shell.StartOptions {
 }
 
 func (c *Container) run(program *shell.Program) {
-	plan, usual := c.Plan(), c.pod.runtime.Profile.RunTime
+	c.scripted.replaced = program == healthy
+	c.scheduleEnd(program.Origin() == shell.FromCommand)
 	if narrate := c.pod.runtime.Narrate; narrate != nil {
 		program = program.Narrated(func(reading string) { narrate(c.Spec.Name, reading) })
 	}
-	if !plan.RunTime.Set && (plan.ExitCode.Set || plan.OOMKill) {
-		c.scripted = scriptedEnd{at: c.StartedAt.Add(usual), ifIdle: program.Origin() == shell.FromCommand}
-	}
 	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions(program))
-}
-
-// strike ends a running instance if its pod has been given a chaos label. Other settings wait for the next instance.
-func (c *Container) strike(now simtime.Time, settings *behavior.Container) {
-	if c.process == nil || c.stopping || !settings.Chaos() || c.Spec.Behavior.Chaos() {
-		return
-	}
-	c.Spec = new(*c.Spec)
-	c.Spec.Behavior = settings
-	c.scripted = scriptedEnd{at: now.Add(c.Plan().RunTime.Value)}
 }
 
 // Stop sends SIGTERM.
@@ -227,13 +226,21 @@ func (c *Container) Stop(now simtime.Time) {
 		return
 	}
 	c.stopping = true
-	if stopTime := c.Plan().StopTime; stopTime.Set || c.process == nil {
-		c.scripted = scriptedEnd{at: now.Add(stopTime.Value)}
-	} else {
-		c.scripted = scriptedEnd{at: simtime.Never}
+	c.terminate(now)
+	c.pod.reap(now)
+}
+
+// terminate hands SIGTERM to the process, unless a fault or a setting stands in the way.
+func (c *Container) terminate(now simtime.Time) {
+	c.scripted = scriptedEnd{at: simtime.Never}
+	switch stopTime := c.Plan().StopTime; {
+	case c.Hung(now):
+		c.scripted.signalHeld = true
+	case stopTime.Set, c.process == nil:
+		c.scripted.at = now.Add(stopTime.Value)
+	default:
 		c.process.Signal(now, shell.SIGTERM)
 	}
-	c.pod.reap(now)
 }
 
 // Kill sends SIGKILL.
@@ -246,7 +253,17 @@ func (c *Container) Kill(now simtime.Time) {
 
 // reap turns the end of the process, or a scripted end, into the container's exit.
 func (c *Container) reap(now simtime.Time) {
+	if c.signalDue() <= now {
+		c.terminate(now)
+	}
 	exit, ended := c.review(now)
+	if ended && c.scripted.outlasts && exit.At < c.scripted.at {
+		c.outlast(now)
+		ended = false
+	}
+	if !ended && c.crash(now) {
+		return
+	}
 	if at := c.scripted.at; at <= now && (!ended || at < exit.At) {
 		if c.scripted.ifIdle && (ended || c.pod.processes.Deadline() != simtime.Never) {
 			c.scripted.at = now.Add(c.pod.runtime.Profile.RunTime)
@@ -263,7 +280,7 @@ func (c *Container) reap(now simtime.Time) {
 		exit.OOMKilled = exit.OOMKilled || plan.OOMKill
 	}
 	if exit.OOMKilled {
-		c.end(exit.At, Termination{Code: killedCode, Reason: "OOMKilled"})
+		c.end(exit.At, oomKilled)
 	} else {
 		c.end(exit.At, Termination{Code: exit.Code})
 	}

@@ -85,7 +85,7 @@ func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
 	p.Spec, p.Template = spec, t
 	for i := 0; changed && i < len(p.slots); i++ {
 		if c := p.slots[i].Current; c != nil {
-			c.strike(now, t.Containers[i].Behavior)
+			c.retune(now, &t.Containers[i])
 		}
 	}
 }
@@ -239,7 +239,7 @@ func (p *Pod) Deadline() simtime.Time {
 	next := p.processes.Deadline()
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
-			next = min(next, c.scripted.at, c.foreseenEnd())
+			next = min(next, c.scripted.at, c.foreseenEnd(), c.signalDue())
 		}
 	}
 	return next
@@ -270,7 +270,13 @@ func (p *Pod) reap(now simtime.Time) {
 }
 
 // Version changes whenever the result of a probe may have.
-func (p *Pod) Version() uint32 { return p.processes.Version() }
+func (p *Pod) Version() uint32 {
+	version := p.processes.Version()
+	if d := p.disturbance(); d != nil {
+		version += d.version
+	}
+	return version
+}
 
 func (p *Pod) changed(at simtime.Time) { p.unobserved = min(p.unobserved, at) }
 

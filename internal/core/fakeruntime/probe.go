@@ -2,6 +2,7 @@ package fakeruntime
 
 import (
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -54,14 +55,18 @@ func (c *Container) known() bool {
 	return c.Spec.Program != nil && c.Spec.Program.Origin() != shell.Unknown && !c.Plan().RunTime.Set
 }
 
-// ScriptedProbe returns the result that an annotation or a rule gives a probe,
+// ScriptedProbe returns the result that a fault, an annotation or a rule gives a probe,
 // if one does, and until when it holds.
 func (c *Container) ScriptedProbe(now simtime.Time, kind behavior.ProbeKind) (pass bool, until simtime.Time, set bool) {
+	if c.Hung(now) || kind == behavior.Readiness && now < c.faultyUntil(fault.Unready) {
+		return false, now, true
+	}
 	if c.Spec.Behavior == nil {
 		return false, 0, false
 	}
-	pass, age, set := c.Spec.Behavior.Probe(kind, c.pod.key(c.Spec, c.Attempt), now.Sub(c.StartedAt))
-	return pass, c.StartedAt.Add(age), set
+	since := c.since(behavior.ProbeClock(kind))
+	pass, age, set := c.Spec.Behavior.Probe(kind, c.pod.key(c.Spec, c.Attempt), now.Sub(since))
+	return pass, since.Add(age), set
 }
 
 // Resize gives a running container the resources of spec.

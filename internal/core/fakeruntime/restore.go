@@ -68,5 +68,12 @@ func (p *Pod) RestoreContainer(past Past) *Container {
 	return c
 }
 
+// RestoreCount is for a container that has no instance, but has had some: the next one goes on counting.
+func (p *Pod) RestoreCount(index int, restarts int32) {
+	if restarts > 0 {
+		p.slot(index).created = restarts
+	}
+}
+
 // Dormant reports whether the pod's processes have yet to be revived.
 func (p *Pod) Dormant() bool { return p.dormant }

@@ -54,4 +54,6 @@ type Runtime struct {
 	disk *disk
 	// ledger is nil until somebody reads the node's usage.
 	ledger *ledger
+	// disturbed is nil until a pod has a fault, or a running container new settings.
+	disturbed map[*Pod]*disturbance
 }

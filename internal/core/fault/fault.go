@@ -1,4 +1,4 @@
-// Package fault is the language of the Node annotations that ask for faults.
+// Package fault is the language of the annotations, on Nodes and on pods, that ask for faults.
 package fault
 
 import (
@@ -17,10 +17,10 @@ const (
 	SeenAnnotation = "kubeletsim.dev/fault-seen"
 )
 
-// Kind is a way for a node to fail.
+// Kind is a way for a node or a pod to fail.
 type Kind string
 
-// The kinds of fault. Reboot happens once; the others last.
+// The kinds of fault of a node. Reboot happens once; the others last.
 const (
 	Stop           Kind = "stop"
 	Reboot         Kind = "reboot"
@@ -32,7 +32,7 @@ const (
 	Shutdown       Kind = "shutdown"
 )
 
-// Kinds lists every Kind.
+// Kinds lists those of a node.
 func Kinds() []Kind {
 	return []Kind{Stop, Reboot, Partition, NotReady, MemoryPressure, DiskPressure, PIDPressure, Shutdown}
 }
@@ -70,8 +70,9 @@ func Parse(text string) (Set, error) {
 			case "id":
 				f.ID = value
 			case "until":
-				if f.Until, err = time.Parse(time.RFC3339, value); err != nil {
-					return nil, fmt.Errorf("%.60q is no time; write it like until=2030-01-02T15:04:05Z", word)
+				f.Until, err = parseUntil(value)
+				if err != nil {
+					return nil, err
 				}
 			default:
 				return nil, fmt.Errorf("%.60q is no option; use until=TIME or id=TEXT, and a comma between two faults", word)
@@ -82,14 +83,26 @@ func Parse(text string) (Set, error) {
 	return set, nil
 }
 
+func parseUntil(value string) (time.Time, error) {
+	until, err := time.Parse(time.RFC3339, value)
+	if err != nil {
+		return until, fmt.Errorf("%.60q is no time; write it like until=2030-01-02T15:04:05Z", "until="+value)
+	}
+	return until, nil
+}
+
+func formatUntil(until time.Time) string {
+	if until.IsZero() {
+		return ""
+	}
+	return " until=" + until.UTC().Format(time.RFC3339Nano)
+}
+
 // String is the inverse of Parse.
 func (s Set) String() string {
 	entries := make([]string, len(s))
 	for i, f := range s {
-		entries[i] = string(f.Kind)
-		if !f.Until.IsZero() {
-			entries[i] += " until=" + f.Until.UTC().Format(time.RFC3339Nano)
-		}
+		entries[i] = string(f.Kind) + formatUntil(f.Until)
 		if f.ID != "" {
 			entries[i] += " id=" + f.ID
 		}

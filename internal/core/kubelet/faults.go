@@ -214,16 +214,20 @@ func (n *Node) churnRate() (perHour float64) {
 	return perHour
 }
 
-// scheduleChurn draws the wait for the next fault of a Poisson process.
 func (n *Node) scheduleChurn() {
-	const longest = 100 * 365 * 24 // hours
 	f := &n.faults
 	f.churns++
-	f.churnAt = simtime.Never
-	if rate := n.churnRate(); rate > 0 {
-		hours := min(-math.Log(1-n.key.Of("churn").N(f.churns).Float())/rate, longest)
-		f.churnAt = n.now.Add(max(time.Duration(hours*float64(time.Hour)), time.Second))
+	f.churnAt = n.afterPoisson(n.key.Of("churn").N(f.churns), n.churnRate(), time.Second)
+}
+
+// afterPoisson draws the time of the next event of a Poisson process.
+func (n *Node) afterPoisson(key draw.Key, perHour float64, least time.Duration) simtime.Time {
+	const longest = 100 * 365 * 24 // hours
+	if perHour <= 0 {
+		return simtime.Never
 	}
+	hours := min(-math.Log(1-key.Float())/perHour, longest)
+	return n.now.Add(max(time.Duration(hours*float64(time.Hour)), least))
 }
 
 // churn asks for a fault as a user would, so that it shows and lasts like any

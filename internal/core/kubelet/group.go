@@ -22,6 +22,8 @@ type Group struct {
 	Owner nodespec.Owner
 	Wall  simtime.Wall
 	Churn []Churn
+	// PodChurn is the same for its pods.
+	PodChurn []PodChurn
 	// PodAddresses serves the nodes that have no podCIDR.
 	PodAddresses *ipam.Pool
 	// PoolOf returns the pool for a node that has one.

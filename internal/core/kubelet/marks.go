@@ -143,7 +143,12 @@ func (n *Node) markDone(r *request.MarkNode, result request.Result) {
 	if result.Outcome == request.Conflict && r.IfVersion != 0 && r.IfVersion != n.api.ResourceVersion {
 		return // the newer version is already here
 	}
-	wait := max(time.Second<<min(m.failures, 3), result.RetryAfter)
+	m.retryAt = n.retryAt(m.failures, result)
 	m.failures++
-	m.retryAt = n.now.Add(n.key.N(uint64(n.now)).Jitter(wait, 0.5))
+}
+
+// retryAt returns when a mark that has failed is sent again, given how many failed before it.
+func (n *Node) retryAt(failures int, result request.Result) simtime.Time {
+	wait := max(time.Second<<min(failures, 3), result.RetryAfter)
+	return n.now.Add(n.key.N(uint64(n.now)).Jitter(wait, 0.5))
 }

@@ -42,6 +42,7 @@ type Node struct {
 	resumable bool
 	faults    faults
 	marks     marks
+	podFaults podFaults
 
 	// pods is in the order of arrival.
 	pods   []*pod
@@ -200,7 +201,7 @@ func (n *Node) hearNode() {
 
 // Deadline returns when Step is next needed.
 func (n *Node) Deadline() simtime.Time {
-	next := min(n.timers.Deadline(), n.faults.deadline(), n.marks.deadline(n.now), n.listing.deadline(n.now))
+	next := min(n.timers.Deadline(), n.faults.deadline(), n.marks.deadline(n.now), n.listing.deadline(n.now), n.podFaults.deadline(n.now))
 	if n.startAt > n.now {
 		next = min(next, n.startAt)
 	}
@@ -223,6 +224,7 @@ func (n *Node) Step(now simtime.Time) {
 	n.now = now
 	for again := true; again; {
 		n.applyFaults()
+		n.churnPods()
 		if n.syncing() {
 			n.hearPods()
 			n.kubelet.admission.step()

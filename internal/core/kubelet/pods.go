@@ -10,6 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
@@ -100,6 +101,7 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 	}
 	p.delivery.observe(in.ResourceVersion, podstatus.DigestOf(in.Status))
 	p.retryStale()
+	p.followFaults()
 	p.announce()
 }
 
@@ -110,6 +112,7 @@ func (n *Node) addPod(in request.Pod) *pod {
 	n.pods = append(n.pods, p)
 	n.byUID[in.UID] = p
 	n.group.Counts.Pods++
+	n.schedulePodChurn()
 	p.runtime.Init(&n.runtime, in.Pod)
 	p.seed = &podstatus.Status{Summary: podstatus.Summary{Template: in.Template}}
 	p.delivery.echo = podstatus.DigestOf(in.Status)
@@ -120,6 +123,7 @@ func (n *Node) addPod(in request.Pod) *pod {
 			return
 		}
 		p.allocated = p.seed.Template
+		p.runtime.RestoreChanges(&n.group.Wall, behavior.ParseChanges(in.Rare().Changed))
 		if in.Status.HostIP != "" && in.Status.HostIP != n.runtime.NodeIP.String() && !podspec.Terminal(in.Phase) {
 			p.followNodeAddress()
 		}
@@ -296,6 +300,7 @@ func (p *pod) step() {
 	stopped, finished := w.Stopped(), w.Finished()
 	w.Step(n.now)
 	p.reportLosses()
+	p.noteRetuning()
 	p.rest(w.Deadline())
 	if !stopped && w.Stopped() {
 		n.kubelet.admission.roomFreed()
@@ -384,6 +389,7 @@ func (p *pod) drop() {
 	delete(n.byUID, p.api.UID)
 	n.pods = slices.DeleteFunc(n.pods, func(other *pod) bool { return other == p })
 	n.group.Counts.Pods--
+	n.schedulePodChurn()
 	if p.hearing == unheard {
 		n.news = slices.DeleteFunc(n.news, func(other *pod) bool { return other == p })
 	}

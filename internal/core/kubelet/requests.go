@@ -21,7 +21,7 @@ func (n *Node) Wants(lane request.Lane) bool {
 	switch {
 	case n.inFlight[lane].request != nil:
 		return false
-	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && n.wantsOwnList():
+	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && (n.wantsOwnList() || n.duePodMark() >= 0):
 		return true
 	case !n.Connected(), n.leaseOnly && lane != request.Leases:
 		return false
@@ -54,6 +54,8 @@ func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
 		f.request = n.nextMark()
 	case lane == request.LookUps && n.wantsOwnList():
 		f.request = &request.ListPods{Node: n.name}
+	case lane == request.LookUps && n.duePodMark() >= 0:
+		f.request = n.nextPodMark()
 	case lane == request.LookUps && k.admission.nodeRead == readWanted:
 		f.request = &request.GetNode{Name: n.name}
 	case lane == request.LookUps:
@@ -82,6 +84,8 @@ func (n *Node) Done(now simtime.Time, lane request.Lane, result request.Result) 
 	switch r := f.request.(type) {
 	case *request.MarkNode:
 		n.markDone(r, result)
+	case *request.MarkPod:
+		n.podMarkDone(result)
 	case *request.ListPods:
 		n.ownListDone(result)
 	case *request.PodStatus, *request.DeletePod:

@@ -13,9 +13,8 @@ import (
 // Setting is one of package behavior's, for one container.
 type Setting struct {
 	Name, Container, Value string
-	// From is "annotation KEY" or, for Chaos, "label KEY".
-	From  string
-	Chaos bool
+	// From is "annotation KEY" or "label KEY".
+	From string
 }
 
 // Settings translates a pod's delay annotations and chaos labels. Of two for the same thing, the first wins.
@@ -74,7 +73,7 @@ type translation struct {
 
 func (t *translation) add(name string, containers []string, value, from string) {
 	for _, container := range containers {
-		t.settings = append(t.settings, Setting{name, container, value, from, strings.HasPrefix(from, "label ")})
+		t.settings = append(t.settings, Setting{name, container, value, from})
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
@@ -47,18 +49,24 @@ func NodeStatus(r *request.NodeStatus) ([]byte, error) {
 	return json.Marshal(object{"metadata": object{"uid": r.UID}, "status": status})
 }
 
-// MarkNode returns the patch for a Node's labels, annotations and taints.
-func MarkNode(r *request.MarkNode) ([]byte, error) {
+// marked returns the metadata that changes annotations, of one object and perhaps only of one version.
+func marked(uid types.UID, ifVersion uint64, changes map[string]string) object {
 	annotations := object{}
-	for key, value := range r.Annotations {
+	for key, value := range changes {
 		annotations[key] = orNull(&value)
 	}
-	metadata := object{"uid": r.UID, "annotations": annotations}
+	metadata := object{"uid": uid, "annotations": annotations}
+	if ifVersion != 0 {
+		metadata["resourceVersion"] = strconv.FormatUint(ifVersion, 10)
+	}
+	return metadata
+}
+
+// MarkNode returns the patch for a Node's labels, annotations and taints.
+func MarkNode(r *request.MarkNode) ([]byte, error) {
+	metadata := marked(r.UID, r.IfVersion, r.Annotations)
 	if len(r.Labels) > 0 {
 		metadata["labels"] = r.Labels
-	}
-	if r.IfVersion != 0 {
-		metadata["resourceVersion"] = strconv.FormatUint(r.IfVersion, 10)
 	}
 	p := object{"metadata": metadata}
 	if r.Taints != nil {

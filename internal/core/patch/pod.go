@@ -95,6 +95,11 @@ func PodStatus(r *request.PodStatus) ([]byte, error) {
 	return json.Marshal(&p)
 }
 
+// MarkPod returns the patch for a pod's annotations.
+func MarkPod(r *request.MarkPod) ([]byte, error) {
+	return json.Marshal(object{"metadata": marked(r.Pod.UID, r.IfVersion, r.Annotations)})
+}
+
 func orNull(s *string) *string {
 	if *s == "" {
 		return nil

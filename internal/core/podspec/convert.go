@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/core/weakcache"
@@ -72,6 +73,11 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Reason:     in.Status.Reason,
 		Message:    in.Status.Message,
 		Problems:   problems,
+		Faults:     fault.ReadPod(in),
+		Changed:    in.Annotations[behavior.ChangedAnnotation],
+	}
+	if rare.Faults != nil && rare.Faults.Problem != nil {
+		rare.Problems = append(rare.Problems, behavior.Problem{Annotation: fault.Annotation, Message: rare.Faults.Problem.Error()})
 	}
 	claims := normalise(&in.Spec, p)
 
@@ -87,7 +93,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		rare.Labels, rare.Annotations = in.Labels, in.Annotations
 	}
 	if rare.Hostname != "" || rare.OSLabel != "" || rare.HeldAtBoot != "" || rare.Reason != "" || rare.Message != "" || p.Template.ReadsMetadata ||
-		len(rare.Names)+len(rare.Gates)+len(rare.Problems) > 0 {
+		len(rare.Names)+len(rare.Gates)+len(rare.Problems) > 0 || rare.Faults != nil || rare.Changed != "" {
 		p.rare = new(rare)
 	}
 	return p

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
@@ -56,6 +57,10 @@ type Rare struct {
 	Reason, Message string
 	// Problems are the kubeletsim.dev annotations that could not be used.
 	Problems []behavior.Problem
+	// Faults is nil unless the pod has their annotations.
+	Faults *fault.PodState
+	// Changed is the value of behavior.ChangedAnnotation.
+	Changed string
 }
 
 var nothingRare Rare

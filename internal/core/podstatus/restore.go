@@ -192,6 +192,7 @@ func (k Codec) restoreContainer(in *v1.ContainerStatus, spec *podspec.Container,
 		past.StartedAt = past.Exit.StartedAt
 	}
 	if in.State.Running == nil && past.StartedAt == 0 {
+		rt.RestoreCount(spec.Index, in.RestartCount)
 		return c // it never ran, or was removed
 	}
 	if previous != nil && previous.StartedAt != 0 {

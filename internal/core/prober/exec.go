@@ -58,7 +58,7 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 			return Outcome{}, false
 		case !done:
 			a.exec.Kill(now)
-			err = fmt.Errorf("%w: %q timed out after %s", remote.ErrCommandTimedOut, strings.Join(a.command, " "), a.timeout)
+			err = timedOut(a.command, a.timeout)
 		case result.StartError != "":
 			err = errors.New("rpc error: code = Unknown desc = failed to exec in container: failed to start exec: " +
 				"OCI runtime exec failed: exec failed: unable to start container process: " + result.StartError)
@@ -74,6 +74,10 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 		}
 	}
 	return a.ended.Poll(now)
+}
+
+func timedOut(command []string, timeout time.Duration) error {
+	return fmt.Errorf("%w: %q timed out after %s", remote.ErrCommandTimedOut, strings.Join(command, " "), timeout)
 }
 
 func (a *execAttempt) Deadline() simtime.Time {

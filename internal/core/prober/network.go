@@ -28,13 +28,16 @@ type peer interface {
 	Dial(simtime.Time, shell.Request) shell.Reply
 }
 
-// scriptedPeer answers as an annotation or a rule says.
+// scriptedPeer answers as a fault, an annotation or a rule says.
 type scriptedPeer struct {
-	pass  bool
-	until simtime.Time
+	pass, hung bool
+	until      simtime.Time
 }
 
 func (p scriptedPeer) Dial(_ simtime.Time, r shell.Request) shell.Reply {
+	if p.hung {
+		return shell.Reply{Delay: simtime.Forever, Until: p.until}
+	}
 	if p.pass {
 		return shell.Reply{Status: http.StatusOK, Until: p.until}
 	}

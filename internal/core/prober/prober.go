@@ -81,10 +81,14 @@ func start(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, kin
 	timeout := simtime.Seconds(int64(max(spec.TimeoutSeconds, 1)))
 	var peer peer = c
 	if pass, until, set := c.ScriptedProbe(now, kind); set && c.Exit == nil {
-		if spec.Exec != nil {
+		switch {
+		case spec.Exec == nil:
+			peer = scriptedPeer{pass: pass, hung: c.Hung(now), until: until}
+		case c.Hung(now):
+			return &known{judgeProbe("", timedOut(spec.Exec.Command, timeout)), now.Add(timeout)}
+		default:
 			return scriptedExec(now.Add(pod.Runtime().Profile.Latency.Exec), pass, until)
 		}
-		peer = scriptedPeer{pass, until}
 	}
 	net := network{now: now, pod: pod, container: c.Spec, peer: peer, timeout: timeout}
 	switch {

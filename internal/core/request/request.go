@@ -97,6 +97,14 @@ type PodStatus struct {
 	IfVersion uint64
 }
 
+// MarkPod changes a pod's annotations. An empty value removes one.
+type MarkPod struct {
+	Pod *podspec.Pod
+	// IfVersion, if not 0, is the version that the pod must still have.
+	IfVersion   uint64
+	Annotations map[string]string
+}
+
 // DeletePod is the final DELETE.
 type DeletePod struct{ Pod *podspec.Pod }
 
@@ -141,6 +149,9 @@ func (*PodStatus) Lane() Lane { return Statuses }
 
 // Lane implements Request.
 func (*DeletePod) Lane() Lane { return Statuses }
+
+// Lane implements Request.
+func (*MarkPod) Lane() Lane { return LookUps }
 
 // Lane implements Request.
 func (*LookUp) Lane() Lane { return LookUps }

@@ -7,10 +7,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/kubernetes/pkg/apis/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
@@ -50,6 +52,18 @@ func (c *Cluster) PatchPod(pod *v1.Pod, patch []byte) error {
 	}
 	c.storePod(next)
 	return nil
+}
+
+// AskPod writes a request for a fault to a pod's annotation, as the command does.
+func (c *Cluster) AskPod(pod *v1.Pod, r fault.PodRequest) (fault.PodChange, error) {
+	change, err := r.Apply(pod, c.now.Std())
+	if err != nil {
+		return change, err
+	}
+	pod = pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, fault.Annotation, change.Faults.String())
+	c.storePod(pod)
+	return change, nil
 }
 
 // EvictPod is the eviction API, for a pod that no budget protects.

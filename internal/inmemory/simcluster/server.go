@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/patch"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
@@ -27,13 +28,17 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	case *request.RemoveLease:
 		delete(c.leases, r.Node)
 	case *request.PodStatus:
-		pod := c.Find(r.Pod.Namespace, r.Pod.Name)
-		if pod != nil && r.IfVersion != 0 && r.IfVersion != podspec.ParseVersion(pod.ResourceVersion) {
-			return request.Result{Outcome: request.Conflict}
-		}
-		return c.onPod(r.Pod, func(pod *v1.Pod) error { return c.writeStatus(pod, r.Status) })
+		return c.onPod(r.Pod, r.IfVersion, func(pod *v1.Pod) error { return c.writeStatus(pod, r.Status) })
+	case *request.MarkPod:
+		return c.onPod(r.Pod, r.IfVersion, func(pod *v1.Pod) error {
+			body, err := patch.MarkPod(r)
+			if err != nil {
+				return err
+			}
+			return c.PatchPod(pod, body)
+		})
 	case *request.DeletePod:
-		return c.onPod(r.Pod, func(pod *v1.Pod) error {
+		return c.onPod(r.Pod, 0, func(pod *v1.Pod) error {
 			c.DeletePod(pod, new(int64))
 			return nil
 		})
@@ -55,10 +60,12 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	return result
 }
 
-func (c *Cluster) onPod(want *podspec.Pod, do func(*v1.Pod) error) request.Result {
+func (c *Cluster) onPod(want *podspec.Pod, ifVersion uint64, do func(*v1.Pod) error) request.Result {
 	switch pod := c.Find(want.Namespace, want.Name); {
 	case pod == nil:
 		return request.Result{Outcome: request.Gone}
+	case ifVersion != 0 && ifVersion != podspec.ParseVersion(pod.ResourceVersion):
+		return request.Result{Outcome: request.Conflict}
 	case pod.UID != want.UID, do(pod) != nil:
 		return request.Result{Outcome: request.Refused}
 	}

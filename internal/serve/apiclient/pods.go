@@ -27,6 +27,16 @@ func (s *Sender) patchPodStatus(ctx context.Context, r *request.PodStatus) (uint
 	return s.client.writes.send(ctx, rawRequest{http.MethodPatch, PodPath(r.Pod) + "/status", string(types.StrategicMergePatchType), body})
 }
 
+// markPod writes to the status subresource, which takes annotations too, and needs no further grant.
+func (s *Sender) markPod(ctx context.Context, r *request.MarkPod) error {
+	body, err := patch.MarkPod(r)
+	if err != nil {
+		return err
+	}
+	_, err = s.client.writes.send(ctx, rawRequest{http.MethodPatch, PodPath(r.Pod) + "/status", string(types.StrategicMergePatchType), body})
+	return err
+}
+
 func deleteNow(uid types.UID) *metav1.DeleteOptions {
 	return &metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: &metav1.Preconditions{UID: &uid}}
 }

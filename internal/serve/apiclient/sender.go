@@ -33,6 +33,8 @@ func (s *Sender) Send(ctx context.Context, node string, r request.Request) (resu
 		result.Version, err = s.renewLease(ctx, r)
 	case *request.PodStatus:
 		result.Version, err = s.patchPodStatus(ctx, r)
+	case *request.MarkPod:
+		err = s.markPod(ctx, r)
 	case *request.DeletePod:
 		_, err = s.client.writes.sendObject(ctx, http.MethodDelete, PodPath(r.Pod), "v1", "DeleteOptions", deleteNow(r.Pod.UID))
 	case request.Event:

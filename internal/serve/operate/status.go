@@ -21,9 +21,10 @@ import (
 // Status is what 'status -o json' prints. docs/faults.md describes it. Fields
 // may be added; any other change needs a new FormatVersion.
 type Status struct {
-	FormatVersion int           `json:"formatVersion"`
-	Groups        []*Group      `json:"groups"`
-	Faults        []FaultStatus `json:"faults"`
+	FormatVersion int              `json:"formatVersion"`
+	Groups        []*Group         `json:"groups"`
+	Faults        []FaultStatus    `json:"faults"`
+	PodFaults     []PodFaultStatus `json:"podFaults,omitempty"`
 }
 
 // Group counts the nodes and pods of one group.
@@ -121,6 +122,7 @@ func (c Cluster) Status(ctx context.Context, only string) (*Status, error) {
 	return s, c.eachBoundPod(ctx, func(pod *v1.Pod) {
 		if g := groupOf[pod.Spec.NodeName]; g != nil {
 			g.count(pod)
+			s.PodFaults = append(s.PodFaults, podFaultsOf(pod, g.Name, now)...)
 		}
 	})
 }

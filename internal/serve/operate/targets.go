@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
@@ -36,6 +37,9 @@ func (t Targets) listOptions() metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: t.Selector}
 }
 
+// ErrNoNodeMatches is the error of a selector that selects nothing.
+var ErrNoNodeMatches = errors.New("no Node matches")
+
 // choose takes the list that listOptions gives.
 func (t Targets) choose(nodes []*node, r fault.Request) (_ []*node, err error) {
 	switch {
@@ -48,7 +52,7 @@ func (t Targets) choose(nodes []*node, r fault.Request) (_ []*node, err error) {
 			return nil, errors.New("this cluster has no simulated nodes; start some with 'kubeletsim run'")
 		}
 	case len(nodes) == 0:
-		return nil, fmt.Errorf("no Node matches %s; 'kubectl get nodes --show-labels' shows their labels", usertext.Quote(t.Selector))
+		return nil, fmt.Errorf("%w %s; 'kubectl get nodes --show-labels' shows their labels", ErrNoNodeMatches, usertext.Quote(t.Selector))
 	}
 	if err := t.refuseForeign(nodes); err != nil {
 		return nil, err
@@ -56,7 +60,8 @@ func (t Targets) choose(nodes []*node, r fault.Request) (_ []*node, err error) {
 	if t.Count == 0 && t.Percent == 0 {
 		return nodes, nil
 	}
-	return t.pick(nodes, r)
+	now := time.Now()
+	return pick(t, nodes, r.Action, "node", func(n *node) string { return n.Name }, func(n *node) bool { return r.Affects(asked(n), now) })
 }
 
 func byName(nodes []*node, names []string) ([]*node, error) {
@@ -102,21 +107,20 @@ func (t Targets) refuseForeign(nodes []*node) error {
 	return fmt.Errorf("not simulated: %s. No node was changed. %s", Some(foreign), cure)
 }
 
-func (t Targets) pick(nodes []*node, r fault.Request) ([]*node, error) {
-	matching, now := len(nodes), time.Now()
-	nodes = slices.DeleteFunc(nodes, func(n *node) bool { return !r.Affects(asked(n), now) })
+// pick returns the Count or Percent of some nodes or pods, from those that the action affects. It keeps their order.
+func pick[T comparable](t Targets, all []T, action fault.Action, noun string, name func(T) string, affected func(T) bool) ([]T, error) {
+	candidates := slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !affected(one) })
 	count := t.Count
 	if count == 0 {
-		// The small amount keeps a rounding error from adding a node.
-		count = min(len(nodes), max(1, int(math.Ceil(t.Percent*float64(matching)/100-1e-9))))
+		// The small amount keeps a rounding error from adding one.
+		count = min(len(candidates), max(1, int(math.Ceil(t.Percent*float64(len(all))/100-1e-9))))
 	}
-	if count > len(nodes) {
-		return nil, fmt.Errorf("%s would change only %d of the %s; give a smaller count. No node was changed", r.Action, len(nodes), Count(matching, "node"))
+	if count > len(candidates) {
+		return nil, fmt.Errorf("%s would change only %d of the %s; give a smaller count. No %s was changed", action, len(candidates), Count(len(all), noun), noun)
 	}
-	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(t.Seed.Of(a.Name).Uint64(), t.Seed.Of(b.Name).Uint64()) })
-	nodes = nodes[:count]
-	slices.SortFunc(nodes, func(a, b *node) int { return compareNames(a.Name, b.Name) })
-	return nodes, nil
+	slices.SortFunc(candidates, func(a, b T) int { return cmp.Compare(t.Seed.Of(name(a)).Uint64(), t.Seed.Of(name(b)).Uint64()) })
+	picked := sets.New(candidates[:count]...)
+	return slices.DeleteFunc(all, func(one T) bool { return !picked.Has(one) }), nil
 }
 
 // asked returns the faults that a Node asks for. Like the simulator, it passes over an annotation that makes no sense.

@@ -109,7 +109,7 @@ func (w *Kubelets) lookUp(ctx context.Context, node string, r *request.LookUp) (
 // kubeletWouldSend is false for the requests that are the simulator's own, and that NodeRestriction may refuse a kubelet.
 func kubeletWouldSend(r request.Request) bool {
 	switch r := r.(type) {
-	case *request.MarkNode, *request.RemoveNode, *request.RemoveLease:
+	case *request.MarkNode, *request.MarkPod, *request.RemoveNode, *request.RemoveLease:
 		return false
 	case *request.Register:
 		return !slices.ContainsFunc(slices.Collect(maps.Keys(r.Node.Labels)), isReserved)

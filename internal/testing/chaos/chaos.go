@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -36,6 +37,9 @@ type Run struct {
 	// lostPower holds the nodes that were ever rebooted or shut down.
 	lostPower map[string]bool
 	refusedAt map[types.UID]simtime.Time
+	// crashes has the instance that was last asked to end with each exit code.
+	crashes    map[crash]fault.PodFault
+	crashCount int32
 }
 
 type entry struct {
@@ -52,7 +56,7 @@ func New(t testing.TB, seed uint64, nodes int) *Run {
 	if seed%3 == 2 {
 		p = profile.Lean()
 	}
-	r := &Run{Random: randompod.New(seed), t: t, lostPower: map[string]bool{}, refusedAt: map[types.UID]simtime.Time{}}
+	r := &Run{Random: randompod.New(seed), t: t, lostPower: map[string]bool{}, refusedAt: map[types.UID]simtime.Time{}, crashes: map[crash]fault.PodFault{}}
 	r.Cluster = simcluster.New(simcluster.Config{Group: simcluster.Group(nodes, p, int64(seed), func(warning string) { t.Fatal(warning) })})
 	r.start = r.Now()
 	r.Latency = func() time.Duration {
@@ -71,7 +75,7 @@ func New(t testing.TB, seed uint64, nodes int) *Run {
 		}
 		r.history = append(r.history, entry{at: r.Now(), about: after.Name, status: &after.Status})
 		if before != nil {
-			if broken := breach(before, after); broken != "" {
+			if broken := cmp.Or(breach(before, after), r.strayCrash(after)); broken != "" {
 				r.Fail(after, broken)
 			}
 		}

@@ -71,12 +71,18 @@ func (s Source) Pod(name, node string) *v1.Pod {
 		pod.Finalizers = []string{"example.com/hold"}
 	}
 	if s.OneIn(4) {
-		setting := Pick(s, [2]string{"pull-error", "50%"}, [2]string{"pull-latency", "0s..8s"}, [2]string{"start-latency", "0s..3s"},
-			[2]string{"run-time", "0s..40s"}, [2]string{"exit-code", "1@50%"}, [2]string{"oom-kill", "50%"}, [2]string{"stop-time", "0s..40s"},
-			[2]string{"readiness-probe", "pass 10s, fail 10s, repeat"}, [2]string{"liveness-probe", "flaky 40%"}, [2]string{"run-time", "soon"})
-		pod.Annotations["kubeletsim.dev/"+setting[0]] = setting[1]
+		key, value := s.Setting()
+		pod.Annotations[key] = value
 	}
 	return pod
+}
+
+// Setting returns an annotation that asks for some behaviour.
+func (s Source) Setting() (key, value string) {
+	setting := Pick(s, [2]string{"pull-error", "50%"}, [2]string{"pull-latency", "0s..8s"}, [2]string{"start-latency", "0s..3s"},
+		[2]string{"run-time", "0s..40s"}, [2]string{"exit-code", "1@50%"}, [2]string{"oom-kill", "50%"}, [2]string{"stop-time", "0s..40s"},
+		[2]string{"readiness-probe", "pass 10s, fail 10s, repeat"}, [2]string{"liveness-probe", "flaky 40%"}, [2]string{"run-time", "soon"})
+	return "kubeletsim.dev/" + setting[0], setting[1]
 }
 
 func (s Source) container(name string, init bool) v1.Container {

@@ -47,11 +47,13 @@ type host struct {
 }
 
 func newHost(t *testing.T, seed uint64) *host {
-	h := &host{t: t, now: start, facts: nodespec.Facts{BootID: "first", IP: netip.MustParseAddr("240.0.0.2")}}
+	h := &host{t: t, now: start, facts: nodespec.Facts{BootID: "first"}}
 	h.config = nodestatus.Config{
 		Host: h, Name: "sim-0", Shape: &nodespec.Shape{Group: "sim", Capacity: nodespec.DefaultCapacity()},
 		Owner: nodespec.Owner{Group: "sim"}, Profile: new(profile.Faithful()), Wall: &simtime.Wall{}, Key: draw.Key(seed),
 	}
+	at := nodespec.Placement{InternalIP: netip.MustParseAddr("240.0.0.2")}
+	h.config.Machine = new(nodespec.NewMachine("sim-0", h.config.Shape, h.config.Shape.Model(), at))
 	h.restart(false)
 	return h
 }
@@ -78,6 +80,7 @@ func (h *host) Record(e event.Event)        { h.log = append(h.log, "event "+e.R
 func (h *host) edit(change func(*v1.Node)) {
 	change(h.stored)
 	h.node = nodespec.Convert(h.stored.DeepCopy(), nil)
+	h.config.Machine.Learn(h.node)
 	h.Changed(h.now)
 }
 
@@ -120,6 +123,7 @@ func (h *host) write(r request.Request) {
 		h.during = nil
 		during()
 	}
+	result := h.answer
 	if h.answer.Outcome == request.OK || h.effective {
 		verb := "report"
 		switch r := r.(type) {
@@ -132,7 +136,10 @@ func (h *host) write(r request.Request) {
 		h.edit(func(*v1.Node) {})
 		h.log = append(h.log, verb+" "+h.summary())
 	}
-	h.Done(h.now, r, h.answer)
+	if result.Outcome == request.OK {
+		result.Node = h.node
+	}
+	h.Done(h.now, r, result)
 }
 
 func (h *host) apply(r *request.NodeStatus) {

@@ -14,6 +14,7 @@ package nodestatus
 import (
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
@@ -36,9 +37,11 @@ type Host interface {
 
 // Config is what a Manager starts from.
 type Config struct {
-	Host    Host
-	Name    string
-	Shape   *nodespec.Shape
+	Host  Host
+	Name  string
+	Shape *nodespec.Shape
+	// Machine is the Host's, which shows it each version of the Node.
+	Machine *nodespec.Machine
 	Owner   nodespec.Owner
 	Profile *profile.Profile
 	Wall    *simtime.Wall
@@ -70,7 +73,9 @@ type Manager struct {
 	// imagesAt is when a new list of images is due.
 	imagesAt     simtime.Time
 	leaseVersion uint64
-	draws        uint64
+	// sharedLease is the Lease as it was last read, if others have put something on it.
+	sharedLease *coordinationv1.Lease
+	draws       uint64
 
 	// introduced is true once the parts that never change have been reported.
 	introduced    bool
@@ -123,7 +128,7 @@ func New(now simtime.Time, c Config) *Manager {
 			m.hasReported = true
 			m.status.at = now
 			m.reportAt = now.Add(m.draw().Between(0, reportPeriod))
-			m.introduced = len(m.capacityToSet(node)) == 0 && node.KubeletPort == int32(c.Shape.KubeletPort())
+			m.introduced = !c.Machine.RepairResources(node, true).Needed()
 			m.unschedulable = node.Unschedulable
 			return m
 		}
@@ -138,7 +143,7 @@ func New(now simtime.Time, c Config) *Manager {
 			c.Host.Record(m.transition(i, false))
 		}
 	}
-	c.Host.Record(event.Event{Reason: "NodeAllocatableEnforced", Message: "Updated Node Allocatable limit across pods"})
+	c.Host.Record(event.Event{WithoutUID: true, Reason: "NodeAllocatableEnforced", Message: "Updated Node Allocatable limit across pods"})
 	return m
 }
 
@@ -229,6 +234,7 @@ func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request
 	case lane == request.Leases:
 		return &request.RenewLease{
 			Node: node.Name, NodeUID: node.UID, Time: m.config.Wall.Stamp(now), Duration: m.config.Profile.LeaseDuration, Version: m.leaseVersion, Due: m.lease.at,
+			Shared: m.sharedLease,
 		}
 	case node == nil:
 		return m.registration(now)
@@ -239,12 +245,15 @@ func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request
 
 // Done takes the answer to a request. If it holds a Node, the Host must have seen that first.
 func (m *Manager) Done(now simtime.Time, r request.Request, result request.Result) {
-	switch r.(type) {
+	switch r := r.(type) {
 	case *request.RenewLease:
 		m.renewed(now, result)
 	case *request.Register:
 		m.registered(now, result)
 	case *request.NodeStatus:
+		if result.Node != nil {
+			m.config.Machine.Reported(&r.Status, result.Node)
+		}
 		m.reported(now, result)
 	}
 }
@@ -269,6 +278,7 @@ var leaseGrid = simtime.Ticker{Period: 200 * time.Millisecond}
 func (m *Manager) renewed(now simtime.Time, result request.Result) {
 	m.lease.due = false
 	m.leaseVersion = result.Version
+	m.sharedLease = result.SharedLease
 	if result.Outcome != request.OK {
 		m.retry(now, &m.lease, result)
 		return

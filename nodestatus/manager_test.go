@@ -202,7 +202,8 @@ func TestAllocatableFollowsCapacity(t *testing.T) {
 
 func TestAdoptedNodeKeepsWhatItHas(t *testing.T) {
 	h := newHost(t, 1)
-	h.stored = &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: "sim-0", UID: "uid"}, Status: v1.NodeStatus{
+	claimed := map[string]string{nodespec.OwnerAnnotation: h.config.Owner.String()}
+	h.stored = &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: "sim-0", UID: "uid", Annotations: claimed}, Status: v1.NodeStatus{
 		Capacity:    v1.ResourceList{v1.ResourceCPU: resource.MustParse("4")},
 		Allocatable: v1.ResourceList{v1.ResourceCPU: resource.MustParse("3")},
 		Conditions:  []v1.NodeCondition{{Type: "Foreign", Status: v1.ConditionTrue}},
@@ -211,7 +212,7 @@ func TestAdoptedNodeKeepsWhatItHas(t *testing.T) {
 	h.edit(func(*v1.Node) {})
 	h.run(2 * time.Minute)
 	s := h.stored.Status
-	if len(h.requests) != 1 || !h.node.IsReady() || len(s.Conditions) != 5 || len(s.Addresses) != 4 || h.node.InternalIP != h.facts.IP ||
+	if len(h.requests) != 1 || !h.node.IsReady() || len(s.Conditions) != 5 || len(s.Addresses) != 4 || h.node.InternalIP != h.config.Machine.InternalIP ||
 		s.Allocatable.Cpu().Value() != 3 || s.Capacity.Cpu().Value() != 4 || s.Allocatable.Pods().Value() != 110 {
 		t.Errorf("after %d reports: %+v", len(h.requests), s)
 	}

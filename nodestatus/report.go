@@ -1,17 +1,14 @@
 package nodestatus
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
-	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
@@ -104,25 +101,15 @@ func (m *Manager) registration(now simtime.Time) *request.Register {
 	c := &m.config
 	facts := c.Host.Facts()
 	facts.NotReady = "CSINode is not yet initialized"
-	node := &v1.Node{ObjectMeta: c.Shape.Meta(c.Name, c.Owner), Spec: v1.NodeSpec{Taints: c.Shape.Taints}}
+	node := &v1.Node{ObjectMeta: c.Shape.Meta(c.Name, c.Owner), Spec: v1.NodeSpec{Taints: c.Shape.Taints, ProviderID: c.Shape.ProviderIDOf(c.Name)}}
 	conditions, _ := m.conditions(now, &nodespec.Node{}, &facts)
 	node.Status = v1.NodeStatus{
-		Capacity: c.Shape.Capacity, Allocatable: c.Shape.Capacity,
+		Capacity: c.Shape.Capacity, Allocatable: c.Shape.AllocatableOf(c.Shape.Capacity),
 		Conditions: conditions,
-		Addresses:  m.addresses(nil, &facts),
+		Addresses:  c.Shape.Addresses(c.Name, c.Machine.Placement, nil),
 	}
-	c.Shape.Describe(&node.Status, c.Name, node.Labels, facts.BootID)
+	c.Machine.Describe(&node.Status, facts.BootID)
 	return &request.Register{Node: node}
-}
-
-// addresses puts the node's own address before the others, and adds a host name if they lack one.
-// It mirrors NodeAddress in pkg/kubelet/nodestatus/setters.go.
-func (m *Manager) addresses(others []v1.NodeAddress, facts *nodespec.Facts) []v1.NodeAddress {
-	list := append([]v1.NodeAddress{{Type: v1.NodeInternalIP, Address: facts.IP.String()}}, others...)
-	if !slices.ContainsFunc(list, func(a v1.NodeAddress) bool { return a.Type == v1.NodeHostName }) {
-		list = append(list, v1.NodeAddress{Type: v1.NodeHostName, Address: cmp.Or(m.config.Shape.Advertise.Hostname, m.config.Name)})
-	}
-	return list
 }
 
 // hasNews reports whether the Node differs from the facts in more than its heartbeat times.
@@ -135,14 +122,19 @@ func (m *Manager) hasNews(now simtime.Time, node *nodespec.Node) bool {
 			return true
 		}
 	}
-	allocatable, withdrawn := allocatableToSet(node)
-	return !m.introduced || m.imagesAt <= now || node.BootID != facts.BootID || m.misplaced(node, &facts) ||
-		!slices.Equal(node.InUse, facts.InUse) || len(allocatable)+len(withdrawn) > 0
+	return !m.introduced || m.imagesAt <= now || node.BootID != facts.BootID || !slices.Equal(node.InUse, facts.InUse) || m.misshown(node)
 }
 
-// misplaced reports whether the Node has no address, that of another Node, or that of an earlier process.
-func (m *Manager) misplaced(node *nodespec.Node, facts *nodespec.Facts) bool {
-	return node.InternalIP != facts.IP && (!node.InternalIP.IsValid() || facts.Moved || m.config.Shape.AddressOf(node) == facts.IP)
+// misshown reports whether the Node shows the machine as something that it is not.
+func (m *Manager) misshown(node *nodespec.Node) bool {
+	machine := m.config.Machine
+	return machine.Misdescribed(node) || m.imagesDrifted(node) || machine.RepairLabels(node) != nil ||
+		machine.RepairAddresses(node) != nil || machine.RepairResources(node, false).Needed()
+}
+
+// imagesDrifted reports whether the Node lists another machine's images, or somebody else has changed its list.
+func (m *Manager) imagesDrifted(node *nodespec.Node) bool {
+	return node.Status == nodespec.CopiedStatus || m.config.Profile.ImageList && m.config.Machine.ImagesDrifted(node)
 }
 
 // report returns the conditions, and whatever else the Node has wrong.
@@ -151,33 +143,28 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 	m.changedSince, m.urgent = false, false
 	m.sent = sentReport{hadNews: m.hasNews(now, node) || !m.hasReported, imagesAt: simtime.Never}
 	facts := m.config.Host.Facts()
-	r := &request.NodeStatus{Name: node.Name, UID: node.UID}
+	machine := m.config.Machine
+	r := &request.NodeStatus{Name: node.Name, UID: node.UID, Labels: machine.RepairLabels(node)}
 	status := &r.Status
 	status.Conditions, m.sent.events = m.conditions(now, node, &facts)
-	status.Allocatable, r.Withdrawn = allocatableToSet(node)
-	if !m.introduced || node.BootID != facts.BootID {
-		m.config.Shape.Describe(status, node.Name, node.Labels, facts.BootID)
-		status.Capacity = m.capacityToSet(node)
-		for name, q := range status.Capacity {
-			status.Allocatable[name] = q
-		}
+	resources := machine.RepairResources(node, !m.introduced)
+	status.Capacity = resources.Capacity
+	status.Allocatable = resources.Allocatable
+	r.Withdrawn = resources.Withdrawn
+	if !m.introduced || node.BootID != facts.BootID || machine.Misdescribed(node) {
+		machine.Describe(status, facts.BootID)
 	}
 	if node.BootID != "" && node.BootID != facts.BootID {
 		m.sent.events = append(m.sent.events, event.Event{
 			Warning: true, Reason: "Rebooted", Message: fmt.Sprintf("Node %s has been rebooted, boot id: %s", node.Name, facts.BootID),
 		})
 	}
-	switch {
-	case node.Status == nodespec.CopiedStatus:
-		status.Addresses = m.addresses(nil, &facts)
+	status.Addresses = machine.RepairAddresses(node)
+	if m.imagesAt <= now || m.imagesDrifted(node) {
 		status.Images = []v1.ContainerImage{}
-	case m.misplaced(node, &facts):
-		status.Addresses = m.addresses(slices.DeleteFunc(slices.Clone(node.Addresses), func(a v1.NodeAddress) bool {
-			return a.Type == v1.NodeInternalIP && (facts.Moved || a.Address == node.InternalIP.String())
-		}), &facts)
-	}
-	if m.imagesAt <= now {
-		status.Images = m.config.Host.Images()
+		if m.config.Profile.ImageList {
+			status.Images = m.config.Host.Images()
+		}
 		m.sent.imagesAt = m.imagesAt
 		// An image that arrives while this report is in flight needs another.
 		m.imagesAt = simtime.Never
@@ -187,37 +174,4 @@ func (m *Manager) report(now simtime.Time, node *nodespec.Node) *request.NodeSta
 		r.ClearInUse = len(facts.InUse) == 0
 	}
 	return r
-}
-
-// capacityToSet returns what a Node that we made has wrong, or what an adopted one lacks.
-func (m *Manager) capacityToSet(node *nodespec.Node) v1.ResourceList {
-	set := v1.ResourceList{}
-	for _, want := range podspec.Amounts(m.config.Shape.Capacity) {
-		has, listed := podspec.Find(node.Allocatable, want.Name)
-		_, hasCapacity := node.Capacity[want.Name]
-		if node.Made != "" && (!listed || has != want.Value) || node.Made == "" && !listed && !hasCapacity && want.Value > 0 {
-			set[want.Name] = m.config.Shape.Capacity[want.Name]
-		}
-	}
-	return set
-}
-
-// allocatableToSet makes allocatable follow capacity, which is how an extended
-// resource that someone patches into a Node comes to be usable. What an adopted
-// Node already offers is its maker's business.
-// It mirrors MachineInfo in pkg/kubelet/nodestatus/setters.go.
-func allocatableToSet(node *nodespec.Node) (set v1.ResourceList, withdrawn []v1.ResourceName) {
-	set = v1.ResourceList{}
-	for name, q := range node.Capacity {
-		has, listed := podspec.Find(node.Allocatable, name)
-		if !listed || node.Made != "" && nodespec.IsExtended(name) && q.Cmp(*resource.NewQuantity(has, q.Format)) != 0 {
-			set[name] = q
-		}
-	}
-	for _, a := range node.Allocatable {
-		if _, ok := node.Capacity[a.Name]; !ok && node.Capacity != nil && node.Made != "" && nodespec.IsExtended(a.Name) {
-			withdrawn = append(withdrawn, a.Name)
-		}
-	}
-	return set, withdrawn
 }

@@ -12,7 +12,7 @@ func TestGroupsMayShareOnlyTheirSimulatorsAddress(t *testing.T) {
 		var survey addressSurvey
 		for _, group := range []string{"a", "b"} {
 			survey.addNode(&nodespec.Node{
-				Name: group + "-0", InternalIP: netip.MustParseAddr("192.0.2.7"), Marks: nodespec.Marks{Owner: nodespec.Owner{Group: group}, SharesAddress: shares},
+				Name: group + "-0", Placement: nodespec.Placement{InternalIP: netip.MustParseAddr("192.0.2.7")}, Marks: nodespec.Marks{Owner: nodespec.Owner{Group: group}, SharesAddress: shares},
 			})
 		}
 		if overlaps := len(survey.overlaps.kinds) > 0; overlaps == shares {

@@ -203,7 +203,7 @@ func (a *addresses) hasOtherUsers(ip netip.Addr) bool {
 // moveOffPods ends the first list of pods, which may show that a Node has come with the address of one.
 func (e *Engine) moveOffPods(now simtime.Time) {
 	for _, n := range e.sorted() {
-		if api := n.API(); api != nil && !n.pooled && n.IP() == api.InternalIP && e.addresses.hasOtherUsers(n.IP()) && e.mustMove(api) {
+		if api := n.API(); api != nil && !n.Orphaned() && !n.pooled && n.IP() == api.InternalIP && e.addresses.hasOtherUsers(n.IP()) && e.mustMove(api) {
 			e.close(now, n)
 			e.open(now, n.name, api, now)
 		}

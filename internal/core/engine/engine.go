@@ -124,6 +124,7 @@ func New(c Config) *Engine {
 		Shared: fakeruntime.Shared{Profile: &e.config.Profile, Seed: c.Seed, Narrate: c.Narrate},
 		Shape:  c.Shape, Churn: c.Churn, PodChurn: c.PodChurn, Warn: c.Warn, KeepTaint: c.KeepTaint, RealNodes: nodespec.RealNodes{},
 	}
+	e.group.Model = c.Shape.Model()
 	e.group.Budget.Parts = c.Groups
 	e.group.Wake = e.wakePod
 	e.refused = map[string]types.UID{}
@@ -135,7 +136,7 @@ func (e *Engine) Wall() *simtime.Wall { return &e.group.Wall }
 
 // Node returns one of the nodes that the engine runs, or nil. It is for looking at.
 func (e *Engine) Node(name string) *kubelet.Node {
-	if n := e.nodes[name]; n != nil {
+	if n := e.nodes[name]; n != nil && !n.Orphaned() {
 		return n.Node
 	}
 	return nil
@@ -162,7 +163,7 @@ func (e *Engine) Budget() *budget.Group { return &e.group.Budget }
 func (e *Engine) Nodes() iter.Seq2[string, *kubelet.Node] {
 	return func(yield func(string, *kubelet.Node) bool) {
 		for name, n := range e.nodes {
-			if !yield(name, n.Node) {
+			if !n.Orphaned() && !yield(name, n.Node) {
 				return
 			}
 		}
@@ -255,8 +256,12 @@ func (e *Engine) step(now simtime.Time, n *node) {
 	e.settle(now, n)
 }
 
-// settle sets the node's timer, and queues it in the lanes that it has requests for.
+// settle sets the node's timer, and queues it in the lanes that it has requests for. One whose Node is deleted ends with its last pod.
 func (e *Engine) settle(now simtime.Time, n *node) {
+	if n.Orphaned() && !n.RunsPods() {
+		e.close(now, n)
+		return
+	}
 	e.timers.Set(n, n.Deadline())
 	e.announce(n)
 	for lane := range request.Lanes {
@@ -321,10 +326,7 @@ func (e *Engine) Done(now simtime.Time, job Job, result request.Result) {
 	case n == nil:
 		e.choreDone(now, job.Request, result)
 	case n.closed:
-		// The Lease may have been made after the Node's deletion had been tidied up.
-		if r, renewal := job.Request.(*request.RenewLease); renewal && e.nodes[n.name] == nil && e.refused[n.name] != r.NodeUID {
-			e.chores.add(&request.RemoveLease{Node: n.name, NodeUID: r.NodeUID})
-		}
+		e.tidyUpAfter(job.Request)
 	default:
 		if result.Node != nil {
 			// It may show that the Node is no longer ours.
@@ -333,9 +335,19 @@ func (e *Engine) Done(now simtime.Time, job Job, result request.Result) {
 				return
 			}
 		}
+		if n.Orphaned() {
+			e.tidyUpAfter(job.Request)
+		}
 		e.noteResult(job.Request, result)
 		n.Done(now, job.Lane(), result)
 		e.step(now, n)
+	}
+}
+
+// tidyUpAfter removes a Lease that may have been made after its Node's deletion had been tidied up.
+func (e *Engine) tidyUpAfter(sent request.Request) {
+	if r, renewal := sent.(*request.RenewLease); renewal && e.Node(r.Node) == nil && e.refused[r.Node] != r.NodeUID {
+		e.chores.add(&request.RemoveLease{Node: r.Node, NodeUID: r.NodeUID})
 	}
 }
 
@@ -354,8 +366,9 @@ type Census struct {
 
 // Census counts.
 func (e *Engine) Census() Census {
-	c := Census{Counts: e.group.Counts, Listed: e.podsListed && !e.surplus.checking(), Nodes: len(e.nodes)}
-	for _, n := range e.nodes {
+	c := Census{Counts: e.group.Counts, Listed: e.podsListed && !e.surplus.checking()}
+	for _, n := range e.Nodes() {
+		c.Nodes++
 		faulty, serving := len(n.Faults()) > 0, n.Serving()
 		if faulty {
 			c.Faulty++

@@ -94,13 +94,28 @@ func (in NodeDeleted) apply(e *Engine, now simtime.Time) {
 	if e.refused[in.Name] == in.UID {
 		delete(e.refused, in.Name)
 	}
-	if n := e.nodes[in.Name]; n != nil && (n.API() == nil && in.Owner == e.group.Owner || n.API() != nil && n.API().UID == in.UID) {
-		e.close(now, n)
+	if n := e.Node(in.Name); n != nil && (n.API() == nil && in.Owner == e.group.Owner || n.API() != nil && n.API().UID == in.UID) {
+		e.orphan(now, e.nodes[in.Name])
 		e.chores.add(&request.RemoveLease{Node: in.Name, NodeUID: in.UID})
 	}
-	if e.nodes[in.Name] == nil {
+	if e.Node(in.Name) == nil {
 		e.forget(in.Name)
 	}
+}
+
+// orphan keeps the node of a deleted Node for as long as it has pods to run.
+func (e *Engine) orphan(now simtime.Time, n *node) {
+	n.Orphan()
+	e.releaseAddresses(n)
+	e.settle(now, n)
+}
+
+// releaseAddresses gives back those of the node's own that came from the group's pool.
+func (e *Engine) releaseAddresses(n *node) {
+	if n.pooled {
+		e.addresses.nodePool.Release(n.IP())
+	}
+	n.pooled = false
 }
 
 func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
@@ -203,6 +218,10 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 	if n != nil && n.API() != nil && api.UID == n.API().UID && api.ResourceVersion <= n.API().ResourceVersion {
 		return n
 	}
+	if n != nil && n.Orphaned() && n.API().UID == api.UID {
+		// It is an answer that the news of the deletion has overtaken.
+		return nil
+	}
 	// Each shard has epochs of its own, but a deletion is for all.
 	if api.Owner.Supersedes(e.group.Owner) && (e.config.holds(api.Name) || api.Owner.ID == nodespec.Deleter) {
 		e.err = fmt.Errorf("%w: Node %s names %.100q, and this process is %q", ErrSuperseded, api.Name, api.Owner, e.group.Owner)
@@ -271,9 +290,7 @@ func (e *Engine) close(now simtime.Time, n *node) {
 	if index, named := e.config.Shape.Index(n.name); named && index < e.config.Nodes && n.API() != nil {
 		e.lost[n.name] = true
 	}
-	if n.pooled {
-		e.addresses.nodePool.Release(n.IP())
-	}
+	e.releaseAddresses(n)
 	e.timers.Set(n, simtime.Never)
 	delete(e.nodes, n.name)
 	n.closed = true

@@ -15,7 +15,9 @@ import (
 // Event is one occurrence.
 type Event struct {
 	Warning bool
-	Reason  string
+	// WithoutUID is true if it names its Node without a UID, as a kubelet's managers do, and the kubelet itself until it has seen the Node.
+	WithoutUID bool
+	Reason     string
 	// FieldPath names the container, if it is about one.
 	FieldPath string
 	Message   string

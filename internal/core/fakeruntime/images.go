@@ -3,6 +3,7 @@ package fakeruntime
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -14,6 +15,8 @@ import (
 type Images struct {
 	// present is ordered by last use, oldest first.
 	present []podspec.Image
+	// Given are the images that the Node came with, as it lists them. They are never collected.
+	Given []v1.ContainerImage
 	// Version grows with each new image.
 	Version uint32
 
@@ -33,7 +36,15 @@ func (s *Images) Use(image *podspec.Image) bool {
 	if i >= 0 {
 		s.present = append(slices.Delete(s.present, i, i+1), *image)
 	}
-	return i >= 0
+	return i >= 0 || s.isGiven(image)
+}
+
+// isGiven also knows an image by the short names that a Node's author may have written for one on Docker Hub.
+func (s *Images) isGiven(image *podspec.Image) bool {
+	short := strings.TrimPrefix(strings.TrimPrefix(image.Name, "docker.io/"), "library/")
+	return slices.ContainsFunc(s.Given, func(given v1.ContainerImage) bool {
+		return slices.Contains(given.Names, image.Name) || slices.Contains(given.Names, short)
+	})
 }
 
 // Add makes an image present.
@@ -50,14 +61,17 @@ func (s *Images) Add(image *podspec.Image) {
 
 // List returns the largest images, as a Node's status shows them.
 func (s *Images) List() []v1.ContainerImage {
-	list := make([]v1.ContainerImage, len(s.present))
-	for i, image := range s.present {
-		list[i] = v1.ContainerImage{Names: slices.Compact([]string{image.ID, image.Name}), SizeBytes: image.Size}
+	list := make([]v1.ContainerImage, 0, len(s.present)+len(s.Given))
+	for _, image := range s.present {
+		if !s.isGiven(&image) {
+			list = append(list, v1.ContainerImage{Names: slices.Compact([]string{image.ID, image.Name}), SizeBytes: image.Size})
+		}
 	}
+	list = append(list, s.Given...)
 	slices.SortFunc(list, func(a, b v1.ContainerImage) int {
-		return cmp.Or(cmp.Compare(b.SizeBytes, a.SizeBytes), cmp.Compare(a.Names[0], b.Names[0]))
+		return cmp.Or(cmp.Compare(b.SizeBytes, a.SizeBytes), slices.Compare(a.Names, b.Names))
 	})
-	return list[:min(len(list), maxListed)]
+	return list[:min(len(list), max(maxListed, len(s.Given)))]
 }
 
 // HasImage reports whether a container's image needs no pull. If its pulls are

@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
@@ -52,7 +51,12 @@ func (p *pod) Record(e event.Event) {
 	}
 }
 
-func (n *Node) recordNode(e event.Event) { n.record(&n.kubelet.events.node, nil, e) }
+// recordNode takes an event about the Node.
+// It mirrors nodeRefWithUID in pkg/kubelet/kubelet_node_status.go.
+func (n *Node) recordNode(e event.Event) {
+	e.WithoutUID = e.WithoutUID || n.kubelet.heard == nil
+	n.record(&n.kubelet.events.node, nil, e)
+}
 
 func (n *Node) record(log *event.Log, about *podspec.Pod, e event.Event) {
 	counts, queue := &n.group.Counts, &n.kubelet.events.queue
@@ -75,8 +79,10 @@ const invalidAnnotation = "InvalidAnnotation"
 
 func (n *Node) nextEvent() request.Request {
 	e, wall := n.kubelet.events.queue.Front(), &n.group.Wall
-	// A kubelet takes its Node's name for its UID.
-	about := v1.ObjectReference{Kind: "Node", APIVersion: "v1", Name: n.name, UID: types.UID(n.name)}
+	about := v1.ObjectReference{Kind: "Node", APIVersion: "v1", Name: n.name}
+	if !e.WithoutUID {
+		about.UID = n.api.UID
+	}
 	if p := e.pod; p != nil {
 		about = v1.ObjectReference{
 			Kind: "Pod", APIVersion: "v1", Namespace: p.Namespace, Name: p.Name, UID: p.UID,

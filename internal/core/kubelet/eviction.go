@@ -86,7 +86,7 @@ func (e *eviction) pass() {
 		return
 	}
 	name := starved[pressure]
-	n.recordNode(event.Event{Warning: true, Reason: "EvictionThresholdMet", Message: "Attempting to reclaim " + string(name)})
+	n.recordNode(event.Event{Warning: true, WithoutUID: true, Reason: "EvictionThresholdMet", Message: "Attempting to reclaim " + string(name)})
 	e.passAt = n.now.Add(evictionPeriod)
 
 	candidates := slices.DeleteFunc(slices.Clone(n.pods), func(p *pod) bool { return !p.evictable() })

@@ -19,6 +19,8 @@ import (
 type Group struct {
 	fakeruntime.Shared
 	Shape nodespec.Shape
+	// Model is that of Shape.
+	Model *nodespec.Model
 	Owner nodespec.Owner
 	Wall  simtime.Wall
 	Churn []Churn

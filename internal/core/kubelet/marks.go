@@ -75,12 +75,15 @@ func (n *Node) claim(r *request.MarkNode) {
 			r.Labels = meta.Labels
 		}
 		taints, made = g.Shape.Retaint(node, fresh)
+		if !node.HasProviderID {
+			r.ProviderID = g.Shape.ProviderIDOf(n.name)
+		}
 	}
 	taints = n.withSimulatedTaint(taints)
 	if !slices.Equal(taints, node.Taints) {
 		r.Taints = append([]v1.Taint{}, taints...)
 	}
-	if made != node.Made || made != "" && r.Taints != nil {
+	if made != node.Made || made != "" && (r.Taints != nil || r.ProviderID != "") {
 		r.Annotations[nodespec.MadeAnnotation] = string(made)
 	}
 }
@@ -88,7 +91,7 @@ func (n *Node) claim(r *request.MarkNode) {
 // missingLabels returns the group's label, and those of a kubelet that the Node lacks or has from another Node.
 func (n *Node) missingLabels() map[string]string {
 	node := n.api
-	labels := n.group.Shape.KubeletLabels(n.name, node.Labels)
+	labels := n.machine.KubeletLabels()
 	maps.DeleteFunc(labels, func(key, _ string) bool {
 		_, has := node.Labels[key]
 		return has && key != nodespec.GroupLabel && (key != v1.LabelHostname || !node.Copied)
@@ -106,12 +109,15 @@ func (n *Node) claimAnnotations() map[string]string {
 		}
 	}
 	maps.Copy(annotations, g.Shape.Annotations(n.name, g.Owner))
-	addressIsOurs := node.Made != "" || node.Copied || n.moved || !node.InternalIP.IsValid()
+	addressIsOurs := node.Made != "" || node.Copied || n.machine.Moved || !node.InternalIP.IsValid()
 	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && addressIsOurs {
 		annotations[nodespec.SharedAddressAnnotation] = "true"
 	}
 	if node.FromKWOK && node.Made == "" {
 		annotations[nodespec.FromKWOKAnnotation] = "true"
+	}
+	if node.Origin != nil && node.Origin.DeclaredFeatures != nil {
+		annotations[nodespec.OwnFeaturesAnnotation] = "true"
 	}
 	if !node.Attachable {
 		annotations[nodespec.AttachAnnotation] = "true"

@@ -33,6 +33,8 @@ type Node struct {
 	claimed bool
 	// leaseOnly is true while a kubelet runs ahead of the claim. It does nothing but renew its Lease.
 	leaseOnly bool
+	// orphaned is true once the Node has been deleted.
+	orphaned bool
 
 	// kubelet is nil while none runs.
 	kubelet *kubelet
@@ -58,8 +60,9 @@ type Node struct {
 	runtime      fakeruntime.Runtime
 	name, bootID string
 	key          draw.Key
-	// moved and numbered are those of Options.
-	moved, numbered bool
+	machine      nodespec.Machine
+	// numbered is that of Options.
+	numbered bool
 }
 
 // kubelet is all that is lost when a kubelet stops.
@@ -98,15 +101,23 @@ type Options struct {
 // NewNode returns a node that knows of no pods yet; see PodsListed.
 func NewNode(now simtime.Time, g *Group, o Options) *Node {
 	n := &Node{
-		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt, moved: o.Moved, numbered: o.Numbered,
+		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt, numbered: o.Numbered,
 		runtime: fakeruntime.Runtime{Shared: &g.Shared, NodeName: o.Name, NodeIP: o.IP, Addresses: g.PodAddresses},
 		byUID:   map[types.UID]*pod{},
 		bootID:  nodespec.UUID(draw.Key(now).Of(o.Name).Of(g.Owner.ID)),
+	}
+	n.machine = nodespec.NewMachine(o.Name, &g.Shape, g.Model, nodespec.Placement{InternalIP: o.IP})
+	n.machine.Moved = o.Moved
+	if o.Existing != nil && !o.Moved {
+		n.machine.SecondIP = o.Existing.SecondIP
 	}
 	if o.Existing != nil {
 		n.bootID = cmp.Or(o.Existing.BootID, n.bootID)
 		n.resumable = o.Existing.BootID != "" && o.Existing.Owner.Group != ""
 		n.runtime.TakenOver, n.runtime.DiskLost = now, n.resumable
+	}
+	// The images of an adopted Node are part of its machine.
+	if o.Existing != nil && o.Existing.Origin == nil {
 		for _, name := range o.Existing.Images {
 			n.runtime.Images.Add(new(podspec.ParseImage(name)))
 		}
@@ -162,6 +173,8 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	n.claimed = node.Owner == n.group.Owner
 	n.leaseOnly = n.leaseOnly && !n.claimed
 	n.marks.retryAt = 0
+	n.machine.Learn(node)
+	n.runtime.Images.Given = n.machine.Images
 	n.runtime.Allocatable = n.allocatable(node)
 	// A running container must not change its purpose, whatever becomes of the Node's marks.
 	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK
@@ -173,11 +186,9 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 // allocatable is what the Node offers, or will once our first report has filled in what it lacks.
 func (n *Node) allocatable(node *nodespec.Node) []podspec.Amount {
 	amounts := slices.Clip(node.Allocatable)
-	for _, list := range []v1.ResourceList{node.Capacity, n.group.Shape.Capacity} {
-		for _, a := range podspec.Amounts(list) {
-			if _, listed := podspec.Find(amounts, a.Name); !listed && !nodespec.IsExtended(a.Name) {
-				amounts = append(amounts, a)
-			}
+	for _, a := range n.machine.Allocatable {
+		if _, listed := podspec.Find(amounts, a.Name); !listed && !nodespec.IsExtended(a.Name) {
+			amounts = append(amounts, a)
 		}
 	}
 	return amounts
@@ -209,7 +220,10 @@ func (n *Node) Deadline() simtime.Time {
 	if k == nil {
 		return next
 	}
-	next = min(next, k.manager.Deadline(), k.statuses.deadline(n.now), k.events.deadline(n.now), k.shutdown.deadline())
+	if !n.orphaned {
+		next = min(next, k.manager.Deadline())
+	}
+	next = min(next, k.statuses.deadline(n.now), k.events.deadline(n.now), k.shutdown.deadline())
 	if k.podsAt > n.now {
 		return min(next, k.podsAt)
 	}
@@ -245,7 +259,9 @@ func (n *Node) stepKubelet() bool {
 		k.imagesVersion = version
 		k.manager.ImagesChanged(n.now)
 	}
-	k.manager.Step(n.now)
+	if !n.orphaned {
+		k.manager.Step(n.now)
+	}
 	n.reconcileStatuses()
 	return n.failLookUps() || n.stepShutdown()
 }
@@ -290,7 +306,7 @@ func (n *Node) startKubelet() {
 	n.resumable = false
 	n.leaseOnly = n.api != nil && !n.claimed
 	k.manager = nodestatus.New(n.now, nodestatus.Config{
-		Host: (*nodeHost)(n), Name: n.name, Shape: &g.Shape, Owner: g.Owner, Profile: g.Profile, Wall: &g.Wall,
+		Host: (*nodeHost)(n), Name: n.name, Shape: &g.Shape, Machine: &n.machine, Owner: g.Owner, Profile: g.Profile, Wall: &g.Wall,
 		Key: n.key.Of("status").N(n.starts), Resumed: k.resumed,
 	})
 	for _, p := range n.pods {
@@ -333,7 +349,7 @@ func (h *nodeHost) Images() []v1.ContainerImage { return h.runtime.Images.List()
 func (h *nodeHost) Record(e event.Event)        { (*Node)(h).recordNode(e) }
 
 func (h *nodeHost) Facts() nodespec.Facts {
-	facts := nodespec.Facts{Pressure: h.faults.pressure, BootID: h.bootID, IP: h.runtime.NodeIP, Moved: h.moved, InUse: (*Node)(h).volumesInUse()}
+	facts := nodespec.Facts{Pressure: h.faults.pressure, BootID: h.bootID, InUse: (*Node)(h).volumesInUse()}
 	switch {
 	case h.kubelet.shutdown != nil:
 		facts.NotReady = shuttingDown

@@ -27,7 +27,7 @@ const nodeAffinity = "NodeAffinity"
 // that stand in the way, it also returns what is short.
 // It mirrors canAdmitPod in pkg/kubelet/allocation/allocation_manager.go.
 func (a *admission) check(p *pod, t *podspec.Template) (refusal, []shortage) {
-	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t, a.node.kubelet.heard)); r.reason != "" {
+	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t, a.node.machine.OS)); r.reason != "" {
 		return r, nil
 	}
 	short := a.shortages(p, t)
@@ -100,9 +100,7 @@ func checkSysctls(spec *v1.PodSpec) refusal {
 // checkOS refuses a pod for another operating system.
 // It mirrors rejectPodAdmissionBasedOnOSSelector in pkg/kubelet/lifecycle/predicate.go.
 // It mirrors rejectPodAdmissionBasedOnOSField in pkg/kubelet/lifecycle/predicate.go.
-func checkOS(pod *podspec.Pod, t *podspec.Template, node *nodespec.Node) refusal {
-	// A twin has the Windows nodes of its dump.
-	system := cmp.Or(node.Labels[v1.LabelOSStable], nodespec.OS)
+func checkOS(pod *podspec.Pod, t *podspec.Template, system string) refusal {
 	switch label := pod.Rare().OSLabel; {
 	case label != "" && label != system:
 		return refusal{"PodOSSelectorNodeLabelDoesNotMatch", "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"}

@@ -19,7 +19,7 @@ func (n *Node) Connected() bool { return n.kubelet != nil && !n.faults.partition
 // Wants reports whether NextWrite may have a request for a lane.
 func (n *Node) Wants(lane request.Lane) bool {
 	switch {
-	case n.inFlight[lane].request != nil:
+	case n.inFlight[lane].request != nil, n.orphaned && (lane == request.Leases || lane == request.Nodes):
 		return false
 	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && (n.wantsOwnList() || n.duePodMark() >= 0):
 		return true

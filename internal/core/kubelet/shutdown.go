@@ -46,7 +46,7 @@ func (s *shutdown) deadline() simtime.Time {
 func (n *Node) beginShutdown() {
 	k := n.kubelet
 	k.shutdown = &shutdown{until: n.now.Add(n.group.Profile.ShutdownGrace)}
-	n.recordNode(event.Event{Reason: "Shutdown", Message: "Shutdown manager detected shutdown event"})
+	n.recordNode(event.Event{WithoutUID: true, Reason: "Shutdown", Message: "Shutdown manager detected shutdown event"})
 	k.manager.ReportNow(n.now)
 }
 

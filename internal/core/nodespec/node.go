@@ -3,6 +3,7 @@
 package nodespec
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -42,21 +43,26 @@ type Node struct {
 	ResourceVersion uint64
 	Labels          map[string]string
 	Taints          []v1.Taint
-	PodCIDR         netip.Prefix
-	Unschedulable   bool
+	// SecondPodCIDR is that of the other family, if the Node has two.
+	PodCIDR, SecondPodCIDR netip.Prefix
+	Unschedulable          bool
+	HasProviderID          bool
 
 	Conditions [conditionTypes]Condition
 	Heartbeat  time.Time
-	InternalIP netip.Addr
-	// Addresses holds them all, InternalIP too.
+	Placement
+	// Addresses holds them all, those of Placement too.
 	Addresses   []v1.NodeAddress
-	KubeletPort int32
 	Allocatable []podspec.Amount
-	// Capacity is kept only if Allocatable does not follow it.
+	// Capacity is nil if it is the same as Allocatable.
 	Capacity        v1.ResourceList
 	BootID          string
 	Images          []string
 	InUse, Attached []v1.UniqueVolumeName
+	// Description stands for what Machine.Describe writes, and ImagesDigest for the whole list of images.
+	Description, ImagesDigest Digest
+	// Origin is nil for a Node that a group made, and for a real one.
+	Origin *Origin
 
 	Marks
 	// Selected is true if the group's selectors ask to adopt it.
@@ -88,8 +94,16 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 	n.FromKWOK = kwok.IsDeclared(in) || n.Made == "" && (noted || kwok.LeftMarks(in))
 	n.PodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDR)
 	if !slices.Equal(podspec.Amounts(in.Status.Capacity), n.Allocatable) {
-		n.Capacity = in.Status.Capacity
+		n.Capacity = v1.ResourceList{}
+		maps.Copy(n.Capacity, in.Status.Capacity)
 	}
+	if len(in.Spec.PodCIDRs) > 1 {
+		n.SecondPodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDRs[1])
+	}
+	n.HasProviderID = in.Spec.ProviderID != ""
+	n.Description = digestOfDescription(&in.Status)
+	n.ImagesDigest = digestOfImages(in.Status.Images)
+	n.Origin = originOf(in, &n.Marks)
 	for _, c := range in.Status.Conditions {
 		if i := slices.Index(ConditionTypes[:], c.Type); i >= 0 {
 			n.Conditions[i] = Condition{Status: c.Status, Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.Time}
@@ -98,12 +112,8 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 			n.Heartbeat = c.LastHeartbeatTime.Time
 		}
 	}
-	for _, a := range slices.Backward(in.Status.Addresses) {
-		if ip, err := netip.ParseAddr(a.Address); err == nil && a.Type == v1.NodeInternalIP {
-			n.InternalIP = ip
-		}
-	}
-	n.Addresses, n.KubeletPort = in.Status.Addresses, in.Status.DaemonEndpoints.KubeletEndpoint.Port
+	n.Addresses = in.Status.Addresses
+	n.Placement = placementIn(n.Addresses, n.Status)
 	for _, image := range in.Status.Images {
 		if len(image.Names) > 0 {
 			n.Images = append(n.Images, image.Names[len(image.Names)-1])

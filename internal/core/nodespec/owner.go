@@ -34,6 +34,8 @@ const (
 	SharedAddressAnnotation = "kubeletsim.dev/shared-address"
 	// FromKWOKAnnotation is on the adopted Nodes that were KWOK's, since our status replaces the one that may have shown it.
 	FromKWOKAnnotation = "kubeletsim.dev/from-kwok"
+	// OwnFeaturesAnnotation is on the adopted Nodes that came with declared features, which they keep.
+	OwnFeaturesAnnotation = "kubeletsim.dev/own-features"
 	// PodRangeAnnotation holds a PodRange, so that other processes can keep out of it.
 	PodRangeAnnotation = "kubeletsim.dev/pod-range"
 	// TaintKey is the taint that keeps strangers' pods off simulated nodes.
@@ -152,7 +154,7 @@ func marksOf(n *v1.Node) Marks {
 
 // CopiedAnnotations returns those that a claim removes from a copy, unless it writes them anew.
 func CopiedAnnotations() []string {
-	return []string{MadeAnnotation, SharedAddressAnnotation, FromKWOKAnnotation, metricsPathAnnotation, fault.Annotation, fault.SeenAnnotation}
+	return []string{MadeAnnotation, SharedAddressAnnotation, FromKWOKAnnotation, OwnFeaturesAnnotation, metricsPathAnnotation, fault.Annotation, fault.SeenAnnotation}
 }
 
 // IsReal reports whether a real kubelet has reported on a Node. In doubt it says yes.

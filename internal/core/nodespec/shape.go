@@ -15,21 +15,18 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 )
 
-// KubeletVersion is the kubelet that is simulated.
-const KubeletVersion = "v1.37.2"
-
-// OS is the operating system of every simulated node.
-const OS = "linux"
-
-const architecture = "amd64"
-
-// Shape is what the Nodes of a group look like. Adopted Nodes get only what they lack of its Capacity.
+// Shape is what the Nodes of a group look like. Adopted Nodes get only what they lack of its Capacity and Platform.
 type Shape struct {
 	Group    string
 	Capacity v1.ResourceList
 	Labels   map[string]string
 	Taints   []v1.Taint
 	Zones    []string
+	// Reserved is the part of Capacity that is not for pods.
+	Reserved   v1.ResourceList
+	Platform   Platform
+	ProviderID ProviderIDPattern
+	Gates      Gates
 	// Advertise is also for adopted Nodes.
 	Advertise Advertise
 	// PodRange is set by the engine, once it has seen the cluster.
@@ -63,26 +60,20 @@ func (s *Shape) Index(name string) (int, bool) {
 	return index, err == nil && index >= 0 && s.Name(index) == name
 }
 
-// KubeletLabels returns the labels that any kubelet gives its Node, and the group's.
-// The older labels for OS and architecture follow the newer ones in has.
-func (s *Shape) KubeletLabels(name string, has map[string]string) map[string]string {
-	labels := map[string]string{
-		v1.LabelOSStable: OS, "beta.kubernetes.io/os": cmp.Or(has[v1.LabelOSStable], OS),
-		v1.LabelArchStable: architecture, "beta.kubernetes.io/arch": cmp.Or(has[v1.LabelArchStable], architecture),
-		GroupLabel: s.Group,
+// zoneOf returns the zone of one of the group's own Nodes, or "".
+func (s *Shape) zoneOf(name string) string {
+	zone := s.Labels[v1.LabelTopologyZone]
+	if index, _ := s.Index(name); zone == "" && len(s.Zones) > 0 {
+		return s.Zones[index%len(s.Zones)]
 	}
-	// A Node's name may be longer than a label's value.
-	if len(name) <= 63 {
-		labels[v1.LabelHostname] = name
-	}
-	return labels
+	return zone
 }
 
 // Meta returns the labels and annotations of a Node that the group makes.
 func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
 	labels := s.KubeletLabels(name, s.Labels)
-	if index, _ := s.Index(name); len(s.Zones) > 0 {
-		labels[v1.LabelTopologyZone] = s.Zones[index%len(s.Zones)]
+	if zone := s.zoneOf(name); zone != "" {
+		labels[v1.LabelTopologyZone] = zone
 	}
 	maps.Copy(labels, s.Labels)
 	// fmt prints a map in the order of its keys.
@@ -119,41 +110,13 @@ type Facts struct {
 	// Pressure is indexed like Node.Conditions.
 	Pressure [Ready]bool
 	BootID   string
-	IP       netip.Addr
-	// Moved is true if the Node came with the address of another, which IP replaces.
-	Moved bool
-	InUse []v1.UniqueVolumeName
+	InUse    []v1.UniqueVolumeName
 }
 
 // UUID returns a made-up one.
 func UUID(key draw.Key) string {
 	a, b := key.N(0).Uint64(), key.N(1).Uint64()
 	return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>48&0xfff, b&(1<<48-1))
-}
-
-// machineUUID follows from the name alone, so a status shows which Node it was written for.
-func machineUUID(name string) string { return UUID(draw.Key(0).Of(name)) }
-
-// Describe fills in the parts of a status that stay the same while a kubelet runs.
-func (s *Shape) Describe(status *v1.NodeStatus, name string, labels map[string]string, bootID string) {
-	machine := machineUUID(name)
-	arch := architecture
-	if labelled := labels[v1.LabelArchStable]; labelled != "" {
-		arch = labelled
-	}
-	status.NodeInfo = v1.NodeSystemInfo{
-		MachineID: strings.ReplaceAll(machine, "-", ""), SystemUUID: machine, BootID: bootID,
-		KernelVersion: "6.1.0", OSImage: "Debian GNU/Linux 12 (bookworm)", ContainerRuntimeVersion: "containerd://2.4.2",
-		KubeletVersion: KubeletVersion, OperatingSystem: OS, Architecture: arch, RunningInUserNamespace: new(false),
-	}
-	status.DaemonEndpoints.KubeletEndpoint.Port = int32(s.KubeletPort())
-	status.Features = &v1.NodeFeatures{SupplementalGroupsPolicy: new(true)}
-	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(true), UserNamespaces: new(false)}
-	status.RuntimeHandlers = []v1.NodeRuntimeHandler{{Features: features}, {Name: "runc", Features: features}}
-	status.DeclaredFeatures = []string{
-		"ExtendWebSocketsToKubelet", "InPlacePodLevelResourcesVerticalScaling",
-		"InPlacePodVerticalScalingInitContainers", "RestartAllContainersOnContainerExits",
-	}
 }
 
 // DefaultCapacity returns the size of a node that is given none.

@@ -46,7 +46,11 @@ func NodeStatus(r *request.NodeStatus) ([]byte, error) {
 	if len(in.VolumesInUse) > 0 || r.ClearInUse {
 		status["volumesInUse"] = in.VolumesInUse
 	}
-	return json.Marshal(object{"metadata": object{"uid": r.UID}, "status": status})
+	metadata := object{"uid": r.UID}
+	if len(r.Labels) > 0 {
+		metadata["labels"] = r.Labels
+	}
+	return json.Marshal(object{"metadata": metadata, "status": status})
 }
 
 // marked returns the metadata that changes annotations, of one object and perhaps only of one version.
@@ -62,15 +66,22 @@ func marked(uid types.UID, ifVersion uint64, changes map[string]string) object {
 	return metadata
 }
 
-// MarkNode returns the patch for a Node's labels, annotations and taints.
+// MarkNode returns the patch for a Node's labels, annotations, taints and provider ID.
 func MarkNode(r *request.MarkNode) ([]byte, error) {
 	metadata := marked(r.UID, r.IfVersion, r.Annotations)
 	if len(r.Labels) > 0 {
 		metadata["labels"] = r.Labels
 	}
 	p := object{"metadata": metadata}
+	spec := object{}
 	if r.Taints != nil {
-		p["spec"] = object{"taints": r.Taints}
+		spec["taints"] = r.Taints
+	}
+	if r.ProviderID != "" {
+		spec["providerID"] = r.ProviderID
+	}
+	if len(spec) > 0 {
+		p["spec"] = spec
 	}
 	return json.Marshal(p)
 }

@@ -6,6 +6,7 @@ package request
 import (
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -44,6 +45,8 @@ type RenewLease struct {
 	Duration time.Duration
 	// Version is the Lease's, from the last Result, or 0 if it is not known.
 	Version uint64
+	// Shared is the SharedLease of that Result.
+	Shared *coordinationv1.Lease
 	// Due is when the renewal should have gone out.
 	Due simtime.Time
 }
@@ -54,7 +57,7 @@ type Register struct{ Node *v1.Node }
 // GetNode reads a Node past all caches.
 type GetNode struct{ Name string }
 
-// MarkNode changes a Node's labels, annotations and, if Taints is not nil, taints.
+// MarkNode changes a Node's labels, annotations and, if Taints is not nil, taints. A ProviderID is for a Node that has none.
 type MarkNode struct {
 	Name string
 	UID  types.UID
@@ -62,6 +65,7 @@ type MarkNode struct {
 	IfVersion           uint64
 	Labels, Annotations map[string]string
 	Taints              []v1.Taint
+	ProviderID          string
 }
 
 // NodeStatus reports on a Node. Parts of Status that are empty stay as they are.
@@ -69,6 +73,8 @@ type NodeStatus struct {
 	Name   string
 	UID    types.UID
 	Status v1.NodeStatus
+	// Labels are those of the kubelet's that it puts right.
+	Labels map[string]string
 	// ClearInUse empties volumesInUse, and Withdrawn removes allocatable resources.
 	ClearInUse bool
 	Withdrawn  []v1.ResourceName
@@ -186,6 +192,8 @@ type Result struct {
 	Login time.Duration
 	// Version is that of the pod or Lease after a write.
 	Version uint64
+	// SharedLease is the Lease that was renewed, if others have put something on it that the next renewal must keep.
+	SharedLease *coordinationv1.Lease
 	// Node, Object and Pods answer the requests about those.
 	Node   *nodespec.Node
 	Object *podspec.Object

@@ -3,11 +3,8 @@ package apiclient
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
-	"strconv"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,35 +28,6 @@ func OwnedBy(node string, uid types.UID) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: uid}}
 }
 
-// renewLease is one PUT, once the Lease's version is known.
-func (s *Sender) renewLease(ctx context.Context, r *request.RenewLease) (uint64, error) {
-	lease := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: v1.NamespaceNodeLease, Name: r.Node, OwnerReferences: OwnedBy(r.Node, r.NodeUID)},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &r.Node, LeaseDurationSeconds: new(int32(r.Duration.Seconds())), RenewTime: &metav1.MicroTime{Time: r.Time}},
-	}
-	conn := s.client.heartbeats
-	method, path := http.MethodPut, LeasePath(r.Node)
-	if r.Version != 0 {
-		lease.ResourceVersion = strconv.FormatUint(r.Version, 10)
-	} else {
-		old, err := conn.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{})
-		switch {
-		case err == nil:
-			lease.ResourceVersion = old.ResourceVersion
-		case !IsGone(err):
-			return 0, err
-		default:
-			method, path = http.MethodPost, leasesPath
-		}
-	}
-	if method == http.MethodPost && s.BeforeNewLease != nil {
-		if err := s.BeforeNewLease(ctx, r.Node); err != nil {
-			return 0, err
-		}
-	}
-	return conn.sendObject(ctx, method, path, "coordination.k8s.io/v1", "Lease", lease)
-}
-
 // sendNode carries out the requests whose answer is a Node.
 func (s *Sender) sendNode(ctx context.Context, r request.Request) (*nodespec.Node, error) {
 	nodes := s.client.heartbeats.typed.CoreV1().Nodes()
@@ -79,7 +47,7 @@ func (s *Sender) sendNode(ctx context.Context, r request.Request) (*nodespec.Nod
 	case *request.MarkNode:
 		// The status subresource takes labels and annotations too, and needs a smaller grant.
 		subresource := []string{"status"}
-		if r.Taints != nil {
+		if r.Taints != nil || r.ProviderID != "" {
 			subresource = nil
 		}
 		body, err = patch.MarkNode(r)

@@ -30,7 +30,7 @@ func (s *Sender) Do(ctx context.Context, node string, r request.Request) request
 func (s *Sender) Send(ctx context.Context, node string, r request.Request) (result request.Result, err error) {
 	switch r := r.(type) {
 	case *request.RenewLease:
-		result.Version, err = s.renewLease(ctx, r)
+		result, err = s.renewLease(ctx, r)
 	case *request.PodStatus:
 		result.Version, err = s.patchPodStatus(ctx, r)
 	case *request.MarkPod:

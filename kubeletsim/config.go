@@ -27,6 +27,16 @@ type Config struct {
 
 	// Capacity adds to and overrides the default of 32 CPUs, 256Gi of memory, 1Ti of ephemeral storage and 110 pods.
 	Capacity v1.ResourceList
+	// Reserved is how much CPU, memory and ephemeral storage is kept from pods. Huge pages in Capacity come off the allocatable memory too.
+	Reserved v1.ResourceList
+	// Platform is what the nodes report of their machines.
+	Platform Platform
+	// ProviderID is a pattern for the Nodes' provider IDs, with {name}, {index} or {id}, and perhaps {group} and {zone}.
+	ProviderID string
+	// FeatureGates are the kubelets'. One that would change nothing in a simulated kubelet is an error.
+	FeatureGates map[string]bool
+	// BootDelay is how long a new or rebooted machine takes to start its kubelet. With MaxBootDelay it is drawn between the two.
+	BootDelay, MaxBootDelay time.Duration
 	// Labels and Taints are put on the Nodes that the group makes.
 	Labels map[string]string
 	Taints []v1.Taint
@@ -38,6 +48,12 @@ type Config struct {
 	// NodeCIDR is where nodes' addresses come from, and PodCIDR where pods' do on
 	// a Node that has no podCIDR. By default each group has a part of 240.0.0.0/4.
 	NodeCIDR, PodCIDR netip.Prefix
+	// DualStack gives nodes and pods an IPv4 and an IPv6 address.
+	DualStack bool
+	// SecondNodeCIDR and SecondPodCIDR are ranges of the other family, to go with NodeCIDR and PodCIDR. They imply DualStack.
+	SecondNodeCIDR, SecondPodCIDR netip.Prefix
+	// AddressType is how the Nodes list the addresses that they are given. By default it is InternalIP, but ExternalIP beside kindnet.
+	AddressType v1.NodeAddressType
 	// PodCIDROverflows takes addresses from that part when PodCIDR is used up. Otherwise pods then wait.
 	PodCIDROverflows bool
 	// Advertise is where the nodes say that their kubelet is.
@@ -78,6 +94,15 @@ type Config struct {
 
 // Forever is a RunTime with no end.
 const Forever time.Duration = math.MaxInt64
+
+// Platform is what nodes report of their machines. An adopted Node gets only what it lacks.
+type Platform struct {
+	// OS is "linux" or "windows", and decides which pods are admitted. It and Architecture
+	// are by default what the labels kubernetes.io/os and kubernetes.io/arch say, or "linux" and "amd64".
+	OS, Architecture string
+	// These change nothing but the Node's status.
+	KubeletVersion, OSImage, KernelVersion string
+}
 
 // Adoption selects the Nodes to adopt: those that match all fields that are
 // set, and so with none set, all. A Node that a real kubelet has reported on,

@@ -76,6 +76,7 @@ func (c Config) group() config.Group {
 		ShutdownGracePeriod:             textOf[config.Duration](c.ShutdownGracePeriod),
 		ShutdownGracePeriodCriticalPods: textOf[config.Duration](c.ShutdownGracePeriodCriticalPods),
 	}
+	c.describeMachine(&g)
 	if a := c.Adopt; a != nil {
 		g.Adopt = config.Adoption{All: *a == Adoption{}, Name: a.Name}
 		g.Adopt.LabelSelector = a.LabelSelector
@@ -93,6 +94,31 @@ func (c Config) group() config.Group {
 		g.Taints = append(g.Taints, config.Taint(taint.ToString()))
 	}
 	return g
+}
+
+func (c Config) describeMachine(g *config.Group) {
+	g.Reserved = map[string]config.Quantity{}
+	for name, amount := range c.Reserved {
+		g.Reserved[string(name)] = config.Quantity(amount.String())
+	}
+	g.OS = c.Platform.OS
+	g.Architecture = c.Platform.Architecture
+	g.KubeletVersion = c.Platform.KubeletVersion
+	g.OSImage = c.Platform.OSImage
+	g.KernelVersion = c.Platform.KernelVersion
+	g.ProviderID = c.ProviderID
+	g.FeatureGates = c.FeatureGates
+	g.BootDelay = config.Duration(c.BootDelay.String() + ".." + cmp.Or(c.MaxBootDelay, c.BootDelay).String())
+	g.AddressType = string(c.AddressType)
+	if c.DualStack {
+		g.DualStack = new(true)
+	}
+	if c.SecondNodeCIDR.IsValid() {
+		g.NodeCIDR += "," + c.SecondNodeCIDR.String()
+	}
+	if c.SecondPodCIDR.IsValid() {
+		g.PodCIDR += "," + c.SecondPodCIDR.String()
+	}
 }
 
 // textOf spells a value as a config file would. The zero value stands for the default, and so for no text.

@@ -12,8 +12,8 @@ import (
 const (
 	crashLoopBackOff = "CrashLoopBackOff"
 
-	firstBackOff   = 10 * time.Second
-	maxPullBackOff = 5 * time.Minute
+	firstPullBackOff = 10 * time.Second
+	maxPullBackOff   = 5 * time.Minute
 	// forgetAfter is how long things must go well for a back-off to start over.
 	forgetAfter = 10 * time.Minute
 )
@@ -33,9 +33,9 @@ func (b *backOff) forgotten(failed simtime.Time) bool {
 	return b.delay == 0 || failed.Sub(b.updated) > forgetAfter
 }
 
-func (b *backOff) next(now, failed simtime.Time, limit time.Duration) {
+func (b *backOff) next(now, failed simtime.Time, first, limit time.Duration) {
 	if b.forgotten(failed) {
-		b.delay = firstBackOff / 2
+		b.delay = first / 2
 	}
 	b.delay, b.updated = min(2*b.delay, limit), now
 }
@@ -105,7 +105,7 @@ func (w *Worker) notePullFailure(spec *podspec.Container, cause string) {
 	}
 	failed.cause = cause
 	failed.failures++
-	failed.next(w.now, w.now, maxPullBackOff)
+	failed.next(w.now, w.now, firstPullBackOff, maxPullBackOff)
 }
 
 // resume rebuilds, from the status, what the kubelet had in memory when the simulator stopped.
@@ -121,7 +121,7 @@ func (w *Worker) resume() {
 		if c.Instance != nil && c.Restarts > 0 {
 			// As if every restart so far had been a quick one.
 			b := w.troubleOf(i).crashBackOff(spec)
-			b.delay = min(firstBackOff<<min(c.Restarts-1, 10), w.profile().MaxCrashBackOff)
+			b.delay = min(w.profile().FirstCrashBackOff<<min(c.Restarts-1, 10), w.profile().MaxCrashBackOff)
 			b.updated = c.Instance.StartedAt
 		}
 	}

@@ -75,7 +75,7 @@ func (w *Worker) inCrashBackOff(spec *podspec.Container) bool {
 	}
 	b := w.troubleOf(spec.Index).crashBackOff(spec)
 	if !b.holds(w.now, exit.FinishedAt) {
-		b.next(w.now, exit.FinishedAt, w.profile().MaxCrashBackOff)
+		b.next(w.now, exit.FinishedAt, w.profile().FirstCrashBackOff, w.profile().MaxCrashBackOff)
 		return false
 	}
 	w.warn(spec, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", spec.Name, w.rt.Spec))

@@ -30,7 +30,8 @@ func (w *Worker) generate(stopped bool) podstatus.Status {
 	pod, t, old := w.rt.Spec, w.rt.Template, &w.status
 	s := podstatus.Status{
 		Summary: podstatus.Summary{
-			Template: t, Resources: w.shownResources(), Generation: pod.Generation, PodIP: w.podIP(), Disruption: old.Disruption,
+			Template: t, Resources: w.shownResources(), Generation: pod.Generation, PodIP: w.podIP(), SecondPodIP: w.rt.SecondIP(),
+			Disruption: old.Disruption,
 		},
 		Containers: make([]podstatus.Container, len(t.Containers)),
 	}

@@ -81,6 +81,27 @@ type Group struct {
 	Pods *int `json:"pods,omitempty"`
 	// ExtendedResources is further capacity, such as nvidia.com/gpu: 8.
 	ExtendedResources map[string]Quantity `json:"extendedResources,omitempty"`
+	// HugePages is how much of the memory is in huge pages of each size, such as 2Mi: 1Gi. It comes off the allocatable memory.
+	HugePages map[string]Quantity `json:"hugePages,omitempty"`
+	// Reserved is how much cpu, memory and ephemeral-storage is kept from pods, so that allocatable is below capacity.
+	Reserved map[string]Quantity `json:"reserved,omitempty"`
+
+	// OS is linux or windows. By default it is what the label kubernetes.io/os says, or linux.
+	OS string `json:"os,omitempty"`
+	// Architecture is the processor's, such as arm64. By default it is what the label kubernetes.io/arch says, or amd64.
+	Architecture string `json:"architecture,omitempty"`
+	// KubeletVersion is the one that the Nodes report. It changes nothing else.
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+	// OSImage is the one that the Nodes report.
+	OSImage string `json:"osImage,omitempty"`
+	// KernelVersion is the one that the Nodes report.
+	KernelVersion string `json:"kernelVersion,omitempty"`
+	// ProviderID is a pattern for the Nodes' provider IDs, with {name}, {index} or {id}, and perhaps {group} and {zone}.
+	ProviderID string `json:"providerID,omitempty"`
+	// FeatureGates are the kubelets'.
+	FeatureGates map[string]bool `json:"featureGates,omitempty"`
+	// BootDelay is how long a new or rebooted machine takes to start its kubelet: a duration, or a range such as 20s..40s.
+	BootDelay Duration `json:"bootDelay,omitempty"`
 
 	// Labels are put on the Nodes that the group makes.
 	Labels map[string]string `json:"labels,omitempty"`
@@ -90,9 +111,13 @@ type Group struct {
 	Taints []Taint `json:"taints,omitempty"`
 	// Zones are given to the Nodes in turn.
 	Zones []string `json:"zones,omitempty"`
-	// NodeCIDR is the range of the nodes' addresses.
+	// DualStack gives nodes and pods an IPv4 and an IPv6 address. It is on by default if NodeCIDR or PodCIDR has two ranges.
+	DualStack *bool `json:"dualStack,omitempty"`
+	// AddressType is InternalIP or ExternalIP: how the Nodes list the addresses that they are given. By default it is the first, but beside kindnet.
+	AddressType string `json:"addressType,omitempty"`
+	// NodeCIDR is the range of the nodes' addresses, or one of each family with a comma between them.
 	NodeCIDR string `json:"nodeCIDR,omitempty"`
-	// PodCIDR is the range of the pods' addresses, on Nodes with no podCIDR.
+	// PodCIDR is the range of the pods' addresses, on Nodes with no podCIDR, or one of each family.
 	PodCIDR string `json:"podCIDR,omitempty"`
 	// PodCIDROverflows takes addresses from the default range when PodCIDR is used up. Otherwise pods then wait.
 	PodCIDROverflows bool `json:"podCIDROverflows,omitempty"`

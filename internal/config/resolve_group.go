@@ -36,17 +36,13 @@ func (g *Group) resolve(f field, common engine.Config) ResolvedGroup {
 	r.KeepTaint = g.Taint == nil
 	r.KeepSurplus = g.KeepSurplus
 	r.RemoveNodesWithPods = g.RemoveNodesWithPods
-	r.NodeRange = f.at("nodeCIDR").cidr(g.NodeCIDR)
-	r.PodRange = f.at("podCIDR").cidr(g.PodCIDR)
-	r.PodRangeOverflows = g.PodCIDROverflows
-	if r.NodeRange.Overlaps(r.PodRange) {
-		f.at("podCIDR").failf("%s and the node CIDR %s overlap; give ranges that are apart", r.PodRange, r.NodeRange)
-	}
+	g.resolveNetwork(f, &r.Config)
 	r.checkNodes(f.at("nodes"))
 
 	r.Shape.Group = g.Name
 	r.Shape.Capacity = g.capacity(f)
 	g.resolveMarks(f, &r.Shape)
+	g.resolveMachine(f, &r.Config)
 	g.resolveTimes(f, &r.Profile)
 	return r
 }
@@ -129,6 +125,9 @@ func (g *Group) resolveTimes(f field, p *profile.Profile) {
 // checkNodes finds a number of nodes that the addresses or the shards do not allow.
 func (r *ResolvedGroup) checkNodes(f field) {
 	addresses := cmp.Or(r.NodeRange, ipam.Block(0).Nodes())
+	if second, _ := r.SecondRanges(0); r.DualStack && ipam.NewPool(second).Size() < ipam.NewPool(addresses).Size() {
+		addresses = second
+	}
 	switch room := ipam.NewPool(addresses).Size(); {
 	case r.Nodes < 0:
 		f.failf("it cannot be %d; give 0 or more", r.Nodes)
@@ -154,11 +153,13 @@ func (r *ResolvedGroup) checkNodes(f field) {
 func (r *ResolvedGroup) checkApartFrom(f field, others []ResolvedGroup) {
 	for _, other := range others {
 		checkRange := func(name string, own netip.Prefix) {
-			if own.Overlaps(other.NodeRange) || own.Overlaps(other.PodRange) {
+			if slices.ContainsFunc([]netip.Prefix{other.NodeRange, other.PodRange, other.SecondNodeRange, other.SecondPodRange}, own.Overlaps) {
 				f.at(name).failf("%s, of group %s, overlaps a range of group %s; give each group ranges of its own in the config file", own, r.Shape.Group, other.Shape.Group)
 			}
 		}
 		checkRange("nodeCIDR", r.NodeRange)
 		checkRange("podCIDR", r.PodRange)
+		checkRange("nodeCIDR", r.SecondNodeRange)
+		checkRange("podCIDR", r.SecondPodRange)
 	}
 }

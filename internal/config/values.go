@@ -77,7 +77,7 @@ func (f field) runTime(text Duration, byDefault time.Duration) time.Duration {
 func (f field) capacity(name v1.ResourceName, text Quantity) resource.Quantity {
 	_, standard := nodespec.DefaultCapacity()[name]
 	extended := nodespec.IsExtended(name)
-	hugePages := strings.HasPrefix(string(name), v1.ResourceHugePagesPrefix)
+	hugePages := nodespec.IsHugePages(name)
 	inBytes := hugePages || name == v1.ResourceMemory || name == v1.ResourceEphemeralStorage
 	trimmed := strings.TrimSpace(string(text))
 	q, err := usertext.Quantity(trimmed)

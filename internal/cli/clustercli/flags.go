@@ -15,7 +15,7 @@ type controlPlaneFlags struct {
 }
 
 func (f *controlPlaneFlags) addTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.featureGates, "feature-gates", "", "feature `gates` for the API server, controller manager and scheduler, such as A=true,B=false")
+	flags.StringVar(&f.featureGates, "feature-gates", "", "feature `gates` for the API server, controller manager, scheduler and nodes, such as A=true,B=false")
 	f.overrides = map[localcluster.Component]*localcluster.Override{}
 	for name, component := range map[string]localcluster.Component{
 		"etcd":               localcluster.Etcd,

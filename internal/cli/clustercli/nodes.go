@@ -21,7 +21,7 @@ import (
 // awaitNodes shows the nodes becoming Ready. Some may never be, since a fault
 // outlasts a restart, so it also returns when their number has stopped growing.
 func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan *nodePlan) error {
-	const patience, reportEvery = 30 * time.Second, 2 * time.Second
+	const reportEvery = 2 * time.Second
 
 	config := cluster.RESTConfig()
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -38,9 +38,12 @@ func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan
 
 	wanted := plan.Nodes()
 	var groups []string
+	var longestBoot time.Duration
 	for _, group := range plan.Groups {
 		groups = append(groups, group.Shape.Group)
+		longestBoot = max(longestBoot, group.Profile.MaxBootDelay)
 	}
+	patience := 30*time.Second + longestBoot
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
 	for most, grew, reported := 0, time.Now(), time.Now(); ; {

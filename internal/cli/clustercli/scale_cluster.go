@@ -39,6 +39,7 @@ func (s *scaleCommand) localSide(name, program string) (*scale.Side, error) {
 	if err != nil {
 		return nil, err
 	}
+	agree(&config, &s.plan.Config)
 	config.Delayed = func(component localcluster.Component, why error) { s.progress("waiting for %s: %v", component, why) }
 	local := &testbed.Local{Plan: s.testbedPlan(), ControlPlane: config, Own: s.controller, Budget: s.Budget}
 	local.Out = side.Out

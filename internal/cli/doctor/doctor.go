@@ -61,6 +61,7 @@ func Examine(ctx context.Context, client *apiclient.Client) (Report, error) {
 		{"the version", e.checkVersion}, {"the grants", e.checkOwnGrants},
 		{"the simulator's workloads", e.checkWorkloads}, {"the simulator's pods", e.checkSimulators},
 		{"the Nodes", e.checkNodes}, {"the pods", e.checkPods}, {"the addresses", e.checkAddresses}, {"the DaemonSets", e.checkDaemonSets},
+		{"kindnet", e.checkKindnet},
 	} {
 		switch err := step.run(ctx); {
 		case apierrors.IsForbidden(err):

@@ -91,6 +91,10 @@ func placed(w manifest.Workload) *v1.Pod {
 
 // growToFit makes the node one that the scheduler would have chosen.
 func growToFit(shape *nodespec.Shape, pod *v1.Pod) {
+	shape.Platform.OS = pod.Labels[v1.LabelOSStable]
+	if pod.Spec.OS != nil {
+		shape.Platform.OS = string(pod.Spec.OS.Name)
+	}
 	wanted := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
 	maps.Copy(wanted, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	for name, q := range wanted {

@@ -12,6 +12,8 @@ import (
 const (
 	// ServiceRange holds 65,534 Services.
 	ServiceRange = "10.96.0.0/16"
+	// secondServiceRange is as large, for a dual-stack cluster.
+	secondServiceRange = "fd00:96::/112"
 	// advertisedAddress is the API server's address in the endpoints of the
 	// "kubernetes" Service, where loopback is not allowed. It is reserved for
 	// documentation, and as make-believe as those of nodes and pods.
@@ -25,6 +27,19 @@ func (o Override) RateLimit() (qps, burst string) {
 	qps, _ = flagValue(o.Args, "kube-api-qps")
 	burst, _ = flagValue(o.Args, "kube-api-burst")
 	return cmp.Or(qps, defaultQPS), cmp.Or(burst, defaultBurst)
+}
+
+// HasDualStackServices reports whether an API server with these arguments is given a range of each family for Services.
+func (o Override) HasDualStackServices() bool {
+	ranges, _ := flagValue(o.Args, "service-cluster-ip-range")
+	return strings.Contains(ranges, ",")
+}
+
+func (c *Config) serviceRanges() string {
+	if c.DualStack {
+		return ServiceRange + "," + secondServiceRange
+	}
+	return ServiceRange
 }
 
 // kubernetesServiceIP is the first address of ServiceRange.
@@ -120,12 +135,12 @@ func (c *Cluster) defaultArguments(component Component) []string {
 			"--authorization-mode=Node,RBAC",
 			"--enable-admission-plugins=NodeRestriction",
 			"--allow-privileged=true",
-			"--service-cluster-ip-range="+ServiceRange,
+			"--service-cluster-ip-range="+c.config.serviceRanges(),
 			"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 			"--service-account-key-file="+key(serviceAccounts),
 			"--service-account-signing-key-file="+key(serviceAccounts),
 			"--egress-selector-config-file="+c.folder.path(runDir, egressConfigFile),
-			"--kubelet-preferred-address-types=InternalIP",
+			"--kubelet-preferred-address-types=InternalIP,ExternalIP",
 			"--kubelet-client-certificate="+cert(kubeletClient),
 			"--kubelet-client-key="+key(kubeletClient),
 			"--proxy-client-cert-file="+cert(frontProxyClient),

@@ -56,6 +56,8 @@ type Config struct {
 	Salvage bool
 	// FeatureGates goes to the API server, controller manager and scheduler.
 	FeatureGates string
+	// DualStack gives Services an IPv6 range beside ServiceRange.
+	DualStack bool
 	// Env adds NAME=value pairs to the environment of every component.
 	Env []string
 	// Overrides changes how components are started.

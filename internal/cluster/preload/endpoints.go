@@ -20,7 +20,7 @@ func (c *stamping) pointSlice(slice *discoveryv1.EndpointSlice) {
 		if !found {
 			continue
 		}
-		endpoint.Addresses = []string{pod.Status.PodIP}
+		endpoint.Addresses = []string{addressOf(pod.Pod, v1.IPFamily(slice.AddressType))}
 		endpoint.NodeName = &pod.node.Name
 		endpoint.Zone = nil
 		if zone := pod.node.Labels[v1.LabelTopologyZone]; zone != "" {
@@ -41,9 +41,11 @@ func (c *stamping) hint(service *v1.Service, all []*discoveryv1.EndpointSlice) {
 	}
 	switch {
 	case mode == "Auto" || mode == "auto":
-		c.zones().AddHints(logr.Discard(), &topologycache.SliceInfo{
-			ServiceKey: service.Namespace + "/" + service.Name, AddressType: own[0].AddressType, ToCreate: own,
-		})
+		for _, family := range service.Spec.IPFamilies {
+			kind := discoveryv1.AddressType(family)
+			ofKind := slices.DeleteFunc(slices.Clone(own), func(slice *discoveryv1.EndpointSlice) bool { return slice.AddressType != kind })
+			c.zones().AddHints(logr.Discard(), &topologycache.SliceInfo{ServiceKey: service.Namespace + "/" + service.Name, AddressType: kind, ToCreate: ofKind})
+		}
 	case service.Spec.TrafficDistribution != nil:
 		trafficdist.ReconcileHints(service.Spec.TrafficDistribution, own, nil, nil)
 	}
@@ -56,7 +58,7 @@ func (c *stamping) pointEndpoints(endpoints *v1.Endpoints) { //nolint:staticchec
 		for i := range *list {
 			address := &(*list)[i]
 			if pod, found := c.podOf(address.TargetRef); found {
-				address.IP = pod.Status.PodIP
+				address.IP = addressOf(pod.Pod, familyOf(address.IP))
 				address.NodeName = &pod.node.Name
 				moved = true
 			}
@@ -80,4 +82,21 @@ func (c *stamping) podOf(reference *v1.ObjectReference) (pod boundPod, found boo
 		pod, found = c.bound[reference.UID]
 	}
 	return pod, found
+}
+
+func familyOf(address string) v1.IPFamily {
+	if strings.Contains(address, ":") {
+		return v1.IPv6Protocol
+	}
+	return v1.IPv4Protocol
+}
+
+// addressOf returns a pod's address of one family, or "".
+func addressOf(pod *v1.Pod, family v1.IPFamily) string {
+	for _, address := range pod.Status.PodIPs {
+		if familyOf(address.IP) == family {
+			return address.IP
+		}
+	}
+	return ""
 }

@@ -35,6 +35,8 @@ func (s *stage) foresee(pod *v1.Pod, v view) time.Duration {
 	}
 	group := simcluster.Group(1, own.Profile, s.load.Simulator.Seed, func(string) {})
 	group.Shape.Capacity = own.Shape.Capacity
+	group.Shape.Platform = own.Shape.Platform
+	group.Shape.Gates = own.Shape.Gates
 	cluster := simcluster.New(simcluster.Config{Group: group, Rules: s.load.rules, AssumeObjects: true})
 	for _, configMap := range only[*v1.ConfigMap](v) {
 		cluster.SetObject(podspec.ConfigMap, configMap.Namespace, configMap.Name, podspec.ConfigMapObject(configMap))

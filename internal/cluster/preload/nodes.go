@@ -25,7 +25,7 @@ import (
 type node struct {
 	*v1.Node
 	group   *group
-	address string
+	at      nodespec.Placement
 	images  fakeruntime.Images
 	volumes map[v1.UniqueVolumeName]bool
 }
@@ -36,6 +36,8 @@ type group struct {
 	// models are the group's Nodes in the rehearsal.
 	models       []*v1.Node
 	podAddresses *ipam.Pool
+	// secondPodAddresses is nil unless the group is dual-stack.
+	secondPodAddresses *ipam.Pool
 }
 
 // fleet is all nodes.
@@ -55,16 +57,14 @@ func newFleet(groups []config.ResolvedGroup, o *original) (nodes fleet, err erro
 		block := ipam.ChooseBlock(g.Shape.Group, taken)
 		taken[block] = true
 		g.choosePodRange(block, ledger)
-		addresses := ledger.NewPool(cmp.Or(g.NodeRange, block.Nodes()))
+		second, _ := g.SecondRanges(block)
+		pools := [2]*ipam.Pool{ledger.NewPool(cmp.Or(g.NodeRange, block.Nodes())), ledger.NewPool(second)}
 		for index := range g.Nodes {
-			address := g.Shape.Advertise.IP
-			if !address.IsValid() {
-				address, _ = addresses.Take()
+			at, err := g.place(pools)
+			if err != nil {
+				return nil, err
 			}
-			if !address.IsValid() {
-				return nil, fmt.Errorf("%s has no addresses for %d nodes; give the group %s a wider range of nodes", addresses.Prefix(), g.Nodes, g.Shape.Group)
-			}
-			nodes = append(nodes, g.newNode(index, address))
+			nodes = append(nodes, g.newNode(index, at))
 		}
 	}
 	ttl := strconv.Itoa(secretsTTL(len(nodes)))
@@ -76,11 +76,57 @@ func newFleet(groups []config.ResolvedGroup, o *original) (nodes fleet, err erro
 	return nodes, nil
 }
 
+// place takes the addresses of one node from the group's pools, which are of different families.
+func (g *group) place(pools [2]*ipam.Pool) (nodespec.Placement, error) {
+	at := nodespec.Placement{InternalIP: g.Shape.Advertise.IP, External: g.Shape.AddressType == v1.NodeExternalIP}
+	pool, free := pools[0], true
+	if !at.InternalIP.IsValid() {
+		at.InternalIP, free = pool.Take()
+	}
+	if free && g.DualStack {
+		if pool.Prefix().Addr().Is4() == at.InternalIP.Is4() {
+			pool = pools[1]
+		}
+		at.SecondIP, free = pool.Take()
+	}
+	if !free {
+		return at, fmt.Errorf("%s has no addresses for %d nodes; give the group %s a wider range of nodes", pool.Prefix(), g.Nodes, g.Shape.Group)
+	}
+	return at, nil
+}
+
+// takePodAddresses returns those of one more pod of the node, with that of the node's own family first.
+func (n *node) takePodAddresses() (addresses podAddresses, err error) {
+	g := n.group
+	for i, pool := range [...]*ipam.Pool{g.podAddresses, g.secondPodAddresses} {
+		if pool == nil {
+			return addresses, nil
+		}
+		address, free := pool.Take()
+		if !free {
+			return addresses, fmt.Errorf("%s has too few addresses for the pods of the group %s; give it a wider --pod-cidr, or make fewer copies",
+				pool.Prefix(), g.Shape.Group)
+		}
+		addresses[i] = address
+	}
+	if addresses[0].Is4() != n.at.InternalIP.Is4() {
+		slices.Reverse(addresses[:])
+	}
+	return addresses, nil
+}
+
+// podAddresses are those of one pod. The second is not valid unless it has two.
+type podAddresses [2]netip.Addr
+
 // choosePodRange chooses as the group's simulator does.
 func (g *group) choosePodRange(block ipam.Block, ledger *ipam.Ledger) {
 	g.podAddresses = ledger.NewPool(cmp.Or(g.PodRange, block.Pods()))
-	if g.PodRangeOverflows && g.PodRange.IsValid() && !g.PodRange.Overlaps(block.Pods()) {
-		g.podAddresses.OverflowInto(ledger.NewPool(block.Pods()), nil)
+	if own := block.PodsLike(g.PodRange); g.PodRangeOverflows && g.PodRange.IsValid() && !g.PodRange.Overlaps(own) {
+		g.podAddresses.OverflowInto(ledger.NewPool(own), nil)
+	}
+	if g.DualStack {
+		_, second := g.SecondRanges(block)
+		g.secondPodAddresses = ledger.NewPool(second)
 	}
 	if g.Shape.Advertise.IP.IsValid() {
 		ledger.Hold(g.Shape.Advertise.IP)
@@ -89,8 +135,8 @@ func (g *group) choosePodRange(block ipam.Block, ledger *ipam.Ledger) {
 }
 
 // newNode takes from the group's shape all that tells one Node from another, and the rest from a model.
-func (g *group) newNode(index int, address netip.Addr) *node {
-	n := &node{Node: g.models[0].DeepCopy(), group: g, address: address.String(), volumes: map[v1.UniqueVolumeName]bool{}}
+func (g *group) newNode(index int, at nodespec.Placement) *node {
+	n := &node{Node: g.models[0].DeepCopy(), group: g, at: at, volumes: map[v1.UniqueVolumeName]bool{}}
 	name := g.Shape.Name(index)
 	own := g.Shape.Meta(name, nodespec.ParseOwner(n.Annotations[nodespec.OwnerAnnotation]))
 	n.Name = name
@@ -98,10 +144,8 @@ func (g *group) newNode(index int, address netip.Addr) *node {
 	n.Labels = own.Labels
 	maps.Copy(n.Annotations, own.Annotations)
 	g.Shape.Describe(&n.Status, name, n.Labels, nodespec.UUID(draw.Key(rand.Uint64())))
-	n.Status.Addresses = []v1.NodeAddress{
-		{Type: v1.NodeInternalIP, Address: n.address},
-		{Type: v1.NodeHostName, Address: cmp.Or(g.Shape.Advertise.Hostname, name)},
-	}
+	n.Spec.ProviderID = g.Shape.ProviderIDOf(name)
+	n.Status.Addresses = g.Shape.Addresses(name, at, nil)
 	n.Status.Images = nil
 	n.Status.VolumesAttached = nil
 	n.Status.VolumesInUse = nil

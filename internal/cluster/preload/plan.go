@@ -3,7 +3,6 @@ package preload
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -34,8 +33,8 @@ type plannedPod struct {
 	stencil
 	// nodes holds its node in each copy. It is nil for a pod that waits to be scheduled.
 	nodes []int32
-	// addresses holds its address in each copy, if it has one of its own.
-	addresses []netip.Addr
+	// addresses holds those that it has in each copy, if they are its own.
+	addresses []podAddresses
 	images    []podspec.Image
 	volumes   []plannedVolume
 }
@@ -120,13 +119,11 @@ func (p *plan) takePodAddresses() error {
 			continue
 		}
 		for _, index := range planned.nodes {
-			g := p.fleet[index].group
-			address, free := g.podAddresses.Take()
-			if !free {
-				return fmt.Errorf("%s has too few addresses for the pods of the group %s; give it a wider --pod-cidr, or make fewer copies",
-					g.podAddresses.Prefix(), g.Shape.Group)
+			addresses, err := p.fleet[index].takePodAddresses()
+			if err != nil {
+				return err
 			}
-			planned.addresses = append(planned.addresses, address)
+			planned.addresses = append(planned.addresses, addresses)
 		}
 	}
 	return nil

@@ -80,6 +80,7 @@ func (l *Load) rehearsalNodes(source string) (simulator config.Config, total int
 	pods := max(l.Manifest.pods(0), 1)
 	for i := range simulator.Groups {
 		g := &simulator.Groups[i]
+		g.BootDelay = ""
 		needed := int(min(pods*int64(max(len(g.Zones), 1)), int64(g.Nodes)))
 		// A node that the manifest names must be there too.
 		for _, match := range regexp.MustCompile(`"`+regexp.QuoteMeta(g.Name)+`-(\d{1,9})"`).FindAllStringSubmatch(source, -1) {

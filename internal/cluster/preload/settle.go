@@ -259,7 +259,7 @@ func (r *review) companion(object runtime.Object) {
 		if err != nil {
 			return
 		}
-		_, ready := r.serving(o.Namespace, selector)
+		_, ready := r.serving(o.Namespace, selector, v1.IPFamilyUnknown)
 		if o.Status.ObservedGeneration < o.Generation || int(o.Status.CurrentHealthy) != ready {
 			r.waitFor(o, "PodDisruptionBudget", forController, "counts %d of %d healthy pods%s", o.Status.CurrentHealthy, ready, r.lastWarning(o))
 		}
@@ -284,10 +284,13 @@ func (r *review) companion(object runtime.Object) {
 	}
 }
 
-// serving counts the selected pods that have an address, and those of them that are Ready.
-func (r *review) serving(namespace string, selector labels.Selector) (all, ready int) {
+// serving counts the selected pods that have an address, of a family unless that is unknown, and those of them that are Ready.
+func (r *review) serving(namespace string, selector labels.Selector, family v1.IPFamily) (all, ready int) {
 	for _, pod := range r.pods {
 		if pod.Namespace != namespace || pod.Status.PodIP == "" || podutil.IsPodTerminal(pod) || !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		if family != v1.IPFamilyUnknown && addressOf(pod, family) == "" {
 			continue
 		}
 		all++
@@ -302,7 +305,12 @@ func (r *review) service(service *v1.Service) {
 	if len(service.Spec.Selector) == 0 || service.Spec.Type == v1.ServiceTypeExternalName {
 		return
 	}
-	all, ready := r.serving(service.Namespace, labels.SelectorFromSet(service.Spec.Selector))
+	all, ready := 0, 0
+	for _, family := range service.Spec.IPFamilies {
+		allOfFamily, readyOfFamily := r.serving(service.Namespace, labels.SelectorFromSet(service.Spec.Selector), family)
+		all += allOfFamily
+		ready += readyOfFamily
+	}
 	sliced, listed, serving := false, 0, 0
 	for _, slice := range only[*discoveryv1.EndpointSlice](r.view) {
 		if !metav1.IsControlledBy(slice, service) {

@@ -73,11 +73,11 @@ func (c *stamping) stampPod(planned plannedPod) {
 		return
 	}
 	n := c.fleet[planned.nodes[c.number]]
-	address := n.address
+	addresses := podAddresses{n.at.InternalIP, n.at.SecondIP}
 	if planned.addresses != nil {
-		address = planned.addresses[c.number].String()
+		addresses = planned.addresses[c.number]
 	}
-	c.bind(pod, n, address)
+	c.bind(pod, n, addresses)
 	renewContainers(&pod.Status)
 	for i := range planned.images {
 		n.images.Add(&planned.images[i])
@@ -96,7 +96,7 @@ func (c *stamping) stampPod(planned plannedPod) {
 }
 
 // bind moves a pod from its node in the rehearsal to another.
-func (c *stamping) bind(pod *v1.Pod, n *node, address string) {
+func (c *stamping) bind(pod *v1.Pod, n *node, addresses podAddresses) {
 	c.bound[pod.UID] = boundPod{pod, n}
 	pod.Spec.NodeName = n.Name
 	for _, key := range topologyLabels {
@@ -109,15 +109,28 @@ func (c *stamping) bind(pod *v1.Pod, n *node, address string) {
 		}
 	}
 	status := &pod.Status
-	status.HostIP = n.address
-	status.HostIPs = []v1.HostIP{{IP: n.address}}
+	status.HostIP = n.at.InternalIP.String()
+	status.HostIPs = []v1.HostIP{{IP: status.HostIP}}
+	if n.at.SecondIP.IsValid() {
+		status.HostIPs = append(status.HostIPs, v1.HostIP{IP: n.at.SecondIP.String()})
+	}
 	if status.PodIP == "" {
 		return
 	}
-	// The managed fields know the list of addresses by its entries.
-	replaceInManagedFields(pod, `\"`+status.PodIP+`\"`, `\"`+address+`\"`)
-	status.PodIP = address
-	status.PodIPs = []v1.PodIP{{IP: address}}
+	old := status.PodIPs
+	status.PodIPs = nil
+	for i, address := range addresses {
+		if !address.IsValid() {
+			break
+		}
+		text := address.String()
+		status.PodIPs = append(status.PodIPs, v1.PodIP{IP: text})
+		// The managed fields know the list of addresses by its entries.
+		if i < len(old) {
+			replaceInManagedFields(pod, `\"`+old[i].IP+`\"`, `\"`+text+`\"`)
+		}
+	}
+	status.PodIP = status.PodIPs[0].IP
 }
 
 func replaceInManagedFields(object metav1.Object, old, text string) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
+	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
@@ -27,9 +28,9 @@ import (
 // which each shard has its own share.
 type addresses struct {
 	ledger *ipam.Ledger
-	// nodePool is for the nodes that have no address of their own.
-	nodePool *ipam.Pool
-	block    ipam.Block
+	// nodePools are for the nodes that have no address of their own, and podPools for the pods of those that have no podCIDR.
+	nodePools, podPools poolPair
+	block               ipam.Block
 
 	// ofNodes holds what is in the ledger for each Node of the cluster.
 	ofNodes map[string]nodeUse
@@ -38,6 +39,8 @@ type addresses struct {
 
 	// ofPods holds the addresses of the pods on Nodes that the engine does not run.
 	ofPods map[types.UID]podUse
+	// secondOfPods holds the second addresses of those that have two.
+	secondOfPods map[types.UID]netip.Addr
 	// podList is the number of the latest list of all pods.
 	podList uint16
 	// unwatched holds those of ofPods whose deletion no watch will show.
@@ -45,11 +48,11 @@ type addresses struct {
 }
 
 type nodeUse struct {
-	ip netip.Addr
+	ip, secondIP netip.Addr
 	// settled is true if the Node's own kubelet, real or simulated, has reported the address.
 	settled bool
-	// podCIDR and groupRange are valid if they are fenced.
-	podCIDR, groupRange netip.Prefix
+	// The ranges are valid if they are fenced.
+	podCIDR, secondPodCIDR, groupRange netip.Prefix
 }
 
 type nodeCount struct{ all, settled int32 }
@@ -69,7 +72,10 @@ type unwatchedPod struct {
 const orphanLifetime = 5 * time.Minute
 
 func newAddresses() addresses {
-	return addresses{ledger: ipam.NewLedger(), ofNodes: map[string]nodeUse{}, nodesAt: map[netip.Addr]nodeCount{}, ofPods: map[types.UID]podUse{}}
+	return addresses{
+		ledger: ipam.NewLedger(), ofNodes: map[string]nodeUse{}, nodesAt: map[netip.Addr]nodeCount{},
+		ofPods: map[types.UID]podUse{}, secondOfPods: map[types.UID]netip.Addr{},
+	}
 }
 
 // chooseRanges keeps a group in the block of addresses that its Nodes are in, and out of other groups' blocks.
@@ -95,38 +101,76 @@ func (e *Engine) chooseRanges(list []*nodespec.Node) {
 		a.block = slices.Min(slices.Collect(maps.Keys(own)))
 	}
 	pool := func(prefix netip.Prefix) *ipam.Pool { return a.ledger.NewPool(prefix).Share(c.Shard, c.Shards) }
-	a.nodePool = pool(cmp.Or(c.NodeRange, a.block.Nodes()))
+	secondNodes, secondPods := c.SecondRanges(a.block)
+	a.nodePools = poolPair{pool(cmp.Or(c.NodeRange, a.block.Nodes())), pool(secondNodes)}
 	pods := pool(cmp.Or(c.PodRange, a.block.Pods()))
-	if c.PodRange.IsValid() && !c.PodRange.Overlaps(a.block.Pods()) {
+	a.podPools = poolPair{pods, pool(secondPods)}
+	if fallback := a.block.PodsLike(c.PodRange); c.PodRange.IsValid() && !c.PodRange.Overlaps(fallback) {
 		warn := func() {
-			c.Warn(fmt.Sprintf("The pods' range %s is used up, or others use it too; further addresses come from %s", c.PodRange, a.block.Pods()))
+			c.Warn(fmt.Sprintf("The pods' range %s is used up, or others use it too; further addresses come from %s", c.PodRange, fallback))
 		}
 		if c.PodRangeOverflows {
-			pods.OverflowInto(pool(a.block.Pods()), warn)
+			pods.OverflowInto(pool(fallback), warn)
 		} else {
-			pods.YieldTo(pool(a.block.Pods()), warn)
+			pods.YieldTo(pool(fallback), warn)
 		}
 	}
 	a.ledger.Hold(c.Shape.Advertise.IP)
 	e.group.PodAddresses = pods
 	e.group.Shape.PodRange = nodespec.PodRange{Prefix: pods.Prefix(), Shards: max(c.Shards, 1)}
-	e.group.PoolOf = e.poolOf
+	e.group.PodPools = e.podPools
+}
+
+// place gives a node that is being opened its addresses. It reports whether there was one left.
+func (e *Engine) place(n *node, o *kubelet.Options) bool {
+	api, shape, pool := o.Existing, &e.config.Shape, e.addresses.nodePools.first
+	o.InternalIP = shape.Advertise.IP
+	o.Moved = api != nil && e.mustMove(api)
+	if api != nil && !o.Moved {
+		o.InternalIP = shape.AddressOf(api)
+		o.External = api.External
+	}
+	if !o.InternalIP.IsValid() {
+		o.InternalIP, n.pooled = pool.Take()
+		if !n.pooled {
+			return false
+		}
+	}
+	o.SecondIP, n.secondPooled = e.secondAddressOf(api, o.InternalIP, o.Moved)
+	_, inBlock := ipam.BlockOf(o.InternalIP)
+	o.GivenAddress = inBlock || pool.Prefix().Contains(o.InternalIP) || o.InternalIP == shape.Advertise.IP ||
+		api.Made != "" || api.SharesAddress || api.External
+	return true
+}
+
+// releaseAddresses gives back those of the node's own that came from the group's pools.
+func (e *Engine) releaseAddresses(n *node) {
+	pools := e.addresses.nodePools
+	if n.pooled {
+		pools.first.Release(n.IP())
+	}
+	if n.secondPooled {
+		pools.second.Release(n.SecondIP())
+	}
+	n.pooled = false
+	n.secondPooled = false
 }
 
 // poolOf returns the pool for the pods of a Node with that podCIDR.
 func (e *Engine) poolOf(podCIDR netip.Prefix) *ipam.Pool {
+	ofGroup, _ := e.addresses.podPools.byFamily(podCIDR.Addr())
 	if !e.usable(podCIDR) {
-		return e.group.PodAddresses
+		return ofGroup
 	}
 	pool := e.addresses.ledger.NewPool(podCIDR)
-	pool.YieldTo(e.group.PodAddresses, nil)
+	pool.YieldTo(ofGroup, nil)
 	return pool
 }
 
 // usable is false for a podCIDR from which another group or shard may have given out addresses before its Node came.
 func (e *Engine) usable(podCIDR netip.Prefix) bool {
 	a := &e.addresses
-	if e.config.Shards > 1 && (podCIDR.Overlaps(e.group.PodAddresses.Prefix()) || podCIDR.Overlaps(a.nodePool.Prefix())) {
+	if e.config.Shards > 1 && (a.podPools.overlaps(podCIDR) || a.nodePools.overlaps(podCIDR)) {
 		return false
 	}
 	return podCIDR.IsValid() && !ipam.OverlapsOtherBlocks(podCIDR, a.block)
@@ -135,9 +179,12 @@ func (e *Engine) usable(podCIDR netip.Prefix) bool {
 // noteAddresses takes a version of any Node, and whether the engine runs it.
 func (e *Engine) noteAddresses(api *nodespec.Node, run bool) {
 	a := &e.addresses
-	use := nodeUse{ip: api.InternalIP, settled: api.Real || api.Status == nodespec.OwnStatus}
+	use := nodeUse{ip: api.InternalIP, secondIP: api.SecondIP, settled: api.Real || api.Status == nodespec.OwnStatus}
 	if !run && (api.Real || e.usable(api.PodCIDR)) {
 		use.podCIDR = api.PodCIDR
+	}
+	if !run && (api.Real || e.usable(api.SecondPodCIDR)) {
+		use.secondPodCIDR = api.SecondPodCIDR
 	}
 	// The group's own block is its last resort, and is never given up.
 	if group := api.Owner.Group; group != "" && group != e.config.Shape.Group && !api.PodRange.Prefix.Overlaps(a.block.Pods()) {
@@ -149,7 +196,9 @@ func (e *Engine) noteAddresses(api *nodespec.Node, run bool) {
 	a.forgetNode(api.Name)
 	a.ofNodes[api.Name] = use
 	a.ledger.Hold(use.ip)
+	a.ledger.Hold(use.secondIP)
 	a.ledger.Fence(use.podCIDR)
+	a.ledger.Fence(use.secondPodCIDR)
 	a.ledger.Fence(use.groupRange)
 	a.count(use, 1)
 }
@@ -161,7 +210,9 @@ func (a *addresses) forgetNode(name string) {
 	}
 	delete(a.ofNodes, name)
 	a.ledger.Unhold(use.ip)
+	a.ledger.Unhold(use.secondIP)
 	a.ledger.Unfence(use.podCIDR)
+	a.ledger.Unfence(use.secondPodCIDR)
 	a.ledger.Unfence(use.groupRange)
 	a.count(use, -1)
 }
@@ -216,7 +267,17 @@ func (a *addresses) notePod(pod request.Pod) {
 	status := pod.Status
 	if ip, err := netip.ParseAddr(status.PodIP); err == nil && status.PodIP != status.HostIP && !podspec.Terminal(status.Phase) {
 		a.holdForPod(pod.UID, ip)
+		if len(status.PodIPs) > 1 {
+			second, _ := netip.ParseAddr(status.PodIPs[1].IP) // The API server has checked it.
+			a.holdSecondForPod(pod.UID, second)
+		}
 	}
+}
+
+// holdSecondForPod follows holdForPod.
+func (a *addresses) holdSecondForPod(uid types.UID, ip netip.Addr) {
+	a.secondOfPods[uid] = ip
+	a.ledger.Hold(ip)
 }
 
 func (a *addresses) holdForPod(uid types.UID, ip netip.Addr) {
@@ -228,6 +289,8 @@ func (a *addresses) forgetPod(uid types.UID) {
 	if use, ok := a.ofPods[uid]; ok {
 		delete(a.ofPods, uid)
 		a.ledger.Unhold(use.ip)
+		a.ledger.Unhold(a.secondOfPods[uid])
+		delete(a.secondOfPods, uid)
 	}
 }
 
@@ -249,6 +312,9 @@ func (e *Engine) keepPodAddresses(now simtime.Time, n *node) {
 	for uid, ip := range n.PodAddresses() {
 		a.forgetPod(uid)
 		a.holdForPod(uid, ip)
+		if second := n.Runtime(uid).SecondIP(); second != nil {
+			a.holdSecondForPod(uid, *second)
+		}
 		if e.config.Roster != nil {
 			a.unwatched.Push(unwatchedPod{uid: uid, forgetAt: now.Add(orphanLifetime)})
 		}

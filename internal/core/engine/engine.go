@@ -43,6 +43,9 @@ type Config struct {
 	PodChurn  []kubelet.PodChurn
 	// NodeRange and PodRange, if they are not valid, come from the group's block of addresses.
 	NodeRange, PodRange netip.Prefix
+	// DualStack gives nodes and pods an address of each family. The second ranges are then those of the other family, with the same defaults.
+	DualStack                       bool
+	SecondNodeRange, SecondPodRange netip.Prefix
 	// PodRangeOverflows lets that block serve when PodRange is used up.
 	PodRangeOverflows bool
 	// Roster, if set, is told of each node as it comes and goes. The node's pods
@@ -110,8 +113,8 @@ type node struct {
 	// waiting is when the node joined each lane's queue, or 0.
 	waiting [request.Lanes]simtime.Time
 	closed  bool
-	// pooled is true if its address was taken from the pool.
-	pooled bool
+	// pooled and secondPooled are true if that address was taken from a pool.
+	pooled, secondPooled bool
 	// presence is what the roster was last told.
 	presence Presence
 }
@@ -205,6 +208,7 @@ func (PodListEnds) apply(e *Engine, now simtime.Time) {
 func (in PodChanged) apply(e *Engine, now simtime.Time) {
 	if n := e.nodes[in.Node]; n != nil {
 		n.SetPod(now, in.Pod)
+		e.lookForKindnetPod(now, in.Pod.Pod)
 		e.addresses.forgetPod(in.UID)
 		e.timers.Set(n, min(now, n.Deadline()))
 	} else {

@@ -66,7 +66,8 @@ func (list NodeList) apply(e *Engine, now simtime.Time) {
 }
 
 // note takes what the engine must know of every Node, whether it runs it or not.
-func (e *Engine) note(api *nodespec.Node, run bool) {
+func (e *Engine) note(now simtime.Time, api *nodespec.Node, run bool) {
+	e.lookForKindnetNode(now, api)
 	e.noteAddresses(api, run)
 	e.noteSurplus(api)
 	if api.Real {
@@ -110,14 +111,6 @@ func (e *Engine) orphan(now simtime.Time, n *node) {
 	e.settle(now, n)
 }
 
-// releaseAddresses gives back those of the node's own that came from the group's pool.
-func (e *Engine) releaseAddresses(n *node) {
-	if n.pooled {
-		e.addresses.nodePool.Release(n.IP())
-	}
-	n.pooled = false
-}
-
 func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	c := &e.config
 	e.started = true
@@ -138,7 +131,7 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	var wanted []*nodespec.Node
 	for _, api := range list {
 		run := e.wants(api)
-		e.note(api, run)
+		e.note(now, api, run)
 		if run {
 			wanted = append(wanted, api)
 		}
@@ -235,7 +228,7 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 		n = nil
 	}
 	wanted := e.wants(api)
-	e.note(api, wanted)
+	e.note(now, api, wanted)
 	switch {
 	case wanted && n == nil:
 		return e.open(now, api.Name, api, now)
@@ -248,19 +241,13 @@ func (e *Engine) judge(now simtime.Time, api *nodespec.Node) *node {
 }
 
 func (e *Engine) open(now simtime.Time, name string, api *nodespec.Node, startAt simtime.Time) *node {
-	o := kubelet.Options{Name: name, Existing: api, IP: e.config.Shape.Advertise.IP, StartAt: startAt}
+	o := kubelet.Options{Name: name, Existing: api, StartAt: startAt}
 	o.Numbered = api == nil || e.numbered(api)
-	o.Moved = api != nil && e.mustMove(api)
-	if api != nil && !o.Moved {
-		o.IP = e.config.Shape.AddressOf(api)
-	}
-	n := &node{name: name, pooled: !o.IP.IsValid()}
-	if pool := e.addresses.nodePool; n.pooled {
-		o.IP, _ = pool.Take()
-		if !o.IP.IsValid() {
-			e.config.Warn(fmt.Sprintf("Leaving Node %s alone: no address is left in %s; give the group a wider node range", name, pool.Prefix()))
-			return nil
-		}
+	n := &node{name: name}
+	placed := e.place(n, &o)
+	if !placed {
+		e.config.Warn(fmt.Sprintf("Leaving Node %s alone: no address is left in %s; give the group a wider node range", name, e.addresses.nodePools.first.Prefix()))
+		return nil
 	}
 	n.Node = kubelet.NewNode(now, &e.group, o)
 	if word, bit := e.passedBit(name); *word&bit != 0 && e.config.Roster == nil {

@@ -32,6 +32,7 @@ func (in NodePods) apply(e *Engine, now simtime.Time) {
 	n.BeginList()
 	for _, pod := range in.Pods {
 		n.SetPod(now, pod)
+		e.lookForKindnetPod(now, pod.Pod)
 	}
 	if e.podsListed {
 		n.PodsListed(now)

@@ -32,6 +32,7 @@ func (p *Pod) review(now simtime.Time) {
 
 // Close gives back all that the pod has of its node's and its group's. Nothing may follow.
 func (p *Pod) Close() {
+	p.forgetSecondIP()
 	p.Unmount()
 	p.runtime.Budget.Forget((*holder)(p))
 	delete(p.runtime.disturbed, p)

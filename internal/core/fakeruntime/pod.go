@@ -1,9 +1,10 @@
 package fakeruntime
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
@@ -117,6 +118,7 @@ func (p *Pod) Scope() *podenv.Scope {
 	return &podenv.Scope{
 		Pod: p.Spec, Template: p.Template, Objects: p.Objects,
 		NodeName: r.NodeName, NodeIP: r.NodeIP, PodIP: p.IP, Allocatable: r.Allocatable, EmptyDirs: (*emptyDirs)(p),
+		SecondNodeIP: r.Second.NodeIP, SecondPodIP: ptr.Deref(p.SecondIP(), netip.Addr{}),
 	}
 }
 
@@ -155,14 +157,8 @@ func (p *Pod) Object(ref int) *podspec.Object {
 func (p *Pod) RunSandbox(now simtime.Time) error {
 	if p.Template.Spec.HostNetwork {
 		p.IP = p.runtime.NodeIP
-	} else {
-		ip, ok := p.runtime.Addresses.Take()
-		if !ok {
-			return fmt.Errorf("rpc error: code = Unknown desc = failed to setup network for sandbox: "+
-				"failed to allocate for range 0: no IP addresses available in range set: %s", p.runtime.Addresses.Prefix())
-		}
-		p.IP = ip
-		p.holdsIP = true
+	} else if err := p.takeAddresses(); err != nil {
+		return err
 	}
 	p.Sandbox = SandboxReady
 	p.sandboxes++
@@ -183,6 +179,7 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 		p.runtime.Addresses.Release(p.IP)
 	}
 	p.holdsIP = false
+	p.releaseSecondIP()
 	if p.Sandbox == SandboxReady {
 		p.Sandbox = SandboxStopped
 		p.changed(now)
@@ -204,6 +201,7 @@ func (p *Pod) PowerOff(now simtime.Time) {
 	}
 	p.StopSandbox(now)
 	p.IP = netip.Addr{}
+	p.forgetSecondIP()
 	for _, v := range p.Template.Volumes {
 		if v.EmptyDir == nil || inMemory(v.EmptyDir) {
 			p.dropVolume(v.Name)

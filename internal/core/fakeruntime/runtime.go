@@ -42,6 +42,7 @@ type Runtime struct {
 	Allocatable []podspec.Amount
 	// Addresses is where pods' addresses come from. It may be shared with other nodes.
 	Addresses *ipam.Pool
+	Second    SecondFamily
 	Images    Images
 	// FromKWOK is set on a Node that was KWOK's.
 	FromKWOK bool

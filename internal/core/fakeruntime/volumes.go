@@ -75,7 +75,7 @@ func (c *Container) Describe() shell.Environment {
 		GID:                    c.Spec.User.GID,
 		Groups:                 c.Spec.User.SupplementalGroups,
 		MemoryLimit:            c.Spec.Resources.Limits.Memory().Value(),
-		Addresses:              []string{p.IP.String()},
+		Addresses:              scope.PodIPs(),
 		Kubelet:                (*onDemand)(c),
 	}
 	e.MoreVariables = scope.HasUnreadEnvFrom(c.Spec)

@@ -49,6 +49,25 @@ func (b Block) Nodes() netip.Prefix { return netip.PrefixFrom(b.at(0), 16) }
 // Pods returns the block's range for pods.
 func (b Block) Pods() netip.Prefix { return netip.PrefixFrom(b.at(1<<18), 14) }
 
+// NodesV6 returns the block's IPv6 range for nodes.
+func (b Block) NodesV6() netip.Prefix { return b.v6(0) }
+
+// PodsV6 returns the block's IPv6 range for pods.
+func (b Block) PodsV6() netip.Prefix { return b.v6(1) }
+
+// PodsLike returns the block's range for pods that is of the same family as another range.
+func (b Block) PodsLike(other netip.Prefix) netip.Prefix {
+	if other.Addr().Is6() {
+		return b.PodsV6()
+	}
+	return b.Pods()
+}
+
+// v6 returns fd6b:7369:6d0P:BLOCK::/64. Such addresses are for local use, and the Internet does not route them.
+func (b Block) v6(part byte) netip.Prefix {
+	return netip.PrefixFrom(netip.AddrFrom16([16]byte{0xfd, 0x6b, 0x73, 0x69, 0x6d, part, byte(b >> 8), byte(b)}), 64)
+}
+
 func (b Block) at(offset uint32) netip.Addr {
 	return offsetBy(reserved.Addr(), uint32(b)<<(32-blockBits)+offset)
 }

@@ -28,3 +28,9 @@ func bootAfter(id, reboot string) (time.Time, bool) {
 	seconds, err := strconv.ParseUint(first, 16, 32)
 	return time.Unix(int64(seconds), 0), err == nil && strings.HasSuffix(id, rebootMark(reboot))
 }
+
+// bootDelay draws how much longer than usual the machine's next boot takes.
+func (n *Node) bootDelay() time.Duration {
+	p := n.group.Profile
+	return n.key.Of("boot").N(n.starts).Between(p.BootDelay, max(p.BootDelay, p.MaxBootDelay))
+}

@@ -201,7 +201,7 @@ func (n *Node) powerOff() {
 	f := &n.faults
 	f.off = true
 	f.lostPowerAt = n.now
-	f.bootAt = n.now.Add(n.group.Profile.Latency.Boot)
+	f.bootAt = n.now.Add(n.group.Profile.Latency.Boot + n.bootDelay())
 	for _, p := range n.pods {
 		p.guard(func() { p.runtime.PowerOff(n.now) })
 	}

@@ -5,7 +5,6 @@
 package kubelet
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
@@ -28,8 +27,10 @@ type Group struct {
 	PodChurn []PodChurn
 	// PodAddresses serves the nodes that have no podCIDR.
 	PodAddresses *ipam.Pool
-	// PoolOf returns the pool for a node that has one.
-	PoolOf func(podCIDR netip.Prefix) *ipam.Pool
+	// PodPools returns the pools for the pods of a Node at those addresses. second is nil unless they are to have two.
+	PodPools func(node *nodespec.Node, at nodespec.Placement) (first, second *ipam.Pool)
+	// BesideKindnet is true once the cluster's real Nodes are known to run kindnet.
+	BesideKindnet bool
 	// KeepTaint is true if a Node that the group has run before keeps the simulated taint, or the lack of it.
 	KeepTaint bool
 	RealNodes nodespec.RealNodes

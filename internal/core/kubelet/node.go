@@ -2,8 +2,6 @@ package kubelet
 
 import (
 	"cmp"
-	"iter"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -61,8 +59,8 @@ type Node struct {
 	name, bootID string
 	key          draw.Key
 	machine      nodespec.Machine
-	// numbered is that of Options.
-	numbered bool
+	// numbered and givenAddress are those of Options.
+	numbered, givenAddress bool
 }
 
 // kubelet is all that is lost when a kubelet stops.
@@ -89,12 +87,14 @@ type Options struct {
 	Name string
 	// Existing is nil for a Node that is to be registered.
 	Existing *nodespec.Node
-	IP       netip.Addr
-	// Moved is true if IP replaces an address of Existing that is not its own.
+	nodespec.Placement
+	// Moved is true if Placement replaces an address of Existing that is not its own.
 	Moved bool
+	// GivenAddress is true if the address is one that a simulator gave, and not one that the Node came with.
+	GivenAddress bool
 	// Numbered is true if the name is one of the group's own, whoever made the Node.
 	Numbered bool
-	// StartAt is when its kubelet starts.
+	// StartAt is when its kubelet starts, or a new machine begins to boot.
 	StartAt simtime.Time
 }
 
@@ -102,14 +102,17 @@ type Options struct {
 func NewNode(now simtime.Time, g *Group, o Options) *Node {
 	n := &Node{
 		group: g, name: o.Name, key: g.Seed.Of(o.Name), now: now, startAt: o.StartAt, numbered: o.Numbered,
-		runtime: fakeruntime.Runtime{Shared: &g.Shared, NodeName: o.Name, NodeIP: o.IP, Addresses: g.PodAddresses},
+		runtime: fakeruntime.Runtime{Shared: &g.Shared, NodeName: o.Name, NodeIP: o.InternalIP, Addresses: g.PodAddresses},
 		byUID:   map[types.UID]*pod{},
 		bootID:  nodespec.UUID(draw.Key(now).Of(o.Name).Of(g.Owner.ID)),
 	}
-	n.machine = nodespec.NewMachine(o.Name, &g.Shape, g.Model, nodespec.Placement{InternalIP: o.IP})
+	n.machine = nodespec.NewMachine(o.Name, &g.Shape, g.Model, o.Placement)
 	n.machine.Moved = o.Moved
-	if o.Existing != nil && !o.Moved {
-		n.machine.SecondIP = o.Existing.SecondIP
+	n.runtime.Second.NodeIP = o.SecondIP
+	n.givenAddress = o.GivenAddress
+	n.ChooseAddressType(now)
+	if o.Existing == nil || o.Existing.BootID == "" {
+		n.startAt = n.startAt.Add(n.bootDelay())
 	}
 	if o.Existing != nil {
 		n.bootID = cmp.Or(o.Existing.BootID, n.bootID)
@@ -132,27 +135,12 @@ func NewNode(now simtime.Time, g *Group, o Options) *Node {
 // API returns the Node as the API server has it, or nil before it exists.
 func (n *Node) API() *nodespec.Node { return n.api }
 
-// IP returns the node's address.
-func (n *Node) IP() netip.Addr { return n.runtime.NodeIP }
-
 // Runtime returns the truth about a pod, or nil if the node does not know it.
 func (n *Node) Runtime(uid types.UID) *fakeruntime.Pod {
 	if p := n.byUID[uid]; p != nil {
 		return &p.runtime
 	}
 	return nil
-}
-
-// PodAddresses yields the address of each pod that has one of its own and is still in the API.
-func (n *Node) PodAddresses() iter.Seq2[types.UID, netip.Addr] {
-	return func(yield func(types.UID, netip.Addr) bool) {
-		for _, p := range n.pods {
-			hasOwn := p.runtime.Sandbox == fakeruntime.SandboxReady && !p.api.Template.Spec.HostNetwork
-			if hasOwn && p.existence == inAPI && !yield(p.api.UID, p.runtime.IP) {
-				return
-			}
-		}
-	}
 }
 
 // Serving reports whether the Node is ours and Ready, and its pods are being run.
@@ -166,8 +154,8 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 		return
 	}
 	n.now = now
-	if node.PodCIDR.IsValid() && (n.api == nil || n.api.PodCIDR != node.PodCIDR) {
-		n.runtime.Addresses = n.group.PoolOf(node.PodCIDR)
+	if n.api == nil || n.api.PodCIDR != node.PodCIDR {
+		n.runtime.Addresses, n.runtime.Second.Addresses = n.group.PodPools(node, n.machine.Placement)
 	}
 	n.api = node
 	n.claimed = node.Owner == n.group.Owner

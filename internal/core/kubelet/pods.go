@@ -13,6 +13,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
@@ -73,7 +74,8 @@ const (
 )
 
 func (p *pod) codec() podstatus.Codec {
-	return podstatus.Codec{Pod: p.api, HostIP: p.node.runtime.NodeIP, Wall: &p.node.group.Wall}
+	n := p.node
+	return podstatus.Codec{Pod: p.api, HostIP: n.IP(), SecondHostIP: n.SecondIP(), OnWindows: n.machine.OS == nodespec.Windows, Wall: &n.group.Wall}
 }
 
 // SetPod takes a new pod, or a new version of one.
@@ -124,7 +126,7 @@ func (n *Node) addPod(in request.Pod) *pod {
 		}
 		p.allocated = p.seed.Template
 		p.runtime.RestoreChanges(&n.group.Wall, behavior.ParseChanges(in.Rare().Changed))
-		if in.Status.HostIP != "" && in.Status.HostIP != n.runtime.NodeIP.String() && !podspec.Terminal(in.Phase) {
+		if n.showsOtherHost(in.Status) && !podspec.Terminal(in.Phase) {
 			p.followNodeAddress()
 		}
 		// The restored status counts as sent, even if its last writer worded it differently.

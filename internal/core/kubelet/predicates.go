@@ -32,6 +32,9 @@ func (a *admission) check(p *pod, t *podspec.Template) (refusal, []shortage) {
 	}
 	short := a.shortages(p, t)
 	misfit := cmp.Or(a.checkAffinity(t), a.checkPorts(p, t), a.checkTaints(t))
+	if len(short) == 0 {
+		misfit = cmp.Or(misfit, a.checkPodLevelResources(t), a.checkDeclaredFeatures(t))
+	}
 	switch {
 	case len(short) > 0 && misfit.reason == "":
 		return short[0].refusal(), short

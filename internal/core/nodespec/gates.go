@@ -1,6 +1,9 @@
 package nodespec
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/component-helpers/nodedeclaredfeatures"
 )
 
@@ -9,10 +12,16 @@ type Gates map[string]bool
 
 // The gates that change more than the features that a node declares.
 const (
-	GracefulNodeShutdown               = "GracefulNodeShutdown"
+	KubeletCrashLoopBackOffMax         = "KubeletCrashLoopBackOffMax"
 	KubeletInUserNamespace             = "KubeletInUserNamespace"
 	PodLevelResources                  = "PodLevelResources"
 	ReduceDefaultCrashLoopBackOffDecay = "ReduceDefaultCrashLoopBackOffDecay"
+)
+
+// The gates that stand for all of one maturity that are not named.
+const (
+	AllAlpha = "AllAlpha"
+	AllBeta  = "AllBeta"
 )
 
 // Maturity says what a gate's default is, and what can change it.
@@ -40,7 +49,7 @@ func KnownGates() map[string]Maturity {
 		"RestartAllContainersOnContainerExits":         Beta,
 		"UserNamespacesHostNetworkSupport":             Alpha,
 		"VolumeBindMountOptions":                       Alpha,
-		GracefulNodeShutdown:                           Beta,
+		KubeletCrashLoopBackOffMax:                     Beta,
 		KubeletInUserNamespace:                         Beta,
 		PodLevelResources:                              Beta,
 		ReduceDefaultCrashLoopBackOffDecay:             Alpha,
@@ -48,6 +57,11 @@ func KnownGates() map[string]Maturity {
 }
 
 var knownGates = KnownGates()
+
+// GateNames returns the names that Gates may hold, in order.
+func GateNames() []string {
+	return append([]string{AllAlpha, AllBeta}, slices.Sorted(maps.Keys(knownGates))...)
+}
 
 // Enabled reports whether one of the KnownGates is on.
 func (g Gates) Enabled(name string) bool {
@@ -59,10 +73,10 @@ func (g Gates) Enabled(name string) bool {
 	case given:
 		return on
 	case maturity == Beta:
-		on, given = g["AllBeta"]
+		on, given = g[AllBeta]
 		return on || !given
 	default:
-		return maturity == Alpha && g["AllAlpha"]
+		return maturity == Alpha && g[AllAlpha]
 	}
 }
 

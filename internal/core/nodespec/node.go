@@ -73,6 +73,8 @@ type Node struct {
 	Chaos            *kwok.Chaos
 	// FromKWOK is true if the Node was made for KWOK, or KWOK has run it.
 	FromKWOK bool
+	// SuggestsKindnet is true if the Node, should it be a real one, probably runs kindnet.
+	SuggestsKindnet bool
 }
 
 // Convert keeps parts of in; the caller must not change it afterwards.
@@ -100,6 +102,7 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 	if len(in.Spec.PodCIDRs) > 1 {
 		n.SecondPodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDRs[1])
 	}
+	n.SuggestsKindnet = suggestsKindnet(in)
 	n.HasProviderID = in.Spec.ProviderID != ""
 	n.Description = digestOfDescription(&in.Status)
 	n.ImagesDigest = digestOfImages(in.Status.Images)

@@ -27,6 +27,8 @@ type Shape struct {
 	Platform   Platform
 	ProviderID ProviderIDPattern
 	Gates      Gates
+	// AddressType is that under which a Node lists an address that the group gave it. If it is empty, the engine chooses.
+	AddressType v1.NodeAddressType
 	// Advertise is also for adopted Nodes.
 	Advertise Advertise
 	// PodRange is set by the engine, once it has seen the cluster.

@@ -82,7 +82,7 @@ func PodStatus(r *request.PodStatus) ([]byte, error) {
 	p.Status = podStatus{
 		ObservedGeneration: in.ObservedGeneration, Phase: in.Phase, Reason: orNull(&in.Reason), Message: orNull(&in.Message),
 		Conditions: conditions(in.Conditions), StartTime: in.StartTime,
-		HostIP: orNull(&in.HostIP), HostIPs: only(in.HostIP), PodIP: orNull(&in.PodIP), PodIPs: only(in.PodIP),
+		HostIP: orNull(&in.HostIP), HostIPs: only(in.HostIPs), PodIP: orNull(&in.PodIP), PodIPs: only(in.PodIPs),
 		Init: nonEmpty(in.InitContainerStatuses), Regular: nonEmpty(in.ContainerStatuses), Ephemeral: nonEmpty(in.EphemeralContainerStatuses),
 	}
 	all := r.Pod.Template.Effective
@@ -115,11 +115,15 @@ func nonEmpty(list []v1.ContainerStatus) []v1.ContainerStatus {
 }
 
 // only replaces a list that would otherwise be merged by address.
-func only(ip string) []address {
-	if ip == "" {
+func only[IP v1.HostIP | v1.PodIP](ips []IP) []address {
+	if len(ips) == 0 {
 		return nil
 	}
-	return []address{{IP: ip}, {Directive: "replace"}}
+	list := make([]address, 0, len(ips)+1)
+	for _, ip := range ips {
+		list = append(list, address{IP: v1.PodIP(ip).IP})
+	}
+	return append(list, address{Directive: "replace"})
 }
 
 // exactly sets a map to shown, given all the keys that it may have had.

@@ -30,8 +30,10 @@ type Scope struct {
 	Objects       []*podspec.Object
 	NodeName      string
 	NodeIP, PodIP netip.Addr
-	Allocatable   []podspec.Amount
-	EmptyDirs     EmptyDirs
+	// SecondNodeIP and SecondPodIP are those of the other family, if there are two.
+	SecondNodeIP, SecondPodIP netip.Addr
+	Allocatable               []podspec.Amount
+	EmptyDirs                 EmptyDirs
 }
 
 func (s *Scope) object(kind podspec.RefKind, name string) *podspec.Object {
@@ -179,9 +181,13 @@ func (s *Scope) field(path string) string {
 		return s.NodeName
 	case "spec.serviceAccountName":
 		return s.Template.Spec.ServiceAccountName
-	case "status.hostIP", "status.hostIPs":
+	case "status.hostIP":
 		return s.NodeIP.String()
-	case "status.podIP", "status.podIPs":
+	case "status.hostIPs":
+		return strings.Join(addressTexts(s.NodeIP, s.SecondNodeIP), ",")
+	case "status.podIPs":
+		return strings.Join(s.PodIPs(), ",")
+	case "status.podIP":
 		if !s.PodIP.IsValid() {
 			return ""
 		}

@@ -3,6 +3,7 @@ package podenv
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -44,6 +45,20 @@ func (s *Scope) Hostname() string {
 	}
 }
 
+// PodIPs returns the pod's addresses.
+func (s *Scope) PodIPs() []string { return addressTexts(s.PodIP, s.SecondPodIP) }
+
+func addressTexts(first, second netip.Addr) []string {
+	switch {
+	case !first.IsValid():
+		return nil
+	case !second.IsValid():
+		return []string{first.String()}
+	default:
+		return []string{first.String(), second.String()}
+	}
+}
+
 // NodeHosts returns the node's own /etc/hosts.
 func (s *Scope) NodeHosts() string { return fmt.Sprintf("%s%s\t%s\n", loopback, s.NodeIP, s.NodeName) }
 
@@ -58,8 +73,10 @@ func (s *Scope) Hosts() string {
 		if domain != "" {
 			names += "." + domain + "\t" + names
 		}
-		fmt.Fprintf(&b, "# Kubernetes-managed hosts file.\n%sfe00::0\tip6-localnet\nfe00::0\tip6-mcastprefix\nfe00::1\tip6-allnodes\nfe00::2\tip6-allrouters\n%s\t%s\n",
-			loopback, s.PodIP, names)
+		fmt.Fprintf(&b, "# Kubernetes-managed hosts file.\n%sfe00::0\tip6-localnet\nfe00::0\tip6-mcastprefix\nfe00::1\tip6-allnodes\nfe00::2\tip6-allrouters\n", loopback)
+		for _, ip := range s.PodIPs() {
+			b.WriteString(ip + "\t" + names + "\n")
+		}
 	}
 	if len(spec.HostAliases) > 0 {
 		b.WriteString("\n# Entries added by HostAliases.\n")

@@ -19,9 +19,11 @@ const terminationMessages = 12 << 10
 
 // Codec converts between a Status and the API's form, for one pod.
 type Codec struct {
-	Pod    *podspec.Pod
-	HostIP netip.Addr
-	Wall   *simtime.Wall
+	Pod *podspec.Pod
+	// SecondHostIP is valid if the node has two addresses.
+	HostIP, SecondHostIP netip.Addr
+	OnWindows            bool
+	Wall                 *simtime.Wall
 }
 
 // Render returns the API's form. It shares memory with the template, so nobody
@@ -38,9 +40,15 @@ func (k Codec) Render(s *Status) *v1.PodStatus {
 	out.Conditions = k.conditions(s)
 	out.HostIP = k.HostIP.String()
 	out.HostIPs = []v1.HostIP{{IP: out.HostIP}}
+	if k.SecondHostIP.IsValid() {
+		out.HostIPs = append(out.HostIPs, v1.HostIP{IP: k.SecondHostIP.String()})
+	}
 	if s.PodIP.IsValid() {
 		out.PodIP = s.PodIP.String()
 		out.PodIPs = []v1.PodIP{{IP: out.PodIP}}
+		if s.SecondPodIP != nil {
+			out.PodIPs = append(out.PodIPs, v1.PodIP{IP: s.SecondPodIP.String()})
+		}
 	}
 	out.Resources, out.AllocatedResources = s.Resources, s.Template.Effective.Requests
 
@@ -113,7 +121,7 @@ func (k Codec) container(c *Container, spec *podspec.Container, room int) v1.Con
 		out.ContainerID = c.Instance.ID.String()
 		out.Resources, out.AllocatedResources = &spec.Resources, spec.Resources.Requests
 		// The API server refuses a Linux user in the status of a pod for Windows.
-		if system := k.Pod.Template.Spec.OS; system == nil || system.Name != v1.Windows {
+		if system := k.Pod.Template.Spec.OS; !k.OnWindows && (system == nil || system.Name != v1.Windows) {
 			out.User = &v1.ContainerUser{Linux: &c.Actuated.User.LinuxContainerUser}
 		}
 	}

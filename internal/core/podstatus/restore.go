@@ -39,6 +39,11 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 	}
 	s.PodIP, _ = netip.ParseAddr(in.PodIP)
 	k.restoreSandbox(&s, found, rt)
+	if len(in.PodIPs) > 1 {
+		second, _ := netip.ParseAddr(in.PodIPs[1].IP) // The API server has checked it.
+		rt.RestoreSecondIP(second)
+	}
+	s.SecondPodIP = rt.SecondIP()
 
 	actual := actuated(s.Template, found)
 	s.Containers = make([]Container, len(found))

@@ -32,7 +32,9 @@ type Summary struct {
 	Generation int64
 	StartTime  simtime.Time
 	PodIP      netip.Addr
-	Conditions [conditionTypes]Condition
+	// SecondPodIP is the runtime's, and nil for a pod with one address.
+	SecondPodIP *netip.Addr
+	Conditions  [conditionTypes]Condition
 	// Disruption is the message of the kubelet's own DisruptionTarget condition.
 	Disruption *Reason
 	// ResizePending and ResizeInProgress are nil unless those conditions are set.

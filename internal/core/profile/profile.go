@@ -28,8 +28,10 @@ type Profile struct {
 	LeaseDuration time.Duration
 	// RunTime is how long an unknown program runs in a pod that is meant to end.
 	RunTime time.Duration
-	// MaxCrashBackOff caps the delay between restarts.
-	MaxCrashBackOff time.Duration
+	// FirstCrashBackOff is the first delay between restarts, and MaxCrashBackOff caps the later ones.
+	FirstCrashBackOff, MaxCrashBackOff time.Duration
+	// BootDelay is the least, and MaxBootDelay the most, that a machine takes to boot on top of a kubelet's own latencies.
+	BootDelay, MaxBootDelay time.Duration
 	// ShutdownGrace is the whole of a graceful node shutdown, of which the last
 	// ShutdownGraceCritical is for critical pods.
 	ShutdownGrace, ShutdownGraceCritical time.Duration
@@ -71,6 +73,7 @@ func Lean() Profile {
 		SettledOnly:           true,
 		LeaseDuration:         40 * time.Second,
 		RunTime:               10 * time.Second,
+		FirstCrashBackOff:     10 * time.Second,
 		MaxCrashBackOff:       5 * time.Minute,
 		ShutdownGrace:         30 * time.Second,
 		ShutdownGraceCritical: 10 * time.Second,

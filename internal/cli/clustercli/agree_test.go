@@ -1,0 +1,26 @@
+package clustercli
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
+	"github.com/kubeletsim/kubeletsim/internal/config"
+)
+
+func TestTheControlPlaneAndItsNodesAgree(t *testing.T) {
+	g := NewWithT(t)
+	cluster := localcluster.Config{FeatureGates: "kube:VolumeBindMountOptions=true, AllBeta=false,WatchList=true"}
+	simulator := config.Config{Groups: []config.Group{{}, {FeatureGates: map[string]bool{"VolumeBindMountOptions": false}, DualStack: new(false)}}}
+	agree(&cluster, &simulator)
+	g.Expect(simulator.Groups[0].FeatureGates).To(Equal(map[string]bool{"VolumeBindMountOptions": true, "AllBeta": false}))
+	g.Expect(simulator.Groups[1].FeatureGates).To(Equal(map[string]bool{"VolumeBindMountOptions": false, "AllBeta": false}))
+	g.Expect(cluster.DualStack).To(BeFalse())
+
+	cluster.Overrides = map[localcluster.Component]localcluster.Override{
+		localcluster.APIServer: {Args: []string{"--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112"}},
+	}
+	agree(&cluster, &simulator)
+	g.Expect([]bool{simulator.Groups[0].IsDualStack(), simulator.Groups[1].IsDualStack(), cluster.DualStack}).To(Equal([]bool{true, false, true}))
+}

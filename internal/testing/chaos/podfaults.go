@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/testing/randompod"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
 // Each crash gets an exit code of its own, from a range that nothing else in a run ends with.
@@ -68,7 +69,7 @@ func (r *Run) retune(pod *v1.Pod) {
 
 // strayCrash tells of a crash that has struck another instance than the one that it was for, or returns "".
 func (r *Run) strayCrash(pod *v1.Pod) string {
-	for _, c := range allContainers(pod) {
+	for _, c := range scenario.AllContainers(&pod.Status) {
 		end := c.State.Terminated
 		if end == nil || end.ExitCode < firstCrashCode || end.ExitCode >= lastCrashCode {
 			continue

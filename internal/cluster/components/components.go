@@ -15,7 +15,6 @@ import (
 	_ "k8s.io/component-base/logs/json/register"          // for --logging-format=json
 	_ "k8s.io/component-base/metrics/prometheus/clientgo" // for client and work queue metrics
 	_ "k8s.io/component-base/metrics/prometheus/version"  // for kubernetes_build_info
-	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
@@ -26,7 +25,7 @@ import (
 
 var programs = map[localcluster.Component]func() int{
 	localcluster.Etcd:              func() int { etcdmain.Main(os.Args); return 0 },
-	localcluster.APIServer:         func() int { return cli.Run(apiserver.NewAPIServerCommand()) },
+	localcluster.APIServer:         apiServer,
 	localcluster.ControllerManager: func() int { return cli.Run(controllermanager.NewControllerManagerCommand()) },
 	localcluster.Scheduler:         func() int { return cli.Run(scheduler.NewSchedulerCommand()) },
 	"kubectl":                      kubectl,

@@ -202,6 +202,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if c.metrics, err = c.newMetricsAPI(); err != nil {
 		return err
 	}
+	c.egress.standIns.Store(c.startStandIns())
 	if err := c.startStage(ctx, Etcd); err != nil {
 		return err
 	}

@@ -14,11 +14,13 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
+	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
@@ -40,7 +42,8 @@ const (
 
 // egress is the HTTP CONNECT proxy through which the API server reaches nodes,
 // pods and Services. Their addresses are make-believe, and may be some real
-// machine's too, so it dials nothing but loopback. A kubelet is reached through its simulator.
+// machine's too, so it dials nothing but loopback. A kubelet is reached through
+// its simulator, and a Service leads to the stand-ins.
 type egress struct {
 	link     string // in the cluster's folder: the socket, or a link to it
 	listener net.Listener
@@ -49,6 +52,8 @@ type egress struct {
 	kubelets tunnel.Hub
 	// metrics is where the metrics API listens, in memory.
 	metrics *bufconn.Listener
+	// standIns is nil until the cluster has a client for them.
+	standIns atomic.Pointer[standin.Server]
 }
 
 func startEgress(f *folder) (*egress, error) {
@@ -119,6 +124,10 @@ func (e *egress) close() {
 	e.cancel()
 	_ = e.listener.Close()
 	e.handlers.Wait()
+	standIns := e.standIns.Load()
+	if standIns != nil {
+		standIns.Close()
+	}
 	removeSocket(e.link)
 }
 
@@ -148,6 +157,10 @@ func (e *egress) serve(ctx context.Context, client net.Conn) {
 	if err == nil && e.kubelets.Serve(ctx, client, request) {
 		return
 	}
+	standIns := e.standIns.Load()
+	if err == nil && standIns != nil && standIns.Serve(client, request) {
+		return
+	}
 	if err != nil || request.Method != http.MethodConnect {
 		answer(http.StatusBadRequest, "only CONNECT is served here")
 		return
@@ -155,7 +168,7 @@ func (e *egress) serve(ctx context.Context, client net.Conn) {
 	server, err := e.dial(ctx, request.URL.Host)
 	if errors.Is(err, tunnel.ErrUnknown) {
 		answer(http.StatusForbidden, "kubeletsim: the addresses of nodes, pods and Services are simulated, and nothing listens there; "+
-			"only loopback and the kubelets of a running simulator can be reached")
+			"only loopback, the kubelets of a running simulator, webhooks, APIServices and intercepted pods can be reached")
 		return
 	} else if err != nil {
 		answer(http.StatusBadGateway, err.Error())
@@ -183,7 +196,30 @@ func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
 	if address, ok := loopbackAddress(target); ok {
 		return (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", address)
 	}
-	return e.kubelets.Dial(ctx, target)
+	// The simulators are not asked about a Service, so one that hangs holds up no webhook.
+	address, err := netip.ParseAddrPort(target)
+	if err != nil || !serviceRange.Contains(address.Addr()) {
+		conn, err := e.kubelets.Dial(ctx, target)
+		if !errors.Is(err, tunnel.ErrUnknown) {
+			return conn, err
+		}
+	}
+	standIns := e.standIns.Load()
+	if standIns == nil {
+		return nil, tunnel.ErrUnknown
+	}
+	return standIns.Dial(ctx, target)
+}
+
+var (
+	serviceRange = netip.MustParsePrefix(ServiceRange)
+	// reservedRange holds the default addresses of nodes and pods.
+	reservedRange = netip.MustParsePrefix("240.0.0.0/4")
+)
+
+// IsSimulated reports whether an address is in the default ranges of Services, nodes and pods.
+func IsSimulated(address netip.Addr) bool {
+	return serviceRange.Contains(address) || reservedRange.Contains(address)
 }
 
 // loopbackAddress returns what to dial for a target on loopback. It looks up no

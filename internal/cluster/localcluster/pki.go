@@ -25,12 +25,14 @@ import (
 type credential string
 
 const (
-	// There are three authorities, since anyone who may approve a
+	// There are several authorities, since anyone who may approve a
 	// CertificateSigningRequest gets a certificate from the first, and that
 	// must neither open etcd nor let them name any user in a header.
 	clusterCA    credential = "ca"
 	etcdCA       credential = "etcd-ca"
 	frontProxyCA credential = "front-proxy-ca"
+	// standInCA signs for simulated pods, and for the processes that intercept them.
+	standInCA credential = "stand-in-ca"
 
 	admin            credential = "admin"
 	kubeletClient    credential = "kubelet-client"
@@ -53,6 +55,8 @@ type certificateSpec struct {
 	issuer      credential
 	user, group string
 	server      bool
+	// hosts are a server's names, beside those of loopback.
+	hosts []string
 }
 
 // certificates lists issuers before what they issue.
@@ -60,6 +64,7 @@ var certificates = []certificateSpec{
 	{name: clusterCA},
 	{name: etcdCA},
 	{name: frontProxyCA},
+	{name: standInCA},
 	{name: serviceAccounts},
 	{name: admin, issuer: clusterCA, user: "kubeletsim-admin", group: "system:masters"},
 	{name: kubeletClient, issuer: clusterCA, user: "kube-apiserver-kubelet-client", group: "system:masters"},
@@ -162,7 +167,7 @@ func issue(spec certificateSpec, issuer *keyPair, now time.Time) (*keyPair, erro
 	if spec.server {
 		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 		template.IPAddresses = []net.IP{net.ParseIP(loopback), net.IPv6loopback}
-		template.DNSNames = []string{"localhost"}
+		template.DNSNames = append([]string{"localhost"}, spec.hosts...)
 	}
 	if spec.name == servingCredential(APIServer) {
 		template.IPAddresses = append(template.IPAddresses, kubernetesServiceIP)

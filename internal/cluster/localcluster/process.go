@@ -42,7 +42,7 @@ func (c *Cluster) startProcess(component Component) (*process, error) {
 	}
 	argv := c.commandLine(component)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = slices.Concat(childEnvironment(os.Environ()), c.config.Env, c.config.Overrides[component].Env)
+	cmd.Env = slices.Concat(childEnvironment(os.Environ()), c.standInEnvironment(component), c.config.Env, c.config.Overrides[component].Env)
 	cmd.ExtraFiles = []*os.File{c.folder.lock} // The folder stays locked for as long as the child lives.
 	p.Process, err = child.StartLogged(cmd, p.logFile)
 	if err != nil {

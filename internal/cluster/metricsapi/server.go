@@ -19,6 +19,13 @@ import (
 // Path is the root of the API. It is metrics-server's one version, so that one of the user's replaces all of it.
 const Path = "/apis/" + metrics.GroupName + "/v1beta1"
 
+// EmptyOpenAPI has, by path, the documents of an aggregated API to which nothing can be written.
+// The API server logs errors for as long as it finds none.
+var EmptyOpenAPI = map[string]string{
+	"/openapi/v2": `{"swagger": "2.0", "info": {"title": "kubeletsim", "version": "v1"}, "paths": {}}`,
+	"/openapi/v3": `{"paths": {}}`,
+}
+
 type server struct {
 	cluster    kubernetes.Interface
 	simulators Simulators
@@ -29,12 +36,8 @@ func NewHandler(cluster kubernetes.Interface, simulators Simulators) http.Handle
 	s, mux := server{cluster, simulators}, http.NewServeMux()
 	mux.HandleFunc("GET "+Path, discovery)
 	mux.HandleFunc("GET "+Path+"/{$}", discovery)
-	// The API server logs errors for as long as it finds no OpenAPI documents. Nothing can be written here, so they are empty.
-	for path, document := range map[string]string{
-		"/openapi/v2": `{"swagger": "2.0", "info": {"title": "metrics", "version": "v1beta1"}, "paths": {}}`,
-		"/openapi/v3": `{"paths": {}}`,
-	} {
-		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, json.RawMessage(document)) })
+	for path, document := range EmptyOpenAPI {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, json.RawMessage(document)) })
 	}
 	for _, name := range []string{"", "/{name}"} {
 		mux.HandleFunc(Path+"/nodes"+name, serve("nodes", "NodeMetrics", s.nodes))
@@ -47,7 +50,7 @@ func NewHandler(cluster kubernetes.Interface, simulators Simulators) http.Handle
 // discovery offers neither watch nor delete, so the garbage collector and the namespace controller pass by.
 func discovery(w http.ResponseWriter, _ *http.Request) {
 	verbs := metav1.Verbs{"get", "list"}
-	reply(w, http.StatusOK, metav1.APIResourceList{
+	Reply(w, http.StatusOK, metav1.APIResourceList{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: metrics.SchemeGroupVersion.String(),
 		APIResources: []metav1.APIResource{
 			{Name: "nodes", Kind: "NodeMetrics", Verbs: verbs},
@@ -81,7 +84,7 @@ func serve[T any](resource, kind string, list func(_ context.Context, namespace 
 		case err != nil:
 			fail(w, err)
 		case name == "":
-			reply(w, http.StatusOK, struct {
+			Reply(w, http.StatusOK, struct {
 				metav1.TypeMeta
 				Metadata metav1.ListMeta `json:"metadata"`
 				Items    []T             `json:"items"`
@@ -89,7 +92,7 @@ func serve[T any](resource, kind string, list func(_ context.Context, namespace 
 		case len(items) == 0:
 			fail(w, apierrors.NewNotFound(metrics.Resource(resource), name))
 		default:
-			reply(w, http.StatusOK, items[0])
+			Reply(w, http.StatusOK, items[0])
 		}
 	}
 }
@@ -101,10 +104,11 @@ func fail(w http.ResponseWriter, err error) {
 	}
 	status := known.Status()
 	status.APIVersion, status.Kind = "v1", "Status"
-	reply(w, int(status.Code), status)
+	Reply(w, int(status.Code), status)
 }
 
-func reply(w http.ResponseWriter, code int, body any) {
+// Reply answers with JSON.
+func Reply(w http.ResponseWriter, code int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body)

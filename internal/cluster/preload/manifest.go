@@ -191,7 +191,7 @@ func (m *Manifest) hasKind(kind string) bool {
 }
 
 // turn orders objects so that each finds what it needs. Webhooks and
-// APIServices come last, since no server of theirs can run in a pod here.
+// APIServices come last, since nothing answers for them until their pods are ready.
 func (o Object) turn() int {
 	_, makesPods := o.podTemplatePath()
 	switch {

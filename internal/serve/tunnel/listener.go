@@ -39,11 +39,12 @@ func Listen(socket string, resolve func(netip.AddrPort) (node string, _ error)) 
 	return l
 }
 
-func (l *listener) dial(ctx context.Context, method, id string) (net.Conn, error) {
+// Open connects to the egress socket, and sends the request that says what the connection is for.
+func Open(ctx context.Context, socket, method, id string) (net.Conn, error) {
 	// A path that is too long for a socket is a link to one.
-	path, err := os.Readlink(l.socket)
+	path, err := os.Readlink(socket)
 	if err != nil {
-		path = l.socket
+		path = socket
 	}
 	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "unix", path)
 	if err != nil {
@@ -58,7 +59,7 @@ func (l *listener) dial(ctx context.Context, method, id string) (net.Conn, error
 // attend returns when the cluster is not there.
 func (l *listener) attend(ctx context.Context) {
 	id := rand.Text()
-	bell, err := l.dial(ctx, methodListen, id)
+	bell, err := Open(ctx, l.socket, methodListen, id)
 	if err != nil {
 		return
 	}
@@ -75,7 +76,7 @@ func (l *listener) attend(ctx context.Context) {
 }
 
 func (l *listener) answer(ctx context.Context, id string) {
-	conn, err := l.dial(ctx, methodAnswer, id)
+	conn, err := Open(ctx, l.socket, methodAnswer, id)
 	if err != nil {
 		return
 	}

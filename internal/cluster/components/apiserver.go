@@ -100,7 +100,7 @@ func serveAPI(ctx context.Context, settings options.CompletedOptions, authority 
 	if err != nil {
 		return err
 	}
-	authority.trustInConversion(&config.ApiExtensions.ExtraConfig)
+	authority.trustInConversion(config.ApiExtensions)
 	completed, err := config.Complete()
 	if err != nil {
 		return err

@@ -2,11 +2,13 @@ package components
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	extensions "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/initializer"
@@ -37,11 +39,32 @@ func (a standInAuthority) trustInAdmission(settings *options.AdmissionOptions) {
 	settings.Decorators = append(admission.Decorators{trust}, settings.Decorators...)
 }
 
-func (a standInAuthority) trustInConversion(config *extensions.ExtraConfig) {
-	usual := config.AuthResolverWrapper
-	config.AuthResolverWrapper = func(resolver webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
+func (a standInAuthority) trustInConversion(config *extensions.Config) {
+	usual := config.ExtraConfig.AuthResolverWrapper
+	config.ExtraConfig.AuthResolverWrapper = func(resolver webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver {
 		return a.wrap(usual(resolver))
 	}
+	config.GenericConfig.AdmissionControl = admission.NewChainHandler(establisher{admission.NewHandler(admission.Update)}, config.GenericConfig.AdmissionControl)
+}
+
+// establisher overrules the API server's own controller, which does not establish
+// a definition whose caBundle is a placeholder. With the authority beside it, that bundle is sound.
+type establisher struct{ *admission.Handler }
+
+func (establisher) Admit(_ context.Context, request admission.Attributes, _ admission.ObjectInterfaces) error {
+	definition, ok := request.GetObject().(*apiextensions.CustomResourceDefinition)
+	if !ok || request.GetSubresource() != "status" {
+		return nil
+	}
+	conversion := definition.Spec.Conversion
+	toService := conversion != nil && conversion.WebhookClientConfig != nil && conversion.WebhookClientConfig.Service != nil
+	established := apiextensions.FindCRDCondition(definition, apiextensions.Established)
+	if toService && established != nil && established.Reason == "InvalidCABundle" {
+		established.Status = apiextensions.ConditionTrue
+		established.Reason = "InitialNamesAccepted"
+		established.Message = "the initial names have been accepted"
+	}
+	return nil
 }
 
 // wrap adds the authority to what a webhook's client trusts. The caBundle is

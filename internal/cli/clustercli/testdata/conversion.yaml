@@ -1,4 +1,5 @@
-# A kind whose two versions differ, with a conversion webhook. The garbage collector reads v2, and v1 is stored.
+# A kind whose two versions differ, with a conversion webhook and a placeholder for its caBundle.
+# The garbage collector reads v2, and v1 is stored.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: mice.zoo.example.com}
@@ -8,7 +9,7 @@ spec:
   names: {kind: Mouse, plural: mice}
   conversion:
     strategy: Webhook
-    webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: hook, namespace: default, path: /convert}}}
+    webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: Cg==, service: {name: hook, namespace: default, path: /convert}}}
   versions:
   - name: v1
     served: true

@@ -148,6 +148,7 @@ linters:
           files:
             - $all
             - "!${base-path}/internal/cluster/components/**"
+            - "!${base-path}/internal/cluster/intercept/**"
             - "!${base-path}/internal/cluster/preload/**"
             - "!${base-path}/internal/cluster/store/**"
             - "!${base-path}/internal/cluster/twin/**"

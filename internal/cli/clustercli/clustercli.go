@@ -17,7 +17,7 @@ import (
 // NewRoot returns the command kubeletsim-cluster.
 func NewRoot() *cobra.Command {
 	root := cli.NewRoot("kubeletsim-cluster", "Run a real Kubernetes control plane on this machine, with simulated nodes")
-	root.AddCommand(newUp(), newScale(), newSnapshot(), &cobra.Command{
+	root.AddCommand(newUp(), newScale(), newSnapshot(), newIntercept(), newInterceptEnter(), &cobra.Command{
 		Use:                "kubectl",
 		Short:              "Run the real kubectl, by default against the local cluster",
 		DisableFlagParsing: true,

@@ -104,7 +104,7 @@ func caBundles(t *testing.T) map[string][]byte {
 func TestOperators(t *testing.T) {
 	t.Parallel()
 	c := startOperatorsCluster(t)
-	c.apply(t, "webhook.yaml", "conversion.yaml")
+	c.apply(t, "webhook.yaml", "conversion.yaml", "intercept.yaml")
 	for _, step := range []struct {
 		name string
 		test func(*testing.T, *WithT, operatorsCluster)
@@ -112,6 +112,9 @@ func TestOperators(t *testing.T) {
 		{"a simulated webhook allows, whatever its caBundle", testSimulatedWebhooks},
 		{"a simulated APIService is available, whatever its caBundle", testSimulatedAPIService},
 		{"a simulated conversion loses nothing that is stored", testSimulatedConversion},
+		{"an intercepting command has the pod's surroundings", testInterceptedSurroundings},
+		{"it gets the Service's calls and the volumes' updates, until it is killed", testInterceptedTraffic},
+		{"intercept refuses what it cannot do", testInterceptRefusals},
 		{"without a ready pod the failure policy decides", testNoReadyPod},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.test(t, newGomega(t), c) })

@@ -124,7 +124,12 @@ func (g *guest) run(ctx context.Context, cluster *localcluster.Cluster) error {
 		}
 	}()
 	g.cmd.Env = append(os.Environ(), clientcmd.RecommendedConfigPathEnvVar+"="+cluster.Kubeconfig())
-	code, err := child.RunCommand(ctx, g.cmd, g.signals)
+	return runGuest(ctx, g.cmd, g.signals)
+}
+
+// runGuest runs a user's command. Its result holds the exit code, or the cause for which ctx has ended the command.
+func runGuest(ctx context.Context, cmd *exec.Cmd, signals <-chan os.Signal) error {
+	code, err := child.RunCommand(ctx, cmd, signals)
 	switch {
 	case err != nil:
 		return &cli.ExitCode{Code: 126, Err: fmt.Errorf("cannot run the command: %w", err)}

@@ -38,7 +38,11 @@ func Start(cmd *exec.Cmd, log io.Writer) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.cmd.Process.Pid}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid = true
+	cmd.SysProcAttr.Pgid = g.cmd.Process.Pid
 	err = cmd.Start()
 	if err != nil {
 		g.release()

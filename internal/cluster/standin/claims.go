@@ -42,6 +42,9 @@ type Claim struct {
 	Ports map[int32]int32 `json:"ports"`
 	// Others are the ports of the pod's other containers, which stay simulated.
 	Others []int32 `json:"others"`
+
+	// lasting ends with the claim, on the cluster's side.
+	lasting context.Context
 }
 
 type grant struct {
@@ -72,6 +75,8 @@ func (c *Claim) dial(ctx context.Context, port int32) (net.Conn, error) {
 		return nil, fmt.Errorf("kubeletsim: pod %s/%s is intercepted, and the process does not listen on port %d; "+
 			"wait for it, or give \"intercept\" --port %d=ITS_PORT", c.Namespace, c.Pod, local, port)
 	}
+	// A process that outlives its "intercept" must not go on answering over a connection that was kept.
+	context.AfterFunc(c.lasting, func() { _ = conn.Close() })
 	return conn, nil
 }
 
@@ -120,7 +125,9 @@ func (s *Server) Serve(conn net.Conn, first *http.Request) (taken bool) {
 	}
 	// A failed write needs no handling here, since the read that follows it fails too.
 	_, _ = io.WriteString(conn, ready)
-	claim := &Claim{}
+	lasting, end := context.WithCancel(context.Background())
+	defer end()
+	claim := &Claim{lasting: lasting}
 	err := json.NewDecoder(conn).Decode(claim)
 	if err != nil {
 		return true

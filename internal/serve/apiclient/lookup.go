@@ -36,7 +36,8 @@ type objectVersion struct {
 	version string
 }
 
-func newObjects(api kubernetes.Interface) *Objects {
+// NewObjects returns a reader that has read nothing yet.
+func NewObjects(api kubernetes.Interface) *Objects {
 	return &Objects{api: api, recent: cache.NewLRUExpireCache(recentMost)}
 }
 

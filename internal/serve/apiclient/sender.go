@@ -18,7 +18,7 @@ type Sender struct {
 }
 
 func newSender(client *Client, view View) *Sender {
-	return &Sender{client: client, view: view, Objects: newObjects(client.writes.typed)}
+	return &Sender{client: client, view: view, Objects: NewObjects(client.writes.typed)}
 }
 
 // Do implements loop.Server.

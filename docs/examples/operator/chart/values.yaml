@@ -1,0 +1,2 @@
+webhookPort: 9443
+podAnnotations: {}

@@ -1,0 +1,96 @@
+//go:build long
+
+package clustercli_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
+)
+
+const exampleOperator = "../../../docs/examples/operator"
+
+// helmUser has Helm and kubeletsim-cluster in their PATH, and a copy of the example in their home.
+func helmUser(t *testing.T) user {
+	g := newGomega(t)
+	helm, err := exec.LookPath(os.Getenv("KUBELETSIM_HELM"))
+	if err != nil {
+		helm, err = exec.LookPath("helm")
+	}
+	if err != nil {
+		t.Skip(`This needs Helm; run "make test-operators".`)
+	}
+	binary, err := testcluster.ClusterBinary()
+	g.Expect(err).NotTo(HaveOccurred())
+	u := user{home: t.TempDir()}
+	u.env = []string{"PATH=" + strings.Join([]string{filepath.Dir(binary), filepath.Dir(helm), os.Getenv("PATH")}, string(os.PathListSeparator))}
+	g.Expect(os.CopyFS(u.home, os.DirFS(exampleOperator))).To(Succeed())
+	return u
+}
+
+func TestAChartInstallsAndUninstalls(t *testing.T) {
+	g, u := newGomega(t), helmUser(t)
+	// The chart is installed as it is, so a rule takes the Secret of its Job to exist.
+	write(t, filepath.Join(u.home, "cluster.yaml"), `{groups: [{name: sim, nodes: 2}], rules: [{set: {assume-objects: "true"}}]}`)
+	output := u.run(t, 0, "up", "--config=cluster.yaml", "--", "sh", "-ec", `
+		kubectl() { kubeletsim-cluster kubectl "$@"; }
+		usable() {
+			kubectl create namespace "$1"
+			kubectl -n "$1" create deployment web --image=nginx --replicas=2
+			kubectl -n "$1" rollout status deployment/web --timeout=2m
+			kubectl -n "$1" run bare --image=nginx
+			kubectl api-resources >/dev/null
+			kubectl delete namespace "$1" --timeout=2m
+		}
+		helm install flock ./chart -n flock --create-namespace --wait --timeout=2m
+		kubectl wait apiservice/v1.dashboard.example.com --for=condition=Available
+		kubectl -n flock get service dashboard -o jsonpath='balancer {.status.loadBalancer.ingress[0].ip}{"\n"}'
+		usable installed
+		helm uninstall flock -n flock --wait --timeout=2m
+		echo uninstalled
+		kubectl get apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations -o name
+		kubectl delete namespace flock --timeout=2m
+		usable afterwards`)
+	installed, afterwards, _ := strings.Cut(output, "\nuninstalled\n")
+	g.Expect(installed).To(And(
+		MatchRegexp(`balancer \d+\.\d+\.\d+\.\d+`),
+		ContainSubstring("the webhook of Service flock/dashboard "+simulatedWarning),
+		ContainSubstring(`namespace "installed" deleted`),
+	))
+	g.Expect(afterwards).To(ContainSubstring(`namespace "afterwards" deleted`))
+	g.Expect(afterwards).NotTo(MatchRegexp(`dashboard|k8s\.io/flock|simulated`))
+}
+
+// TestTheTutorial runs the page's "sh" blocks in one shell. The lines of its "text" blocks must be printed, in their order.
+func TestTheTutorial(t *testing.T) {
+	g, u := newGomega(t), helmUser(t)
+	page, err := os.ReadFile("../../../docs/tutorial.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	blocks := map[string]string{}
+	for _, block := range regexp.MustCompile("(?s)```(\\w*)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		blocks[block[1]] += block[2]
+	}
+	// The first block has no language. It builds the operator, and opens the shell.
+	g.Expect(blocks[""]).To(Equal("cd docs/examples/operator\ngo build -o operator .\nkubeletsim-cluster up --nodes 3 -- bash\n"))
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", filepath.Join(u.home, "operator"), ".")
+	build.Dir = exampleOperator
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	built, err := build.CombinedOutput()
+	g.Expect(err).NotTo(HaveOccurred(), string(built))
+
+	output := u.run(t, 0, "up", "--nodes=3", "--", "bash", "-ec", blocks["sh"])
+	t.Log(output)
+	g.Expect(blocks["text"]).To(ContainSubstring("a flock has at most 5 pods"))
+	for line := range strings.Lines(blocks["text"]) {
+		var found bool
+		_, output, found = strings.Cut(output, strings.TrimSpace(line))
+		g.Expect(found).To(BeTrue(), "the tutorial did not print %q in its place", line)
+	}
+}

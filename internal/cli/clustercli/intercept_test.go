@@ -50,7 +50,7 @@ func testInterceptedSurroundings(t *testing.T, g *WithT, c operatorsCluster) {
 	u, temp := c.interceptor(t)
 	binary, err := testcluster.ClusterBinary()
 	g.Expect(err).NotTo(HaveOccurred())
-	const script = `env; echo "args $*"; "$0" kubectl auth whoami; "$0" kubectl get secrets
+	const script = `exec 2>&1; env; echo "args $*"; "$0" kubectl auth whoami; "$0" kubectl get secrets
 		echo "account $(cat /var/run/secrets/kubernetes.io/serviceaccount/namespace)"
 		echo "fixed $(head -n 1 /tmp/k8s-webhook-server/serving-certs/tls.crt)"; exit 7`
 	output := u.run(t, 7, interceptManager("--pod-args", "--", "sh", "-c", script, binary)...)

@@ -40,6 +40,7 @@ func TestAChartInstallsAndUninstalls(t *testing.T) {
 	// The chart is installed as it is, so a rule takes the Secret of its Job to exist.
 	write(t, filepath.Join(u.home, "cluster.yaml"), `{groups: [{name: sim, nodes: 2}], rules: [{set: {assume-objects: "true"}}]}`)
 	output := u.run(t, 0, "up", "--config=cluster.yaml", "--", "sh", "-ec", `
+		exec 2>&1
 		kubectl() { kubeletsim-cluster kubectl "$@"; }
 		usable() {
 			kubectl create namespace "$1"
@@ -85,7 +86,7 @@ func TestTheTutorial(t *testing.T) {
 	built, err := build.CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(built))
 
-	output := u.run(t, 0, "up", "--nodes=3", "--", "bash", "-ec", blocks["sh"])
+	output := u.run(t, 0, "up", "--nodes=3", "--", "bash", "-ec", "exec 2>&1\n"+blocks["sh"])
 	t.Log(output)
 	g.Expect(blocks["text"]).To(ContainSubstring("a flock has at most 5 pods"))
 	for line := range strings.Lines(blocks["text"]) {

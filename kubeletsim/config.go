@@ -76,6 +76,10 @@ type Config struct {
 	Churn []Churn
 	// Storage also runs a simulated CSI driver, with the StorageClass "kubeletsim", which claims must name.
 	Storage bool
+	// StorageProvisioners are other provisioners, such as ebs.csi.aws.com, that this driver stands in for. "*" is all.
+	StorageProvisioners []string
+	// MaxVolumes is how many volumes of each such driver can be attached to a node. By default there is no limit.
+	MaxVolumes int
 
 	// LeaseDuration is in whole seconds, and 40 of them by default. A Lease is renewed after a quarter of it.
 	LeaseDuration time.Duration

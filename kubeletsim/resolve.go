@@ -31,6 +31,7 @@ func (c Config) resolve() (*config.Resolved, error) {
 		Advertise:     config.Advertise{IP: textOf[string](c.Advertise.IP), Hostname: c.Advertise.Hostname, Port: int(c.Advertise.Port)},
 		Server:        config.Server{Address: c.ServerAddress},
 	}
+	all.StorageProvisioners = c.StorageProvisioners
 	for _, rule := range c.Rules {
 		match := behavior.Match{Namespaces: rule.Namespaces, Labels: behavior.Selector(rule.LabelSelector), Image: rule.Image, Container: rule.Container}
 		all.Rules = append(all.Rules, behavior.Rule{Name: rule.Name, Match: match, Set: rule.Set})
@@ -67,6 +68,7 @@ func (c Config) group() config.Group {
 		RemoveNodesWithPods:             c.RemoveNodesWithPods,
 		ExtendedResources:               map[string]config.Quantity{},
 		Labels:                          c.Labels,
+		MaxVolumes:                      c.MaxVolumes,
 		Zones:                           c.Zones,
 		NodeCIDR:                        textOf[string](c.NodeCIDR),
 		PodCIDR:                         textOf[string](c.PodCIDR),

@@ -62,6 +62,7 @@ func NewSimulatorFlags(target Target) *SimulatorFlags {
 	define(f, s.String, "memory", "groups.memory", size.Memory().String(), "each node's memory, as a `quantity`")
 	define(f, s.String, "ephemeral-storage", "groups.ephemeralStorage", size.StorageEphemeral().String(), "each node's ephemeral storage, as a `quantity`")
 	define(f, s.Int, "max-pods", "groups.pods", int(size.Pods().Value()), "each node's room for pods")
+	define(f, s.Int, "max-volumes", "groups.maxVolumes", 0, "how many volumes of each simulated CSI driver can be attached to a node (default no limit)")
 	define(f, s.StringToString, "extended-resources", "groups.extendedResources", nil, "each node's extended resources, as `name=amount,...`")
 	f.defineMachine()
 	define(f, s.StringToString, "node-labels", "groups.labels", nil, "labels for the nodes, as `key=value,...`")
@@ -80,6 +81,8 @@ func NewSimulatorFlags(target Target) *SimulatorFlags {
 		"faithful, for every status and event of a real kubelet; lean, for the most pods per core; or wire, for all of its requests")
 	define(f, s.Int64, "seed", "seed", 0, "decides every random draw; the same seed and names repeat a run")
 	define(f, s.Bool, "storage", "storage", local, "also run a simulated CSI driver, with the StorageClass kubeletsim; only 'up' makes that the default one")
+	define(f, s.StringSlice, "storage-provisioners", "storageProvisioners", nil,
+		"other provisioners that this driver stands in for, as `name,...`; * is all (default all under 'up', and elsewhere none)")
 	define(f, s.String, "run-time", "groups.runTime", times.RunTime.String(), "how long an unknown program works in a container that is meant to end: a `duration`, or forever")
 	define(f, s.String, "max-crash-backoff", "groups.maxCrashBackOff", times.MaxCrashBackOff.String(), "the longest `duration` between a container's restarts")
 	define(f, s.String, "shutdown-grace-period", "groups.shutdownGracePeriod", times.ShutdownGrace.String(), "the `duration` that a shutdown fault gives to pods")

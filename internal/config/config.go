@@ -40,6 +40,8 @@ type Config struct {
 	LocalCluster bool `json:"localCluster,omitempty"`
 	// Storage also runs a simulated CSI driver.
 	Storage *bool `json:"storage,omitempty"`
+	// StorageProvisioners are the other provisioners that it stands in for: their names, * for all, or none. The default is all in a local cluster, and none elsewhere.
+	StorageProvisioners []string `json:"storageProvisioners,omitempty"`
 	// Shards splits each group's nodes among so many processes.
 	Shards int `json:"shards,omitempty"`
 	// Shard is which of those processes this is, from 0.
@@ -79,6 +81,8 @@ type Group struct {
 	EphemeralStorage Quantity `json:"ephemeralStorage,omitempty"`
 	// Pods is how many pods fit on each node.
 	Pods *int `json:"pods,omitempty"`
+	// MaxVolumes is how many volumes of each simulated CSI driver can be attached to a node. With 0 there is no limit.
+	MaxVolumes int `json:"maxVolumes,omitempty"`
 	// ExtendedResources is further capacity, such as nvidia.com/gpu: 8.
 	ExtendedResources map[string]Quantity `json:"extendedResources,omitempty"`
 	// HugePages is how much of the memory is in huge pages of each size, such as 2Mi: 1Gi. It comes off the allocatable memory.

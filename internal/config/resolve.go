@@ -30,6 +30,7 @@ type Resolved struct {
 	OwnWatches bool
 	// Storage is true if this process runs the CSI driver.
 	Storage      bool
+	Provisioners Provisioners
 	LocalCluster bool
 	// The addresses of Server and Metrics are ready for net.Listen, or empty.
 	Server  Server
@@ -68,6 +69,7 @@ func (c *Config) Resolve() (*Resolved, error) {
 	r.OwnWatches = c.hasOwnWatches(root.at("podWatch"))
 	// One driver serves all shards.
 	r.Storage = ptr.Deref(c.Storage, c.LocalCluster) && common.Shard == 0
+	r.Provisioners = c.resolveProvisioners(root.at("storageProvisioners"), ptr.Deref(c.Storage, c.LocalCluster))
 	r.Server = c.Server.resolve(root.at("server"))
 	r.Metrics = c.Metrics.resolve(root.at("metrics"))
 	if errs != nil {

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"maps"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -41,6 +42,7 @@ func (g *Group) resolve(f field, common engine.Config) ResolvedGroup {
 
 	r.Shape.Group = g.Name
 	r.Shape.Capacity = g.capacity(f)
+	r.Shape.MaxVolumes = f.at("maxVolumes").between(g.MaxVolumes, 0, math.MaxInt32)
 	g.resolveMarks(f, &r.Shape)
 	g.resolveMachine(f, &r.Config)
 	g.resolveTimes(f, &r.Profile)

@@ -26,7 +26,7 @@ func (o *Options) grants() (grants []rbac.Grant) {
 			grants = append(grants, rbac.Credentials()...)
 		}
 		if o.Storage {
-			grants = append(grants, rbac.Storage()...)
+			grants = slices.Concat(grants, rbac.Storage(), rbac.StorageExtras())
 		}
 		if o.Profile == config.Wire {
 			nodes := make([]string, g.Nodes)

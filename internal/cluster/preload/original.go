@@ -28,6 +28,8 @@ type original struct {
 	// The rest are models for objects that each cluster needs in numbers of its own.
 	nodes []*v1.Node
 	lease *coordinationv1.Lease
+	// csiNode is nil unless the simulator runs its CSI driver.
+	csiNode *storagev1.CSINode
 	// attachments is indexed by the name of a volume.
 	attachments map[string]*storagev1.VolumeAttachment
 	// address is nil if the API server keeps no IPAddress objects.
@@ -74,6 +76,10 @@ func (o *original) keepModel(key string, object runtime.Object) bool {
 			return false
 		}
 		o.lease = object
+	case *storagev1.CSINode:
+		if len(object.Spec.Drivers) > 0 {
+			o.csiNode = object
+		}
 	case *storagev1.VolumeAttachment:
 		o.attachments[ptr.Deref(object.Spec.Source.PersistentVolumeName, "")] = object
 	case *networkingv1.IPAddress:
@@ -137,6 +143,9 @@ func (l *Load) size(o *original) (size localcluster.Size, err error) {
 	if len(o.nodes) > 0 {
 		add(o.nodes[0], l.nodes())
 		add(o.lease, l.nodes())
+	}
+	if o.csiNode != nil {
+		add(o.csiNode, l.nodes())
 	}
 	for _, attachment := range o.attachments {
 		add(attachment, l.Copies)

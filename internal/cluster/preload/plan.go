@@ -80,7 +80,8 @@ func (p *plan) place() error {
 		pods = append(pods, placement.Pod{
 			Pod:             pod,
 			Pinned:          isPinned(pod),
-			Volumes:         volumesOf(pod, p.original.objects[PerCopy]),
+			Volumes:         p.unplacedVolumesOf(pod),
+			Drivers:         p.original.drivers(),
 			NamespaceLabels: namespaceLabels[pod.Namespace],
 		})
 	}

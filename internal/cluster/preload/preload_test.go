@@ -19,6 +19,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -45,7 +46,7 @@ const (
 const nodes = `
 localCluster: true
 groups:
-- {name: sim, nodes: 24, zones: [a, b]}
+- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 1}
 - {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, taints: ["gpu:NoSchedule"]}
 `
 
@@ -233,6 +234,8 @@ func withoutHistory(object runtime.Object) {
 	case *v1.Pod:
 		// The scheduler owns fields only if it had to try twice.
 		o.ManagedFields = slices.DeleteFunc(o.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "kube-scheduler" })
+	case *storagev1.CSINode:
+		o.ManagedFields = nil
 	case *discoveryv1.EndpointSlice:
 		o.Generation = 0
 		o.Annotations = nil
@@ -321,6 +324,11 @@ func (p *pair) testConsistent(t *testing.T) {
 				g.Expect(o.Spec.NodeName).To(HavePrefix("gpu-"))
 			case strings.HasPrefix(o.Name, "tool-"):
 				g.Expect(o.Spec.NodeName).To(Equal("sim-3"))
+			case o.Labels["app"] == "db":
+				claim(key, "the one attachment of "+node.Name)
+				name := p.written["/persistentvolumeclaims/"+o.Namespace+"/data-"+o.Name].(*v1.PersistentVolumeClaim).Spec.VolumeName
+				affinity := p.written["/persistentvolumes/"+name].(*v1.PersistentVolume).Spec.NodeAffinity
+				g.Expect(affinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Values).To(ConsistOf(node.Labels[v1.LabelTopologyZone]))
 			case o.Labels["app"] == "web":
 				number := o.Labels[preload.CopyLabel]
 				zones[number] = append(zones[number], node.Labels[v1.LabelTopologyZone])

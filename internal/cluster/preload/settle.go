@@ -21,8 +21,6 @@ import (
 	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
 	nodeutil "k8s.io/kubernetes/pkg/util/node"
 	"k8s.io/utils/ptr"
-
-	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 )
 
 // These are how long the rehearsal may stand still, by what it waits for.
@@ -55,6 +53,10 @@ func (v view) unreadyCluster(nodes int, storage bool) (delays []delay) {
 	}
 	if storage && len(only[*storagev1.StorageClass](v)) == 0 {
 		delays = append(delays, delay{"the simulator has not made its StorageClass", forProgram, true})
+	}
+	registered := slices.DeleteFunc(only[*storagev1.CSINode](v), func(n *storagev1.CSINode) bool { return len(n.Spec.Drivers) == 0 })
+	if storage && len(registered) < nodes {
+		delays = append(delays, delay{"the simulator has not made its CSINodes", forProgram, true})
 	}
 	return delays
 }
@@ -176,7 +178,7 @@ func (r *review) attachments(pod *v1.Pod) {
 		return
 	}
 	for _, volume := range volumesOf(pod, r.view) {
-		if volume.Spec.CSI == nil || volume.Spec.CSI.Driver != csi.DriverName {
+		if volume.Spec.CSI == nil || !r.attaches(volume) {
 			continue
 		}
 		attached := slices.ContainsFunc(only[*storagev1.VolumeAttachment](r.view), func(a *storagev1.VolumeAttachment) bool {

@@ -25,7 +25,7 @@ type stamping struct {
 	objects           []runtime.Object
 	bound             map[types.UID]boundPod
 	// claimNodes holds the node of each claim's pod.
-	claimNodes map[types.NamespacedName]string
+	claimNodes map[types.NamespacedName]*node
 }
 
 type boundPod struct {
@@ -40,7 +40,7 @@ func (w *press) stampCopy(number int) ([]runtime.Object, error) {
 		number:     number,
 		namespace:  number % w.Namespaces,
 		bound:      map[types.UID]boundPod{},
-		claimNodes: map[types.NamespacedName]string{},
+		claimNodes: map[types.NamespacedName]*node{},
 	}
 	c.values = w.ids.of(number, c.namespace)
 	for scope, due := range [...]bool{Once: number == 0, PerNamespace: number < w.Namespaces, PerCopy: true} {
@@ -88,7 +88,10 @@ func (c *stamping) stampPod(planned plannedPod) {
 		}
 	}
 	for _, claim := range claimsOf(pod) {
-		c.claimNodes[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] = n.Name
+		key := types.NamespacedName{Namespace: pod.Namespace, Name: claim}
+		if isRunning(pod) || c.claimNodes[key] == nil {
+			c.claimNodes[key] = n
+		}
 	}
 	if pod.Status.Phase == v1.PodRunning && pod.Spec.RestartPolicy == v1.RestartPolicyAlways {
 		c.witness = &types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
@@ -190,8 +193,10 @@ func (c *stamping) complete(object runtime.Object) error {
 	case *v1.PersistentVolumeClaim:
 		node, used := c.claimNodes[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}]
 		if used && metav1.HasAnnotation(o.ObjectMeta, volumehelper.AnnSelectedNode) {
-			o.Annotations[volumehelper.AnnSelectedNode] = node
+			o.Annotations[volumehelper.AnnSelectedNode] = node.Name
 		}
+	case *v1.PersistentVolume:
+		c.moveVolume(o)
 	case *v1.ResourceQuota:
 		o.Status.Used = usageOf(o, c.copiesIn(c.namespace))
 	case *v1.ConfigMap:

@@ -8,8 +8,12 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 )
 
 // claimsOf returns the names of a pod's claims.
@@ -38,6 +42,79 @@ func volumesOf(pod *v1.Pod, objects []runtime.Object) (volumes []*v1.PersistentV
 		}
 	}
 	return volumes
+}
+
+// attaches reports whether the simulated driver is to attach a CSI volume.
+func (v view) attaches(volume *v1.PersistentVolume) bool {
+	name := volume.Spec.CSI.Driver
+	needless := slices.ContainsFunc(only[*storagev1.CSIDriver](v), func(driver *storagev1.CSIDriver) bool {
+		return driver.Name == name && !ptr.Deref(driver.Spec.AttachRequired, true)
+	})
+	return !needless && (name == csi.DriverName || csi.Made(volume))
+}
+
+// zonalClassOf returns the class of a volume that the simulated driver has made in a zone of its choice, and otherwise nil.
+func (o *original) zonalClassOf(volume *v1.PersistentVolume) *storagev1.StorageClass {
+	if !csi.Made(volume) {
+		return nil
+	}
+	for _, class := range only[*storagev1.StorageClass](o.objects[Once]) {
+		if class.Name == volume.Spec.StorageClassName && csi.IsZonal(class, volume.Spec.AccessModes) {
+			return class
+		}
+	}
+	return nil
+}
+
+// unplacedVolumesOf returns a pod's volumes as they are before a copy has its own. A zonal one can then still go wherever its class allows.
+func (p *plan) unplacedVolumesOf(pod *v1.Pod) []*v1.PersistentVolume {
+	volumes := volumesOf(pod, p.original.objects[PerCopy])
+	for i, volume := range volumes {
+		if class := p.original.zonalClassOf(volume); class != nil {
+			volumes[i] = volume.DeepCopy()
+			volumes[i].Spec.NodeAffinity = csi.Allowed(class)
+		}
+	}
+	return volumes
+}
+
+// moveVolume puts a copy's zonal volume in the zone of its pod.
+func (c *stamping) moveVolume(volume *v1.PersistentVolume) {
+	class := c.original.zonalClassOf(volume)
+	claim := volume.Spec.ClaimRef
+	if class == nil || claim == nil {
+		return
+	}
+	if n := c.claimNodes[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}]; n != nil {
+		volume.Spec.NodeAffinity = csi.Beside(class, n.Labels)
+	}
+}
+
+// drivers returns those that each node lists in its CSINode.
+func (o *original) drivers() (names []string) {
+	if o.csiNode == nil {
+		return nil
+	}
+	for _, driver := range o.csiNode.Spec.Drivers {
+		names = append(names, driver.Name)
+	}
+	return names
+}
+
+func (w *press) putCSINodes() error {
+	model := w.original.csiNode
+	if model == nil {
+		return nil
+	}
+	for _, n := range w.fleet {
+		csiNode := csi.CSINodeOf(n.Node, model)
+		csiNode.UID = uuid.NewUUID()
+		csiNode.CreationTimestamp = model.CreationTimestamp
+		if err := w.put(csiNode); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // plannedVolume is a volume that is attached to the node of a pod.

@@ -77,6 +77,9 @@ func (w *press) writeAll() error {
 			return err
 		}
 	}
+	if err := w.putCSINodes(); err != nil {
+		return err
+	}
 	return w.putNodePorts()
 }
 

@@ -108,6 +108,9 @@ func (n *Node) claimAnnotations() map[string]string {
 			annotations[key] = ""
 		}
 	}
+	if node.Made != "" && node.MaxVolumes > 0 {
+		annotations[nodespec.MaxVolumesAnnotation] = ""
+	}
 	maps.Copy(annotations, g.Shape.Annotations(n.name, g.Owner))
 	addressIsOurs := node.Made != "" || node.Copied || n.machine.Moved || !node.InternalIP.IsValid()
 	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && addressIsOurs {

@@ -53,6 +53,7 @@ type Node struct {
 	Placement
 	// Addresses holds them all, those of Placement too.
 	Addresses   []v1.NodeAddress
+	MaxVolumes  int32
 	Allocatable []podspec.Amount
 	// Capacity is nil if it is the same as Allocatable.
 	Capacity        v1.ResourceList
@@ -92,6 +93,7 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 		Fault:       in.Annotations[fault.Annotation],
 		FaultSeen:   in.Annotations[fault.SeenAnnotation],
 	}
+	n.MaxVolumes = MaxVolumesOf(in)
 	noted := !n.Copied && in.Annotations[FromKWOKAnnotation] != ""
 	n.FromKWOK = kwok.IsDeclared(in) || n.Made == "" && (noted || kwok.LeftMarks(in))
 	n.PodCIDR, _ = netip.ParsePrefix(in.Spec.PodCIDR)

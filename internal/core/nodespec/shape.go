@@ -31,6 +31,8 @@ type Shape struct {
 	AddressType v1.NodeAddressType
 	// Advertise is also for adopted Nodes.
 	Advertise Advertise
+	// MaxVolumes is too. It is 0 if there is no limit.
+	MaxVolumes int
 	// PodRange is set by the engine, once it has seen the cluster.
 	PodRange PodRange
 }
@@ -95,6 +97,9 @@ const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
 // Annotations returns those that a process gives each Node that it runs.
 func (s *Shape) Annotations(name string, owner Owner) map[string]string {
 	annotations := map[string]string{OwnerAnnotation: owner.String(), NameAnnotation: name}
+	if s.MaxVolumes > 0 {
+		annotations[MaxVolumesAnnotation] = strconv.Itoa(s.MaxVolumes)
+	}
 	if s.PodRange.Prefix.IsValid() {
 		annotations[PodRangeAnnotation] = s.PodRange.String()
 	}

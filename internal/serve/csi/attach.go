@@ -4,13 +4,26 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 )
 
-// byVolume indexes attachments by the name of their PersistentVolume.
-const byVolume = "volume"
+const (
+	// byVolume indexes attachments by the name of their PersistentVolume.
+	byVolume = "volume"
+	// byNode indexes those that are out of step by the name of their Node.
+	byNode = "node"
+)
+
+func awaitedNode(object any) ([]string, error) {
+	if attachment := object.(*storagev1.VolumeAttachment); outOfStep(attachment) {
+		return []string{attachment.Spec.NodeName}, nil
+	}
+	return nil, nil
+}
 
 func attachedVolume(object any) ([]string, error) {
 	if name := object.(*storagev1.VolumeAttachment).Spec.Source.PersistentVolumeName; name != nil {
@@ -26,25 +39,45 @@ func wantsAttached(attachment *storagev1.VolumeAttachment) bool {
 }
 
 func outOfStep(attachment *storagev1.VolumeAttachment) bool {
-	return attachment.Spec.Attacher == DriverName && attachment.Status.Attached != wantsAttached(attachment)
+	return attachment.Status.Attached != wantsAttached(attachment)
 }
 
-func (d *driver) attachmentChanged(attachment *storagev1.VolumeAttachment) {
+func (d *Driver) attachmentChanged(attachment *storagev1.VolumeAttachment) {
 	if outOfStep(attachment) {
 		d.queue.Add(task{attach, attachment.Name})
 	}
+	name := attachment.Spec.Source.PersistentVolumeName
+	if name == nil {
+		return
+	}
+	d.contents.use(*name, d.ownerOf(attachment.Spec.NodeName))
+	// The volume's file system may have been waiting for a node to grow on.
+	volume, ok := cached[*corev1.PersistentVolume](d.volumes, *name)
+	if ok && attachment.Status.Attached && volume.Spec.ClaimRef != nil {
+		d.queue.Add(task{expand, claimKey(volume)})
+	}
 }
 
-func (d *driver) attachmentDeleted(attachment *storagev1.VolumeAttachment) {
+// attachesFor reports whether an attachment is this driver's to make. Another driver's never is on a real Node.
+func (d *Driver) attachesFor(attachment *storagev1.VolumeAttachment) bool {
+	if attachment.Spec.Attacher == DriverName {
+		return true
+	}
+	volume, known := cached[*corev1.PersistentVolume](d.volumes, ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""))
+	served := known && Made(volume) || d.options.Provisioners.serves(attachment.Spec.Attacher)
+	return served && d.ownerOf(attachment.Spec.NodeName) != ""
+}
+
+func (d *Driver) attachmentDeleted(attachment *storagev1.VolumeAttachment) {
 	if name := attachment.Spec.Source.PersistentVolumeName; name != nil {
 		d.queue.Add(task{reclaim, *name})
 	}
 }
 
 // attach brings an attachment's status in step with what is wanted of it.
-func (d *driver) attach(ctx context.Context, name string) error {
+func (d *Driver) attach(ctx context.Context, name string) error {
 	attachment, ok := cached[*storagev1.VolumeAttachment](d.attachments, name)
-	if !ok || !outOfStep(attachment) {
+	if !ok || !outOfStep(attachment) || !d.attachesFor(attachment) {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"attached":%t}}`, attachment.ResourceVersion, wantsAttached(attachment))

@@ -1,7 +1,7 @@
-// Package csi is the control-plane half of a simulated, attachable CSI driver:
-// what the external provisioner and attacher of a real one do.
+// Package csi is a simulated, attachable CSI driver: what the external provisioner,
+// attacher and resizer of a real one do, and what a kubelet does on its behalf.
 //
-// Its volumes hold no data, so the API objects are its only state. Every write
+// The API objects are its only state, but for the files that scripts write. Every write
 // is idempotent, so it can be restarted, or run twice, at any moment. It sets
 // no finalizers: there is nothing to clean up behind an object, and so none is
 // stuck once the simulator is gone.
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	storageinformers "k8s.io/client-go/informers/storage/v1"
@@ -29,8 +30,10 @@ const (
 	// ClassName is the name of the StorageClass that Run makes.
 	ClassName = "kubeletsim"
 
-	workers        = 16
-	requestTimeout = time.Minute
+	workers = 16
+	// backgroundWorkers are few, so that they take little from nodes that are starting.
+	backgroundWorkers = 2
+	requestTimeout    = time.Minute
 )
 
 type action string
@@ -40,6 +43,9 @@ const (
 	provision action = "provision"
 	reclaim   action = "reclaim"
 	attach    action = "attach"
+	expand    action = "expand"
+	modify    action = "modify"
+	register  action = "register"
 )
 
 // task is an action that the object with this cache key may need.
@@ -48,57 +54,93 @@ type task struct {
 	key    string
 }
 
+// errNotYet has a task tried again with no word in the log. It waits for something that no watch shows.
+var errNotYet = errors.New("not yet")
+
 // Options are the driver's settings.
 type Options struct {
-	// DefaultClass makes the StorageClass the default one, unless there is one. In a cluster that
-	// others use too, that would bind their claims to empty volumes.
-	DefaultClass bool
+	// LocalCluster says that the cluster is there only for the simulated nodes. The StorageClass is then
+	// the default one, unless there is one, and volumes that others made for a served driver can be changed.
+	// In a cluster that others use too, that would bind their claims to empty volumes, and lie about real ones.
+	LocalCluster bool
+	// Provisioners are the others that the driver stands in for.
+	Provisioners Provisioners
+	// Quiet leaves out the events that are no warnings.
+	Quiet bool
 }
 
-type driver struct {
-	Options
-	client                                kubernetes.Interface
-	claims, volumes, classes, attachments cache.SharedIndexInformer
-	queue                                 workqueue.TypedRateLimitingInterface[task]
+// Driver serves the claims, volumes and attachments of its provisioners, and the CSINodes of simulated Nodes.
+type Driver struct {
+	options                                                Options
+	client                                                 kubernetes.Interface
+	claims, volumes, classes, attachments, nodes, csiNodes cache.SharedIndexInformer
+	// background has the CSINodes that set no limit, which nothing waits for.
+	queue, background taskQueue
+	contents          contents
+	// listed holds, as its keys, the drivers that each simulated Node has.
+	listed sync.Map
 	// logged keeps an outage from costing a line of log for each object.
 	logged rate.Sometimes
 }
 
-// Run makes the CSIDriver and the StorageClass if they are missing, and serves
-// the driver's claims, volumes and attachments. It retries whatever the API
-// server refuses, and returns nil when ctx ends.
-func Run(ctx context.Context, client kubernetes.Interface, options Options) error {
-	d := &driver{
-		Options:     options,
+type taskQueue = workqueue.TypedRateLimitingInterface[task]
+
+func newQueue() taskQueue {
+	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[task](100*time.Millisecond, 15*time.Second))
+}
+
+// New makes no request, and starts no goroutine.
+func New(client kubernetes.Interface, options Options) *Driver {
+	d := &Driver{
+		options:     options,
 		client:      client,
-		claims:      coreinformers.NewPersistentVolumeClaimInformer(client, metav1.NamespaceAll, 0, cache.Indexers{byClass: waitingClaimClass}),
 		volumes:     coreinformers.NewPersistentVolumeInformer(client, 0, nil),
 		classes:     storageinformers.NewStorageClassInformer(client, 0, nil),
-		attachments: storageinformers.NewVolumeAttachmentInformer(client, 0, cache.Indexers{byVolume: attachedVolume}),
-		queue:       workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[task](100*time.Millisecond, 15*time.Second)),
+		attachments: storageinformers.NewVolumeAttachmentInformer(client, 0, cache.Indexers{byVolume: attachedVolume, byNode: awaitedNode}),
+		nodes:       coreinformers.NewNodeInformer(client, 0, cache.Indexers{byOwner: nodeOwner}),
+		csiNodes:    storageinformers.NewCSINodeInformer(client, 0, nil),
 		logged:      rate.Sometimes{Interval: 30 * time.Second},
 	}
+	d.claims = coreinformers.NewPersistentVolumeClaimInformer(client, metav1.NamespaceAll, 0, cache.Indexers{byClass: d.waitingClaimClass})
+	for _, name := range options.Provisioners.drivers() {
+		d.listed.Store(name, true)
+	}
+	return d
+}
+
+// Run makes the CSIDriver and the StorageClass if they are missing, and then serves. It
+// retries whatever the API server refuses, and returns nil when ctx ends. It can be called once.
+func (d *Driver) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	d.queue = newQueue()
 	defer d.queue.ShutDown()
+	d.background = newQueue()
+	defer d.background.ShutDown()
 
 	if err := errors.Join(
 		watch(d.claims, d.claimChanged, nil),
-		watch(d.volumes, d.volumeChanged, nil),
+		watch(d.volumes, d.volumeChanged, d.volumeDeleted),
 		watch(d.classes, d.classChanged, nil),
 		watch(d.attachments, d.attachmentChanged, d.attachmentDeleted),
+		d.watchNodes(),
+		d.watchCSINodes(),
 	); err != nil {
 		return err
 	}
 	var synced []cache.InformerSynced
-	for _, informer := range []cache.SharedIndexInformer{d.claims, d.volumes, d.classes, d.attachments} {
+	for _, informer := range []cache.SharedIndexInformer{d.claims, d.volumes, d.classes, d.attachments, d.nodes} {
 		wg.Go(func() { informer.RunWithContext(ctx) })
 		synced = append(synced, informer.HasSynced)
 	}
+	wg.Go(func() { d.runCSINodes(ctx) })
 	d.queue.Add(task{action: install})
 	if cache.WaitForCacheSync(ctx.Done(), synced...) {
 		for range workers {
-			wg.Go(func() { d.work(ctx) })
+			wg.Go(func() { d.work(ctx, d.queue) })
+		}
+		for range backgroundWorkers {
+			wg.Go(func() { d.work(ctx, d.background) })
 		}
 	}
 	<-ctx.Done()
@@ -119,12 +161,18 @@ func watch[T metav1.Object](informer cache.SharedIndexInformer, changed, deleted
 		UpdateFunc: func(_, object any) { call(changed, object) },
 		DeleteFunc: func(object any) { call(deleted, object) },
 	})
-	return errors.Join(err, informer.SetTransform(func(object any) (any, error) {
-		if typed, ok := object.(T); ok {
-			typed.SetManagedFields(nil) // About half of an object's memory.
-		}
-		return object, nil
-	}))
+	return errors.Join(err, informer.SetTransform(compact))
+}
+
+// compact drops what the driver does not read of an object.
+func compact(object any) (any, error) {
+	switch object := object.(type) {
+	case *corev1.Node:
+		return newNode(object), nil
+	case metav1.Object:
+		object.SetManagedFields(nil) // About half of an object's memory.
+	}
+	return object, nil
 }
 
 func cached[T any](informer cache.SharedIndexInformer, key string) (T, bool) {
@@ -133,25 +181,28 @@ func cached[T any](informer cache.SharedIndexInformer, key string) (T, bool) {
 	return typed, ok
 }
 
-func (d *driver) work(ctx context.Context) {
+func (d *Driver) work(ctx context.Context, queue taskQueue) {
 	for {
-		t, shutDown := d.queue.Get()
+		t, shutDown := queue.Get()
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		if err := d.perform(ctx, t); err == nil {
-			d.queue.Forget(t)
-		} else if ctx.Err() == nil {
+		switch err := d.perform(ctx, t); {
+		case err == nil || ctx.Err() != nil:
+			queue.Forget(t)
+		case errors.Is(err, errNotYet):
+			queue.AddRateLimited(t)
+		default:
 			d.logged.Do(func() {
 				klog.FromContext(ctx).Error(err, "The simulated CSI driver will try again", "action", t.action, "object", t.key)
 			})
-			d.queue.AddRateLimited(t)
+			queue.AddRateLimited(t)
 		}
-		d.queue.Done(t)
+		queue.Done(t)
 	}
 }
 
-func (d *driver) perform(ctx context.Context, t task) error {
+func (d *Driver) perform(ctx context.Context, t task) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	switch t.action {
@@ -161,6 +212,12 @@ func (d *driver) perform(ctx context.Context, t task) error {
 		return d.reclaim(ctx, t.key)
 	case attach:
 		return d.attach(ctx, t.key)
+	case expand:
+		return d.expand(ctx, t.key)
+	case modify:
+		return d.modify(ctx, t.key)
+	case register:
+		return d.register(ctx, t.key)
 	default:
 		return d.install(ctx)
 	}

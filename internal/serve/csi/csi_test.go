@@ -2,6 +2,7 @@ package csi_test
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
@@ -50,7 +52,7 @@ func TestDriver(t *testing.T) {
 		return world{g, cluster.Client, t.Context()}
 	}
 	w := in(t)
-	w.addNode()
+	w.addNode(nodeName, "a", nil)
 
 	// Two drivers run at once throughout, with only the declared permissions.
 	config := cluster.RESTConfig()
@@ -61,7 +63,7 @@ func TestDriver(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 2 {
 			wg.Go(func() {
-				if err := csi.Run(ctx, limited, csi.Options{DefaultClass: true}); err != nil {
+				if err := csi.New(limited, csi.Options{LocalCluster: true, Provisioners: csi.Provisioners{Names: []string{ebs}}}).Run(ctx); err != nil {
 					t.Errorf("Run: %v", err)
 				}
 			})
@@ -74,12 +76,19 @@ func TestDriver(t *testing.T) {
 
 	t.Run("side by side", func(t *testing.T) {
 		for name, test := range map[string]func(world){
-			"life of a volume":        testLife,
-			"wait for first consumer": testDelayedBinding,
-			"block and retain":        testBlockAndRetain,
-			"selector":                testSelector,
-			"other drivers":           testOtherDrivers,
-			"attached volume is kept": testAttachedVolumeIsKept,
+			"life of a volume":           testLife,
+			"wait for first consumer":    testDelayedBinding,
+			"block and retain":           testBlockAndRetain,
+			"selector":                   testSelector,
+			"other drivers":              testOtherDrivers,
+			"zones":                      testZones,
+			"another provisioner":        testAnotherProvisioner,
+			"limit of attachments":       testLimit,
+			"CSINode of an adopted Node": testAdoptedCSINode,
+			"expansion":                  testExpansion,
+			"attributes":                 testAttributes,
+			"clone":                      testClone,
+			"attached volume is kept":    testAttachedVolumeIsKept,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -112,7 +121,7 @@ func testLife(w world) {
 	w.Expect(volume.Spec.CSI.Driver).To(gomega.Equal(csi.DriverName))
 	w.Expect(volume.Spec.Capacity.Storage().String()).To(gomega.Equal("3Gi"))
 
-	w.addPod("life")
+	w.addPod("life", nodeName)
 	attached := func() ([]corev1.AttachedVolume, error) {
 		node, err := w.CoreV1().Nodes().Get(w.ctx, nodeName, get)
 		return node.Status.VolumesAttached, err
@@ -139,7 +148,7 @@ func testDelayedBinding(w world) {
 	})
 	w.Consistently(w.volumeExists).WithArguments("pvc-" + string(claim.UID)).Should(gomega.BeFalse())
 
-	w.addPod("delayed")
+	w.addPod("delayed", nodeName)
 	w.Expect(w.awaitVolume(claim).Spec.NodeAffinity.Required.NodeSelectorTerms).To(gomega.Equal([]corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{"a"}}},
 	}}))
@@ -218,7 +227,7 @@ func testAttachedVolumeIsKept(w world) {
 
 func (w world) grantPermissions() (user string) {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "driver"}}
-	for _, p := range rbac.Storage() {
+	for _, p := range slices.Concat(rbac.Storage(), rbac.StorageExtras(), rbac.Needs{}.Required(), rbac.Needs{}.Useful()) {
 		if p.Subresource != "" {
 			p.Resource += "/" + p.Subresource
 		}
@@ -236,14 +245,15 @@ func (w world) grantPermissions() (user string) {
 }
 
 // addNode makes a Node with no kubelet. Pods tolerate whatever taints it gets.
-func (w world) addNode() {
+func (w world) addNode(name, zone string, annotations map[string]string) {
+	annotations = labels.Merge(annotations, labels.Set{"volumes.kubernetes.io/controller-managed-attach-detach": "true"})
 	_, err := w.CoreV1().Nodes().Create(w.ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        nodeName,
-			Labels:      map[string]string{corev1.LabelTopologyZone: "a"},
-			Annotations: map[string]string{"volumes.kubernetes.io/controller-managed-attach-detach": "true"},
+			Name:        name,
+			Labels:      map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelHostname: name},
+			Annotations: annotations,
 		},
-		Status: corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("10")}},
+		Status: corev1.NodeStatus{Capacity: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("10")}, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}, create)
 	w.Expect(err).NotTo(gomega.HaveOccurred())
 }
@@ -275,12 +285,13 @@ func (w world) addClaim(name, class string, change func(*corev1.PersistentVolume
 }
 
 // addPod makes a pod that mounts the claim of the same name.
-func (w world) addPod(name string) {
+func (w world) addPod(name, node string) {
 	_, err := w.CoreV1().Pods(namespace).Create(w.ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PodSpec{
-			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-			Containers:  []corev1.Container{{Name: "main", Image: "pause", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}}},
+			NodeSelector: map[string]string{corev1.LabelHostname: node},
+			Tolerations:  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			Containers:   []corev1.Container{{Name: "main", Image: "pause", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}}},
 			Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
 			}}},

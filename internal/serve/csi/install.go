@@ -14,7 +14,7 @@ import (
 
 // install makes the CSIDriver and the StorageClass. It never changes one that
 // exists, since that may be the user's doing.
-func (d *driver) install(ctx context.Context) error {
+func (d *Driver) install(ctx context.Context) error {
 	_, err := d.client.StorageV1().CSIDrivers().Create(ctx, &storagev1.CSIDriver{
 		ObjectMeta: metav1.ObjectMeta{Name: DriverName},
 		Spec:       storagev1.CSIDriverSpec{AttachRequired: new(true)},
@@ -31,20 +31,21 @@ func (d *driver) install(ctx context.Context) error {
 		return nil
 	}
 	class := &storagev1.StorageClass{
-		ObjectMeta:    metav1.ObjectMeta{Name: ClassName},
-		Provisioner:   DriverName,
-		ReclaimPolicy: new(corev1.PersistentVolumeReclaimDelete),
+		ObjectMeta:           metav1.ObjectMeta{Name: ClassName},
+		Provisioner:          DriverName,
+		ReclaimPolicy:        new(corev1.PersistentVolumeReclaimDelete),
+		AllowVolumeExpansion: new(true),
 		// Every node reaches every volume, so there is nothing to wait for.
 		VolumeBindingMode: new(storagev1.VolumeBindingImmediate),
 	}
-	if d.DefaultClass && !d.hasDefaultClass() {
+	if d.options.LocalCluster && !d.hasDefaultClass() {
 		class.Annotations = map[string]string{storageutil.IsDefaultStorageClassAnnotation: "true"}
 	}
 	_, err = d.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{})
 	return ignoreExisting(err)
 }
 
-func (d *driver) hasDefaultClass() bool {
+func (d *Driver) hasDefaultClass() bool {
 	return slices.ContainsFunc(d.classes.GetStore().List(), func(object any) bool {
 		return storageutil.IsDefaultAnnotation(object.(*storagev1.StorageClass).ObjectMeta)
 	})

@@ -2,73 +2,188 @@ package csi
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 )
 
 // byClass indexes the claims that wait for this driver.
 const byClass = "class"
 
 // waiting reports whether the controller manager, having found no volume for a
-// claim, has handed it to this driver.
-func waiting(claim *corev1.PersistentVolumeClaim) bool {
+// claim, has handed it to a provisioner that this driver serves.
+func (d *Driver) waiting(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil &&
-		claim.Annotations[storagehelpers.AnnStorageProvisioner] == DriverName
+		d.options.Provisioners.serves(claim.Annotations[storagehelpers.AnnStorageProvisioner])
 }
 
-func waitingClaimClass(object any) ([]string, error) {
-	if claim := object.(*corev1.PersistentVolumeClaim); waiting(claim) {
+func (d *Driver) waitingClaimClass(object any) ([]string, error) {
+	if claim := object.(*corev1.PersistentVolumeClaim); d.waiting(claim) {
 		return []string{storagehelpers.GetPersistentVolumeClaimClass(claim)}, nil
 	}
 	return nil, nil
 }
 
-func (d *driver) claimChanged(claim *corev1.PersistentVolumeClaim) {
-	if waiting(claim) {
-		d.queue.Add(task{provision, cache.MetaObjectToName(claim).String()})
+func (d *Driver) claimChanged(claim *corev1.PersistentVolumeClaim) {
+	key := cache.MetaObjectToName(claim).String()
+	if d.waiting(claim) {
+		d.queue.Add(task{provision, key})
+	}
+	if needsExpansion(claim) {
+		d.queue.Add(task{expand, key})
+	}
+	if needsModification(claim) {
+		d.queue.Add(task{modify, key})
 	}
 }
 
 // classChanged covers a claim that arrives before its class.
-func (d *driver) classChanged(class *storagev1.StorageClass) {
+func (d *Driver) classChanged(class *storagev1.StorageClass) {
+	if d.options.Provisioners.serves(class.Provisioner) {
+		d.listOnNodes(driverOf(class.Provisioner))
+	}
 	keys, _ := d.claims.GetIndexer().IndexKeys(byClass, class.Name) // The index exists.
 	for _, key := range keys {
 		d.queue.Add(task{provision, key})
 	}
 }
 
+// refusal is why a claim cannot be served as things stand. It is for the user, in an event.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+
 // provision makes a volume that is reserved for a claim. Binding the two is the
 // controller manager's work.
-func (d *driver) provision(ctx context.Context, key string) error {
+func (d *Driver) provision(ctx context.Context, key string) error {
 	claim, ok := cached[*corev1.PersistentVolumeClaim](d.claims, key)
-	if !ok || !waiting(claim) || populatedByOthers(claim) {
+	if !ok || !d.waiting(claim) || populatedByOthers(claim) {
 		return nil
 	}
 	class, ok := cached[*storagev1.StorageClass](d.classes, storagehelpers.GetPersistentVolumeClaimClass(claim))
-	if !ok || class.Provisioner != DriverName {
+	if !ok || !d.options.Provisioners.serves(class.Provisioner) {
 		return nil
 	}
-	delayed := class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
-	if delayed && claim.Annotations[storagehelpers.AnnSelectedNode] == "" {
+	if _, made := cached[*corev1.PersistentVolume](d.volumes, volumeName(claim)); made {
 		return nil
 	}
+	var selected *node
+	if bindsLate(class) {
+		var err error
+		selected, err = d.selectedNode(ctx, claim, class)
+		if selected == nil {
+			return err
+		}
+	}
+	d.tell(ctx, claim, "Provisioning", fmt.Sprintf("External provisioner is provisioning volume for claim %q", key))
+	err := d.makeVolume(ctx, claim, class, selected)
+	if why, refused := errors.AsType[refusal](err); refused {
+		d.warn(ctx, claim, "ProvisioningFailed", fmt.Sprintf("failed to provision volume with StorageClass %q: %s", class.Name, why))
+		return errNotYet
+	}
+	return err
+}
+
+func bindsLate(class *storagev1.StorageClass) bool {
+	return ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// selectedNode returns the scheduler's choice for a claim, or nil if there is none that the driver can act on.
+func (d *Driver) selectedNode(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) (*node, error) {
+	name := claim.Annotations[storagehelpers.AnnSelectedNode]
+	if name == "" {
+		return nil, nil
+	}
+	selected, known := cached[*node](d.nodes, name)
+	switch {
+	case !known:
+		return nil, d.unselectIfGone(ctx, claim, class)
+	case selected.owner == "" && class.Provisioner != DriverName:
+		// A pod on a real Node needs the real driver's volume. But the Node may yet be adopted.
+		return nil, errNotYet
+	default:
+		return selected, nil
+	}
+}
+
+// unselectIfGone has the scheduler choose again if its node has been deleted.
+func (d *Driver) unselectIfGone(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) error {
+	_, err := d.client.CoreV1().Nodes().Get(ctx, claim.Annotations[storagehelpers.AnnSelectedNode], metav1.GetOptions{})
+	if !apierrors.IsNotFound(err) {
+		return errNotYet
+	}
+	d.warn(ctx, claim, "ProvisioningFailed", fmt.Sprintf("failed to provision volume with StorageClass %q: failed to get target node: %v", class.Name, err))
+	claim = claim.DeepCopy()
+	delete(claim.Annotations, storagehelpers.AnnSelectedNode)
+	_, err = d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
+	return ignoreOutdated(err)
+}
+
+func (d *Driver) makeVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, selected *node) error {
 	if claim.Spec.Selector != nil {
-		return d.refuse(ctx, claim, "a claim with a selector cannot be provisioned; remove the selector, or make a volume that matches it")
+		return refusal("a claim with a selector cannot be provisioned; remove the selector, or make a volume that matches it")
 	}
-	volume := newVolume(claim, class)
-	if _, ok := cached[*corev1.PersistentVolume](d.volumes, volume.Name); ok {
+	if err := d.checkCloneSource(claim); err != nil {
+		return err
+	}
+	if err := d.checkAttributes(ctx, wantedAttributes(claim), driverOf(class.Provisioner)); err != nil {
+		return err
+	}
+	affinity, err := d.chooseAffinity(claim, class, selected)
+	if err != nil {
+		return err
+	}
+	volume := newVolume(claim, class, affinity)
+	// The entry comes first, since a pod may ask for it before the server's answer is here.
+	added := claim.Spec.DataSourceRef == nil && d.contents.add(volume.Name)
+	_, err = d.client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
+	if err != nil {
+		if added {
+			d.contents.drop(volume.Name)
+		}
+		return ignoreExisting(err)
+	}
+	d.tell(ctx, claim, "ProvisioningSucceeded", "Successfully provisioned volume "+volume.Name)
+	return nil
+}
+
+// checkCloneSource refuses a clone of a claim that a real driver could not copy.
+func (d *Driver) checkCloneSource(claim *corev1.PersistentVolumeClaim) error {
+	ref := claim.Spec.DataSourceRef
+	if ref == nil || ref.Kind != "PersistentVolumeClaim" {
 		return nil
 	}
-	_, err := d.client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
-	return ignoreExisting(err)
+	key := cache.NewObjectName(ptr.Deref(ref.Namespace, claim.Namespace), ref.Name)
+	source, exists := cached[*corev1.PersistentVolumeClaim](d.claims, key.String())
+	var why string
+	switch {
+	case !exists:
+		why = fmt.Sprintf("persistentvolumeclaims %q not found", ref.Name)
+	case source.Status.Phase != corev1.ClaimBound:
+		why = "the source must be bound, but is " + string(source.Status.Phase)
+	case source.DeletionTimestamp != nil:
+		why = "the source is being deleted"
+	case claim.Spec.Resources.Requests.Storage().Cmp(*source.Spec.Resources.Requests.Storage()) < 0:
+		why = "the request must be at least the source's " + source.Spec.Resources.Requests.Storage().String()
+	case !ptr.Equal(claim.Spec.VolumeMode, source.Spec.VolumeMode):
+		why = "the source has another volume mode"
+	default:
+		return nil
+	}
+	return refusef("error getting handle for DataSource Type PersistentVolumeClaim by Name %s: %s", ref.Name, why)
 }
 
 // populatedByOthers reports whether a volume populator is to supply the volume.
-// A clone or a restored snapshot is a driver's job, and as empty as any other.
+// A clone or a restored snapshot is a driver's job.
 func populatedByOthers(claim *corev1.PersistentVolumeClaim) bool {
 	source := claim.Spec.DataSourceRef
 	return source != nil && source.Kind != "PersistentVolumeClaim" && source.Kind != "VolumeSnapshot"
@@ -78,91 +193,30 @@ func claimReference(claim *corev1.PersistentVolumeClaim) corev1.ObjectReference 
 	return corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
 }
 
-// newVolume names the volume after the claim's UID, so that two processes, or
-// two tries, cannot make two.
-func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
-	name := "pvc-" + string(claim.UID)
+// volumeName follows from the claim's UID, so that two processes, or two tries, cannot make two volumes.
+func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
+
+func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, affinity *corev1.VolumeNodeAffinity) *corev1.PersistentVolume {
+	name := volumeName(claim)
 	volume := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: DriverName}},
 		Spec: corev1.PersistentVolumeSpec{
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: DriverName, VolumeHandle: name}},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driverOf(class.Provisioner), VolumeHandle: name}},
 			Capacity:               corev1.ResourceList{corev1.ResourceStorage: claim.Spec.Resources.Requests[corev1.ResourceStorage]},
 			AccessModes:            claim.Spec.AccessModes,
 			VolumeMode:             claim.Spec.VolumeMode,
 			ClaimRef:               new(claimReference(claim)),
 			StorageClassName:       class.Name,
 			MountOptions:           class.MountOptions,
-			NodeAffinity:           nodeAffinity(class.AllowedTopologies),
+			NodeAffinity:           affinity,
 		},
 	}
 	if class.ReclaimPolicy != nil {
 		volume.Spec.PersistentVolumeReclaimPolicy = *class.ReclaimPolicy
 	}
 	// A claim may say "none" with an empty name, but a volume may not.
-	if attributes := claim.Spec.VolumeAttributesClassName; attributes != nil && *attributes != "" {
-		volume.Spec.VolumeAttributesClassName = attributes
+	if name := wantedAttributes(claim); name != "" {
+		volume.Spec.VolumeAttributesClassName = &name
 	}
 	return volume
-}
-
-func nodeAffinity(topologies []corev1.TopologySelectorTerm) *corev1.VolumeNodeAffinity {
-	if len(topologies) == 0 {
-		return nil
-	}
-	selector := &corev1.NodeSelector{}
-	for _, topology := range topologies {
-		var term corev1.NodeSelectorTerm
-		for _, label := range topology.MatchLabelExpressions {
-			term.MatchExpressions = append(term.MatchExpressions,
-				corev1.NodeSelectorRequirement{Key: label.Key, Operator: corev1.NodeSelectorOpIn, Values: label.Values})
-		}
-		selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, term)
-	}
-	return &corev1.VolumeNodeAffinity{Required: selector}
-}
-
-// refuse says why a claim stays pending, in one event however often it is called.
-func (d *driver) refuse(ctx context.Context, claim *corev1.PersistentVolumeClaim, message string) error {
-	now := metav1.Now()
-	_, err := d.client.CoreV1().Events(claim.Namespace).Create(ctx, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: "pvc-" + string(claim.UID) + ".refused"},
-		InvolvedObject: claimReference(claim),
-		Type:           corev1.EventTypeWarning,
-		Reason:         "ProvisioningFailed",
-		Message:        message,
-		Source:         corev1.EventSource{Component: DriverName},
-		FirstTimestamp: now,
-		LastTimestamp:  now,
-		Count:          1,
-	}, metav1.CreateOptions{})
-	return ignoreExisting(err)
-}
-
-// Reclaimable reports whether a volume is one that the driver has made, and is to delete now that its claim is gone.
-func Reclaimable(volume *corev1.PersistentVolume) bool {
-	return volume.Spec.CSI != nil && volume.Spec.CSI.Driver == DriverName &&
-		volume.Annotations[storagehelpers.AnnDynamicallyProvisioned] == DriverName &&
-		volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete &&
-		volume.Status.Phase == corev1.VolumeReleased && volume.DeletionTimestamp == nil
-}
-
-func (d *driver) volumeChanged(volume *corev1.PersistentVolume) {
-	if Reclaimable(volume) {
-		d.queue.Add(task{reclaim, volume.Name})
-	}
-}
-
-// reclaim deletes a released volume, once it is attached nowhere.
-func (d *driver) reclaim(ctx context.Context, name string) error {
-	volume, ok := cached[*corev1.PersistentVolume](d.volumes, name)
-	if !ok || !Reclaimable(volume) {
-		return nil
-	}
-	if attachments, err := d.attachments.GetIndexer().IndexKeys(byVolume, name); err != nil || len(attachments) > 0 {
-		return err
-	}
-	// The precondition saves a volume whose policy has just become Retain.
-	return ignoreOutdated(d.client.CoreV1().PersistentVolumes().Delete(ctx, name, metav1.DeleteOptions{
-		Preconditions: &metav1.Preconditions{UID: &volume.UID, ResourceVersion: &volume.ResourceVersion},
-	}))
 }

@@ -42,6 +42,8 @@ type Process struct {
 	groups  []*Group
 	// client serves the CSI driver and the checks of the kubelet's callers, so that no heartbeat shares their connection.
 	client *apiclient.Client
+	// driver is nil unless this process serves storage.
+	driver *csi.Driver
 	// starting counts the groups that have not yet been ready, and running those that have not ended.
 	starting, running atomic.Int32
 }
@@ -53,6 +55,11 @@ func New(cluster Cluster, resolved *config.Resolved) (*Process, error) {
 		return nil, err
 	}
 	p := &Process{config: resolved, cluster: cluster, client: client}
+	if resolved.Storage {
+		p.driver = csi.New(client.Typed(), csi.Options{
+			LocalCluster: resolved.LocalCluster, Provisioners: csi.Provisioners(resolved.Provisioners), Quiet: resolved.Profile == config.Lean,
+		})
+	}
 	for _, settings := range resolved.Groups {
 		group, err := newGroup(cluster, resolved, settings)
 		if err != nil {
@@ -127,7 +134,7 @@ func (p *Process) runStorage(ctx context.Context) error {
 			return nil // The group's own task has the error.
 		}
 	}
-	return csi.Run(ctx, p.client.Typed(), csi.Options{DefaultClass: p.config.LocalCluster})
+	return p.driver.Run(ctx)
 }
 
 // goesOnAfter reports whether a group may end like that while the others go on.

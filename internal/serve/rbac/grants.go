@@ -68,7 +68,7 @@ func Credentials() []Grant {
 	return l
 }
 
-// Storage returns what the CSI driver needs.
+// Storage returns what the CSI driver needs, beside a group's grants.
 func Storage() []Grant {
 	var l grantList
 	l.add(Grant{Resource: "persistentvolumeclaims"}, "list", "watch")
@@ -78,6 +78,18 @@ func Storage() []Grant {
 	l.add(Grant{Group: "storage.k8s.io", Resource: "storageclasses"}, "list", "watch", "create")
 	l.add(Grant{Group: "storage.k8s.io", Resource: "volumeattachments"}, "list", "watch")
 	l.add(Grant{Group: "storage.k8s.io", Resource: "volumeattachments", Subresource: "status"}, "patch")
+	return l
+}
+
+// StorageExtras returns what the CSI driver makes use of if it may: for CSINodes, and to change bound claims.
+func StorageExtras() []Grant {
+	var l grantList
+	l.add(Grant{Resource: "persistentvolumeclaims"}, "update")
+	l.add(Grant{Resource: "persistentvolumeclaims", Subresource: "status"}, "update")
+	l.add(Grant{Resource: "persistentvolumes"}, "patch")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "csidrivers"}, "get")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "csinodes"}, "list", "watch", "create", "update")
+	l.add(Grant{Group: "storage.k8s.io", Resource: "volumeattributesclasses"}, "get")
 	return l
 }
 

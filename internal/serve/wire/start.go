@@ -5,6 +5,7 @@ import (
 	"time"
 
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -64,6 +65,9 @@ func (k *kubelet) ensureCSINode(ctx context.Context) error {
 	_, err = csiNodes.Get(ctx, k.node, metav1.GetOptions{})
 	if apiclient.IsGone(err) {
 		_, err = csiNodes.Create(ctx, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: k.node, OwnerReferences: apiclient.OwnedBy(node.Name, node.UID)}}, metav1.CreateOptions{})
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return nil // The simulated CSI driver was quicker.
 	}
 	return err
 }

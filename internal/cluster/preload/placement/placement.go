@@ -23,6 +23,8 @@ type Pod struct {
 	Pinned bool
 	// Volumes are those that its claims are bound to.
 	Volumes []*v1.PersistentVolume
+	// Drivers are the CSI drivers to which a node's limit of attachments applies.
+	Drivers []string
 	// NamespaceLabels are those of its namespace.
 	NamespaceLabels map[string]string
 }
@@ -87,7 +89,8 @@ type cluster struct {
 	choices map[string]*choice
 	rings   map[string]*ring
 	// attached holds the node of each volume that only one node may have.
-	attached map[volumeOfCopy]int32
+	attached    map[volumeOfCopy]int32
+	attachments attachments
 }
 
 type volumeOfCopy struct {
@@ -105,6 +108,7 @@ func newCluster(nodes []*v1.Node) *cluster {
 		rings:    map[string]*ring{},
 		attached: map[volumeOfCopy]int32{},
 	}
+	c.attachments = newAttachments(nodes)
 	for i, node := range nodes {
 		c.byName[node.Name] = int32(i)
 		c.ports[i] = framework.HostPortInfo{}
@@ -194,6 +198,9 @@ func (c *cluster) obstacle(d *demand, copyIndex int, floors []int, node int32) s
 			return "with its ReadWriteOnce volume attached elsewhere"
 		}
 	}
+	if !c.attachments.haveRoom(d, copyIndex, node) {
+		return "with as many volumes as they may have"
+	}
 	return d.topologyObstacle(copyIndex, floors, node)
 }
 
@@ -211,6 +218,7 @@ func (c *cluster) assign(d *demand, copyIndex int, node int32) {
 	for _, volume := range d.exclusive {
 		c.attached[volumeOfCopy{volume, copyIndex}] = node
 	}
+	c.attachments.add(d, copyIndex, node)
 	for _, t := range d.countsIn {
 		t.add(copyIndex, node)
 	}

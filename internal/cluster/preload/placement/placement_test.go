@@ -23,6 +23,9 @@ func nodes() (list []*v1.Node) {
 		node.Status.Allocatable = v1.ResourceList{v1.ResourceCPU: resource.MustParse("4"), v1.ResourcePods: resource.MustParse("10")}
 		list = append(list, node)
 	}
+	for _, node := range list {
+		node.Annotations = map[string]string{"kubeletsim.dev/max-volumes": "1"}
+	}
 	list[5].Spec.Taints = []v1.Taint{{Key: "special", Effect: v1.TaintEffectNoSchedule}}
 	return list
 }
@@ -57,6 +60,10 @@ func withVolume(text string) func(*placement.Pod) {
 }
 
 func TestPlace(t *testing.T) {
+	limited := func(pod *placement.Pod) {
+		withVolume(`spec: {csi: {driver: disks}, accessModes: [ReadWriteOnce]}`)(pod)
+		pod.Drivers = []string{"disks"}
+	}
 	finished := func(pod *placement.Pod) { pod.Status.Phase = v1.PodSucceeded }
 	pinned := func(pod *placement.Pod) { pod.Pinned = true }
 	for _, c := range []struct {
@@ -92,6 +99,8 @@ func TestPlace(t *testing.T) {
 		{"spread beyond a selector", 1, []workload{{"x", 2, spread(", nodeAffinityPolicy: Ignore") + `, nodeSelector: {zone: a}`, nil}}, "4 against its topology spread"},
 		{"a volume for one node", 2, []workload{{"x", 2, ``, withVolume(`spec: {csi: {}, accessModes: [ReadWriteOnce]}`)}}, "00 11"},
 		{"a volume for many", 1, []workload{{"x", 2, ``, withVolume(`spec: {csi: {}, accessModes: [ReadWriteMany]}`)}}, "01"},
+		{"a limit of attachments", 2, []workload{{"x", 2, `nodeSelector: {zone: a}`, limited}}, "00 11"},
+		{"beyond that limit", 5, []workload{{"x", 1, `nodeSelector: {zone: a}`, limited}}, "4 with as many volumes as they may have"},
 		{"a volume in one zone", 2, []workload{{"x", 1, ``, withVolume(`spec: {nodeAffinity: {required: {nodeSelectorTerms:
 			[{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}`)}}, "4 4"},
 	} {

@@ -94,6 +94,7 @@ func (w *Worker) pulled() {
 		return
 	}
 	w.rt.Runtime().Images.Add(&spec.Source)
+	w.pullMillis += uint32(pull.Ends.Sub(w.op.pullAskedAt).Milliseconds())
 	w.imagePresent(fmt.Sprintf("Successfully pulled image %q in %v (%v including waiting). Image size: %v bytes.", spec.Image,
 		pull.Ends.Sub(pull.Began).Truncate(time.Millisecond), pull.Ends.Sub(w.op.pullAskedAt).Truncate(time.Millisecond), spec.Source.Size))
 }

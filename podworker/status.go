@@ -61,6 +61,7 @@ func (w *Worker) publish(s podstatus.Status, force bool) {
 	if w.reported && !force && s.Equal(&w.status) {
 		return
 	}
+	w.noteStart(&s)
 	w.status = s
 	w.reported = true
 	w.host.Published()

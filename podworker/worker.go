@@ -91,6 +91,9 @@ type Worker struct {
 	probes             []probeWorker
 	trouble            *trouble
 
+	// pullMillis is how long the pod has waited for images.
+	pullMillis uint32
+
 	syncs, runtimeVersion uint32
 	lookUps               uint16
 	state                 state

@@ -44,13 +44,13 @@ func TestUsageThroughTheAPIServer(t *testing.T) {
 			HaveField("Memory.WorkingSetBytes", HaveValue(BeEquivalentTo(48<<20))), HaveField("Memory.AvailableBytes", HaveValue(BeEquivalentTo(16<<20))),
 		))))))
 
-	scrape := func() map[string]*dto.MetricFamily {
+	scrape := func(path string) map[string]*dto.MetricFamily {
 		parser := expfmt.NewTextParser(model.LegacyValidation)
-		families, err := parser.TextToMetricFamilies(strings.NewReader(w.kubectl("", "get", "--raw", proxy+"/metrics/resource")))
+		families, err := parser.TextToMetricFamilies(strings.NewReader(w.kubectl("", "get", "--raw", proxy+path)))
 		w.Expect(err).NotTo(HaveOccurred())
 		return families
 	}
-	first, second := scrape(), scrape()
+	first, second := scrape("/metrics/resource"), scrape("/metrics/resource")
 	for of, cores := range map[string]float64{"container": 0.25, "pod": 0.25, "node": 0.3} {
 		a, b := first[of+"_cpu_usage_seconds_total"].Metric[0], second[of+"_cpu_usage_seconds_total"].Metric[0]
 		w.Expect((b.Counter.GetValue()-a.Counter.GetValue())*1000/float64(b.GetTimestampMs()-a.GetTimestampMs())).To(BeNumerically("~", cores, 1e-6), of)
@@ -58,6 +58,14 @@ func TestUsageThroughTheAPIServer(t *testing.T) {
 	memory := first["container_memory_working_set_bytes"].Metric[0]
 	w.Expect(memory.Gauge.GetValue()).To(BeEquivalentTo(48 << 20))
 	w.Expect(memory.Label).To(HaveExactElements(HaveField("GetValue()", "app"), HaveField("GetValue()", w.name), HaveField("GetValue()", "busy")))
+
+	own := scrape("/metrics")
+	w.Expect(own["kubelet_running_pods"].Metric[0].Gauge.GetValue()).To(BeEquivalentTo(1))
+	w.Expect(own["kubelet_pod_start_duration_seconds"].Metric[0].Histogram.GetSampleCount()).To(BeEquivalentTo(1))
+	w.Expect(scrape("/metrics/cadvisor")["container_memory_working_set_bytes"].Metric).To(ContainElement(And(
+		HaveField("Gauge.GetValue()", BeEquivalentTo(48<<20)),
+		HaveField("Label", ContainElements(HaveField("GetValue()", "app"), HaveField("GetValue()", "busy"), HaveField("GetValue()", pod.Spec.Containers[0].Image))),
+	)))
 
 	_, err := w.cluster.Client.CoreV1().RESTClient().Get().AbsPath(proxy + usage.Path).DoRaw(w.ctx)
 	w.Expect(err).To(MatchError(ContainSubstring("could not find")), "one node's proxy must not show all nodes")

@@ -42,6 +42,8 @@ func TestTheMetricsAPI(t *testing.T) {
 		g := newGomega(t)
 		g.Eventually(u.kubectl(t, "top", "pods", "-A", "--no-headers")).Should(MatchRegexp(`^default +apart +1500m +2048Mi *\nteam +far +1500m +2048Mi *\nteam +near +1500m`))
 		g.Expect(u.run(t, 0, "kubectl", "top", "pods", "-n=team", "--no-headers", "-l=run!=far")).To(MatchRegexp(`^near .*\n$`))
+		g.Expect(u.run(t, 0, "kubectl", "get", "podmetrics", "-A", "-l=run=near")).To(MatchRegexp(`^NAMESPACE +NAME +CPU +MEMORY +WINDOW\nteam +near +1500m +2Gi +1s\n$`))
+		g.Expect(u.run(t, 0, "kubectl", "get", "nodemetrics", "other-0")).To(MatchRegexp(`^NAME +CPU +MEMORY +WINDOW\nother-0 +1550m +2304Mi +1s\n$`))
 		g.Expect(u.run(t, 0, "kubectl", "top", "node", "other-0", "--no-headers")).To(MatchRegexp(`^other-0 +1550m +4% +2304Mi .*\n$`))
 		u.run(t, 0, "kubectl", "annotate", "pod", "apart", "--overwrite", "kubeletsim.dev/usage-cpu=7m")
 		g.Eventually(u.kubectl(t, "top", "pod", "apart", "--containers")).Should(MatchRegexp(`apart +apart +7m`))

@@ -41,7 +41,7 @@ func (s server) pods(ctx context.Context, namespace string, options metav1.ListO
 	var items []metrics.PodMetrics
 	index, nodes := map[types.UID]int{}, map[string]bool{}
 	_, err := operate.Each(ctx, s.cluster.CoreV1().Pods(namespace).List, options, func(pod *v1.Pod) {
-		if pod.Spec.NodeName != "" {
+		if pod.Spec.NodeName != "" && pod.Status.Phase == v1.PodRunning {
 			index[pod.UID], nodes[pod.Spec.NodeName] = len(items), true
 			items = append(items, metrics.PodMetrics{TypeMeta: typeMeta("PodMetrics"), ObjectMeta: metaOf(pod), Window: window})
 		}

@@ -40,10 +40,10 @@ func NewHandler(cluster kubernetes.Interface, simulators Simulators) http.Handle
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, json.RawMessage(document)) })
 	}
 	for _, name := range []string{"", "/{name}"} {
-		mux.HandleFunc(Path+"/nodes"+name, serve("nodes", "NodeMetrics", s.nodes))
-		mux.HandleFunc(Path+"/namespaces/{namespace}/pods"+name, serve("pods", "PodMetrics", s.pods))
+		mux.HandleFunc(Path+"/nodes"+name, serve("nodes", "NodeMetrics", s.nodes, nodeRow))
+		mux.HandleFunc(Path+"/namespaces/{namespace}/pods"+name, serve("pods", "PodMetrics", s.pods, podRow))
 	}
-	mux.HandleFunc(Path+"/pods", serve("pods", "PodMetrics", s.pods))
+	mux.HandleFunc(Path+"/pods", serve("pods", "PodMetrics", s.pods, podRow))
 	return mux
 }
 
@@ -64,7 +64,7 @@ func typeMeta(kind string) metav1.TypeMeta {
 }
 
 // serve answers a get as a list of one name.
-func serve[T any](resource, kind string, list func(_ context.Context, namespace string, _ metav1.ListOptions) ([]T, error)) http.HandlerFunc {
+func serve[T any](resource, kind string, list func(_ context.Context, namespace string, _ metav1.ListOptions) ([]T, error), rowOf func(*T) row) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		query, name := r.URL.Query(), r.PathValue("name")
 		if r.Method != http.MethodGet {
@@ -83,14 +83,16 @@ func serve[T any](resource, kind string, list func(_ context.Context, namespace 
 		switch items, err := list(r.Context(), r.PathValue("namespace"), options); {
 		case err != nil:
 			fail(w, err)
+		case name != "" && len(items) == 0:
+			fail(w, apierrors.NewNotFound(metrics.Resource(resource), name))
+		case wantsTable(r):
+			reply(w, http.StatusOK, tableOf(items, rowOf, metav1.IncludeObjectPolicy(query.Get("includeObject"))))
 		case name == "":
 			Reply(w, http.StatusOK, struct {
 				metav1.TypeMeta
 				Metadata metav1.ListMeta `json:"metadata"`
 				Items    []T             `json:"items"`
 			}{TypeMeta: typeMeta(kind + "List"), Items: append([]T{}, items...)})
-		case len(items) == 0:
-			fail(w, apierrors.NewNotFound(metrics.Resource(resource), name))
 		default:
 			Reply(w, http.StatusOK, items[0])
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
+	"github.com/kubeletsim/kubeletsim/internal/core/usage"
 	"github.com/kubeletsim/kubeletsim/internal/core/weakcache"
 )
 
@@ -50,6 +51,9 @@ type Runtime struct {
 	// DiskLost is set if an earlier process ran it, whose pods may have written to hostPaths.
 	TakenOver simtime.Time
 	DiskLost  bool
+
+	// Starts is nil until the present kubelet has started a pod.
+	Starts *usage.Starts
 
 	// disk is nil until a process looks at a hostPath.
 	disk *disk

@@ -116,10 +116,15 @@ func (m Meter) Machine(since simtime.Time) usage.Node {
 // Add adds a pod to a node's reading, if its sandbox runs.
 func (m Meter) Add(node *usage.Node, p *Pod) {
 	const page = 4 << 10
+	for c := range p.instances {
+		if c.Exit != nil {
+			node.Kubelet.Exited++
+		}
+	}
 	if p.Sandbox != SandboxReady {
 		return
 	}
-	pod := usage.Pod{Namespace: p.Spec.Namespace, Name: p.Spec.Name, UID: p.Spec.UID, Use: usage.Use{Started: p.Spec.Created.Std()}}
+	pod := usage.Pod{Namespace: p.Spec.Namespace, Name: p.Spec.Name, UID: p.Spec.UID, QOS: p.Template.QOS, Use: usage.Use{Started: p.Spec.Created.Std()}}
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
 			use := usage.Use{
@@ -127,7 +132,7 @@ func (m Meter) Add(node *usage.Node, p *Pod) {
 				MemoryBytes: uint64(max(page, c.MemoryUsage())), MemoryLimit: uint64(podspec.ValueOf(c.Spec.Resources.Limits, v1.ResourceMemory)),
 			}
 			pod.Add(use)
-			pod.Containers = append(pod.Containers, usage.Container{Name: c.Spec.Name, Use: use})
+			pod.Containers = append(pod.Containers, usage.Container{Name: c.Spec.Name, ID: c.ID.String(), Image: c.Spec.Image, Use: use})
 		}
 	}
 	node.Add(pod.Use)

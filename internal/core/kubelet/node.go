@@ -311,6 +311,7 @@ func (n *Node) stopKubelet() {
 	n.group.Counts.QueuedEvents -= k.events.queue.Len()
 	n.group.Counts.QueuedStatuses -= k.statuses.queue.Len()
 	n.runtime.Images.Abandon()
+	n.runtime.Starts = nil
 	n.kubelet = nil
 	for _, p := range slices.Clone(n.pods) {
 		p.abandon()

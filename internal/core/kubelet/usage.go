@@ -17,8 +17,23 @@ func (n *Node) Usage(now simtime.Time) (usage.Node, error) {
 	reading := meter.Machine(n.startAt)
 	memory, _ := podspec.Find(n.runtime.Allocatable, v1.ResourceMemory)
 	reading.Name, reading.MemoryLimit = n.name, uint64(max(0, memory))
+	reading.Kubelet = n.OwnUsage()
 	for _, p := range n.pods {
 		meter.Add(&reading, &p.runtime)
 	}
 	return reading, nil
+}
+
+// OwnUsage is the part of a reading that needs no runtime.
+func (n *Node) OwnUsage() (own usage.Kubelet) {
+	if starts := n.runtime.Starts; starts != nil {
+		own.Starts = *starts
+	}
+	capacity := n.runtime.Allocatable
+	if n.api != nil && n.api.Capacity != nil {
+		capacity = podspec.Amounts(n.api.Capacity)
+	}
+	own.MilliCPUs, _ = podspec.Find(capacity, v1.ResourceCPU)
+	own.MemoryBytes, _ = podspec.Find(capacity, v1.ResourceMemory)
+	return own
 }

@@ -141,3 +141,25 @@ func TestNoUsageWithoutARuntime(t *testing.T) {
 	s.inflict(fault.NotReady)
 	s.Expect(s.Engine().Node(node).Usage(s.Now())).Error().To(MatchError(ContainSubstring("Unavailable")))
 }
+
+func TestAKubeletCountsThePodsThatItHasStarted(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	starts := func() usage.Starts {
+		reading, err := s.Engine().Node(node).Usage(s.Now())
+		s.Expect(err).NotTo(HaveOccurred())
+		return reading.Kubelet.Starts
+	}
+	s.start("p", `initContainers: [{name: init, image: busybox, command: [sleep, "12"]}], `+pause)
+	s.Run(time.Minute)
+	s.DeletePod(s.pod("p"), nil)
+	s.Run(time.Minute)
+	const from10To20 = 9
+	s.Expect(starts().SinceSeen.Counts[from10To20]).To(BeEquivalentTo(1))
+	s.Expect(starts().SinceCreated.Sum-starts().SLI.Sum).To(BeNumerically("~", 12400*time.Millisecond, 200*time.Millisecond), "the init container and two pulls")
+
+	s.start("stays", pause)
+	s.inflict(fault.Stop)
+	s.inflict()
+	s.Run(time.Minute)
+	s.Expect(starts()).To(BeZero())
+}

@@ -7,6 +7,7 @@ package usage
 import (
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -36,13 +37,15 @@ type Node struct {
 	At   time.Time
 	Use
 	// Pods are those with a running sandbox.
-	Pods []Pod `json:",omitempty"`
+	Pods    []Pod   `json:",omitempty"`
+	Kubelet Kubelet `json:"-"`
 }
 
 // Pod is part of a Node.
 type Pod struct {
 	Namespace, Name string `json:"-"`
 	UID             types.UID
+	QOS             v1.PodQOSClass `json:"-"`
 	Use             `json:"-"`
 	// Containers are those that run.
 	Containers []Container
@@ -50,6 +53,7 @@ type Pod struct {
 
 // Container is part of a Pod.
 type Container struct {
-	Name string
+	Name      string
+	ID, Image string `json:"-"`
 	Use
 }

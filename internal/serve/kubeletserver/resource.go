@@ -30,10 +30,15 @@ func renderResourceMetrics(r *http.Request, node usage.Node, failure error) ([]b
 		}
 	}
 
+	return encodeFamilies(r, []*dto.MetricFamily{containers.cpu, containers.memory, starts, nodes.cpu, nodes.memory, pods.cpu, pods.memory, failed})
+}
+
+// encodeFamilies uses the format that the request asks for.
+func encodeFamilies(r *http.Request, families []*dto.MetricFamily) ([]byte, string, error) {
 	var body bytes.Buffer
 	format := expfmt.Negotiate(r.Header)
 	encoder := expfmt.NewEncoder(&body, format)
-	for _, family := range []*dto.MetricFamily{containers.cpu, containers.memory, starts, nodes.cpu, nodes.memory, pods.cpu, pods.memory, failed} {
+	for _, family := range families {
 		if len(family.Metric) == 0 {
 			continue
 		}

@@ -20,6 +20,8 @@ func (s *Server) routeUsage() {
 	turn := semaphore.NewWeighted(1)
 	s.route("GET /stats/summary", scraped(turn, renderSummary))
 	s.route("GET /metrics/resource", scraped(turn, renderResourceMetrics))
+	s.route("GET /metrics", scraped(turn, renderKubeletMetrics))
+	s.route("GET /metrics/cadvisor", scraped(turn, renderCadvisorMetrics))
 	s.mux.HandleFunc("GET "+usage.Path, s.usageOfMany)
 }
 
@@ -50,6 +52,9 @@ func (n node) usage() (reading usage.Node, err error) {
 	n.call(func(now simtime.Time) {
 		if err = errSilent; n.kubelet.Connected() {
 			reading, err = n.kubelet.Usage(now)
+		}
+		if err != nil {
+			reading = usage.Node{Name: n.name, Kubelet: n.kubelet.OwnUsage()}
 		}
 	})
 	return reading, err

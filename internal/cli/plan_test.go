@@ -212,3 +212,22 @@ func TestWrongGuessesAtOperations(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichProvisionersAreServed(t *testing.T) {
+	g := NewWithT(t)
+	served := func(target Target, flags ...string) (config.Provisioners, error) {
+		plan, err := planOf(t, target, twoGroups, flags...)
+		if err != nil {
+			return config.Provisioners{}, err
+		}
+		return plan.Provisioners, nil
+	}
+	g.Expect(served(LocalCluster)).To(Equal(config.Provisioners{All: true}))
+	g.Expect(served(LocalCluster, "--storage-provisioners=none")).To(BeZero())
+	g.Expect(served(AnyCluster, "--storage")).To(BeZero())
+	g.Expect(served(AnyCluster, "--storage", "--storage-provisioners=ebs.csi.aws.com")).To(Equal(config.Provisioners{Names: []string{"ebs.csi.aws.com"}}))
+	for flag, want := range map[string]string{"none,*": "conflicts", "a b": "is no provisioner's name"} {
+		g.Expect(served(LocalCluster, "--storage-provisioners="+flag)).Error().To(MatchError(ContainSubstring(want)))
+	}
+	g.Expect(served(AnyCluster, "--storage=false", "--storage-provisioners=*")).Error().To(MatchError(ContainSubstring("add --storage")))
+}

@@ -98,7 +98,7 @@ func TestAKWOKUserChangesOnlyTheCommand(t *testing.T) {
 			client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 			address := "://127.0.0.1:" + nodePortURL.FindStringSubmatch(p.Output())[1]
 			w.Expect(client.Get("http" + address + "/healthz")).To(HaveHTTPStatus(http.StatusOK))
-			w.Expect(client.Get("https" + address + "/healthz")).To(HaveHTTPStatus(http.StatusOK))
+			w.Expect(client.Get("https" + address + "/healthz")).To(HaveHTTPStatus(http.StatusUnauthorized))
 			w.Expect(client.Get("http" + address + "/metrics")).To(HaveHTTPStatus(http.StatusNotFound))
 
 			w.Expect([]any{w.node(other.Name), w.node(custom.Name), w.pod("stranger"), w.pod("mine"), w.lease(other.Name)}).

@@ -102,13 +102,15 @@ func TestWhomTheNodePortLetsIn(t *testing.T) {
 	forger, guesser, plain := nobody.withCertificate(selfSigned, key), nobody, proxier
 	guesser.token, plain.address = "made-up", strings.Replace(plain.address, "https", "http", 1)
 	for _, stranger := range []caller{nobody, forger, guesser} {
-		w.Expect(stranger.ask("GET /healthz")).To(Equal("200 ok"))
 		for _, request := range []string{
 			logs, "GET" + exec, "POST" + exec, "POST /attach/guard/near/app?output=1", "POST /portForward/guard/near", "GET /pods", "GET /nodes/guard-0/pods", "GET /configz",
+			"GET /healthz", "GET /metrics", "GET /metrics/cadvisor",
 		} {
 			w.Expect(stranger.ask(request)).To(Equal("401 Unauthorized\n"), request)
 		}
 	}
+	w.Expect([]string{proxier.ask("GET /nodes/guard-0/healthz"), proxier.ask("GET /nodes/guard-1/healthz"), lister.ask("GET /nodes/guard-0/healthz")}).
+		To(HaveExactElements("200 ok", HavePrefix("403 "), HaveSuffix("subresource(s)=[healthz proxy])\n")))
 	w.Expect([]string{plain.ask("GET /healthz"), plain.ask(logs)}).To(HaveExactElements("200 ok\n", HavePrefix("404 ")))
 
 	for _, test := range []struct {
@@ -151,7 +153,7 @@ func TestWhomTheNodePortLetsIn(t *testing.T) {
 
 	t.Log("A stopped node does not answer, and the process still does.")
 	w.do("fault", "stop", "guard-0")
-	w.Expect([]string{admin.ask(logs), nobody.ask("GET /nodes/guard-0/healthz"), nobody.ask("GET /nodes/guard-1/healthz"), plain.ask("GET /healthz")}).
+	w.Expect([]string{admin.ask(logs), admin.ask("GET /nodes/guard-0/healthz"), admin.ask("GET /nodes/guard-1/healthz"), plain.ask("GET /healthz")}).
 		To(HaveExactElements(HaveSuffix("EOF"), HaveSuffix("EOF"), "200 ok", "200 ok\n"))
 }
 

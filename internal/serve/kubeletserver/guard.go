@@ -160,7 +160,7 @@ func subresourcesOf(path string) []string {
 	switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); first {
 	case "stats", "metrics":
 		return []string{first}
-	case "pods":
+	case "pods", "healthz":
 		return []string{first, "proxy"}
 	default:
 		return []string{"proxy"}

@@ -101,7 +101,15 @@ func hangUp() { panic(http.ErrAbortHandler) }
 
 // healthz is the process's, unless the request says which node's.
 func (s *Server) healthz(w http.ResponseWriter, r *http.Request) {
-	if name := nameIn(r); name != "" && !s.named(name).answers() {
+	caller, ok := s.guard.authenticate(w, r)
+	if !ok {
+		return
+	}
+	n, _ := s.locate(r) // With no one node, the caller must be allowed for all.
+	if !s.guard.authorize(w, r, caller, n.name, subresourcesOf("/healthz")) {
+		return
+	}
+	if nameIn(r) != "" && !n.answers() {
 		hangUp()
 	}
 	_, _ = io.WriteString(w, "ok")

@@ -100,29 +100,30 @@ func (w *Worker) awaitMountAttempt() {
 }
 
 func (w *Worker) mount() {
-	scope, failed := w.rt.Scope(), false
+	failed := false
 	for i := range w.rt.Template.Volumes {
 		v := &w.rt.Template.Volumes[i]
 		name := w.rt.Spec.VolumeName(v.Name)
-		if claim := w.claimOf(v); claim != nil && claim.Problem != "" {
+		if problem := w.unprocessable(v); problem != "" {
 			w.warn(nil, "FailedMount", fmt.Sprintf("Unable to attach or mount volumes: unmounted volumes=[%[1]s], unattached volumes=[], "+
-				"failed to process volumes=[%[1]s]: error processing PVC %s/%s: %s", name, w.rt.Spec.Namespace, w.rt.Spec.RefName(v.Refs[0]), claim.Problem))
+				"failed to process volumes=[%[1]s]: %s", name, problem))
 			w.op.failed = true
 			w.end()
 			return
 		}
-		if !w.profile().LookUps {
-			continue
-		}
-		if _, err := scope.Files(v); err != nil {
+		if err := w.setUp(v); err != nil {
 			w.mountFailed(name, err.Error())
 			failed = true
 		}
 	}
-	if !failed {
+	if failed {
+		w.retryMount()
+	} else {
 		w.then((*Worker).awaitAttachment)
-		return
 	}
+}
+
+func (w *Worker) retryMount() {
 	t := w.note()
 	t.mountBackOff = min(max(2*t.mountBackOff, firstMountBackOff), maxMountBackOff)
 	t.mountRetryAt = w.now.Add(t.mountBackOff + w.latency().VolumeLoop/2)
@@ -143,7 +144,7 @@ func (w *Worker) mountFailed(volume, cause string) {
 }
 
 func (w *Worker) claimOf(v *podspec.Volume) *podspec.Object {
-	if v.Projections != nil || len(v.Refs) == 0 {
+	if !v.IsDisk() {
 		return nil
 	}
 	return w.rt.Object(v.Refs[0])
@@ -158,6 +159,10 @@ func (w *Worker) awaitAttachment() {
 			w.block(w.op.began.Add(mountTimeout))
 			return
 		}
+	}
+	if !w.mountDisks() {
+		w.retryMount()
+		return
 	}
 	w.mounted = true
 	w.sleepUntil(w.nextPoll(w.op.mountedAt), func(w *Worker) {

@@ -34,6 +34,10 @@ type Host interface {
 	LookUp(ref int)
 	// Attached reports whether the Node's status shows a volume as in use and as attached.
 	Attached(v1.UniqueVolumeName) bool
+	// MountedByOther reports whether another pod of the node has the PersistentVolume of that name mounted.
+	MountedByOther(volume string) bool
+	// NodeLabels returns those of the Node, as the kubelet last saw it.
+	NodeLabels() map[string]string
 	// Loops returns the timing of the kubelet.
 	Loops() *profile.Loops
 }

@@ -17,6 +17,7 @@ const smallThing = 4 << 10
 // reckon draws what the pod's processes have done and kept from the budgets.
 // A replay is left alone: to hold it would change the past.
 func (p *Pod) reckon(now simtime.Time) {
+	p.exposeClaims()
 	if !p.dormant && p.processes.Settle(now, &p.runtime.Budget) {
 		p.review(now)
 	}
@@ -28,6 +29,7 @@ func (p *Pod) review(now simtime.Time) {
 	if p.seen != nil && len(p.seen.diskParts) > 0 {
 		r.Budget.Review(now, r.disk)
 	}
+	p.reviewClaims(now)
 }
 
 // Close gives back all that the pod has of its node's and its group's. Nothing may follow.
@@ -100,7 +102,9 @@ func (c *Container) processMemory() (memory int) {
 // files yields the pod's volumes and its containers' own files, in a fixed order. Some are nil.
 func (h *holder) files(yield func(*shell.Volume) bool) {
 	for i := range h.Template.Volumes {
-		if !yield((*Pod)(h).volume(h.Template.Volumes[i].Name)) {
+		// A claim has a budget of its own.
+		v := &h.Template.Volumes[i]
+		if (*Pod)(h).contentOf(v) == nil && !yield((*Pod)(h).volume(v.Name)) {
 			return
 		}
 	}

@@ -46,6 +46,8 @@ type Pod struct {
 	// restored is set if an earlier process of the simulator ran the pod, and
 	// gaps if its scripts may then have written more than they did in the replay.
 	restored, gaps bool
+	// claimsExposed is set once its claims have been told that an unknown program has run.
+	claimsExposed bool
 	// sandboxes counts the sandboxes so far.
 	sandboxes uint16
 

@@ -31,6 +31,8 @@ type Shared struct {
 	Wake func(now simtime.Time, node string, pod types.UID)
 	// trialsOwedUntil is when the work of the trial runs so far will have been earned.
 	trialsOwedUntil simtime.Time
+	// largeContents holds the claims that draw on the budget.
+	largeContents map[*podspec.Content]bool
 	// tokenVolumes holds the service account volumes by a digest of their content, which leaves out the token.
 	tokenVolumes weakcache.Cache[[sha256.Size]byte, shell.Volume]
 }
@@ -55,6 +57,8 @@ type Runtime struct {
 	// Starts is nil until the present kubelet has started a pod.
 	Starts *usage.Starts
 
+	// scratch is nil until a pod mounts a temporary directory of the node.
+	scratch *scratch
 	// disk is nil until a process looks at a hostPath.
 	disk *disk
 	// ledger is nil until somebody reads the node's usage.

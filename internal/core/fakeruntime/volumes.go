@@ -90,7 +90,7 @@ func (c *Container) Describe() shell.Environment {
 		}
 		m := shell.Mount{
 			ID: int32(i), Path: path.Join("/", mount.MountPath), SubPath: podenv.SubPath(mount, env),
-			ReadOnly: mount.ReadOnly || v.Projections != nil || v.Image != nil,
+			ReadOnly: mount.ReadOnly || v.Projections != nil || v.Image != nil || v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly,
 		}
 		switch {
 		case v.HostPath != nil:
@@ -193,10 +193,16 @@ func (p *Pod) fsGroup() *int64 {
 }
 
 func (p *Pod) newVolume(v *podspec.Volume, scope *podenv.Scope) *shell.Volume {
+	if content := p.contentOf(v); content != nil {
+		return p.mountContent(content)
+	}
 	options := shell.VolumeOptions{FSGroup: p.fsGroup()}
 	switch {
 	case v.EmptyDir != nil:
 		options.Memory = inMemory(v.EmptyDir)
+		if limit := v.EmptyDir.SizeLimit; options.Memory && limit != nil {
+			options.Capacity = limit.Value()
+		}
 	case v.Projections != nil:
 		options.Memory = v.ConfigMap == nil
 	default:

@@ -51,8 +51,16 @@ func (p *pod) Attached(name v1.UniqueVolumeName) bool {
 	return slices.Contains(node.InUse, name) && slices.Contains(node.Attached, name)
 }
 
+// MountedByOther implements podworker.Host.
+func (p *pod) MountedByOther(volume string) bool {
+	return slices.ContainsFunc(p.node.pods, func(other *pod) bool { return other != p && other.worker != nil && other.worker.HasMounted(volume) })
+}
+
+// NodeLabels implements podworker.Host.
+func (p *pod) NodeLabels() map[string]string { return p.node.kubelet.heard.Labels }
+
 func (n *Node) volumesChanged(p *pod) {
-	if n.kubelet != nil && slices.ContainsFunc(p.api.Template.Refs, func(r podspec.Ref) bool { return r.Kind == podspec.VolumeClaim }) {
+	if n.kubelet != nil && slices.ContainsFunc(p.api.Template.Volumes, func(v podspec.Volume) bool { return v.IsDisk() }) {
 		n.kubelet.manager.Changed(n.now)
 	}
 }
@@ -68,7 +76,7 @@ func (n *Node) volumesInUse() []v1.UniqueVolumeName {
 			continue
 		}
 		for _, v := range p.api.Template.Volumes {
-			if v.Projections != nil || len(v.Refs) == 0 {
+			if !v.IsDisk() {
 				continue
 			}
 			if claim := p.runtime.Object(v.Refs[0]); claim == nil {

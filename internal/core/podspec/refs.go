@@ -18,6 +18,8 @@ const (
 	ConfigMap RefKind = iota
 	Secret
 	VolumeClaim
+	// InlineVolume is the driver of a volume in the pod's own spec.
+	InlineVolume
 	ResourceClaim
 	TrustBundle
 	Certificate
@@ -27,7 +29,7 @@ const (
 )
 
 func (k RefKind) String() string {
-	return [...]string{"configmap", "secret", "persistentvolumeclaim", "resourceclaim", "clustertrustbundle", "podcertificaterequest", "token", "service"}[k]
+	return [...]string{"configmap", "secret", "persistentvolumeclaim", "csidriver", "resourceclaim", "clustertrustbundle", "podcertificaterequest", "token", "service"}[k]
 }
 
 const (
@@ -63,6 +65,8 @@ type Object struct {
 	Binary map[string][]byte
 	// Attachment names a claim's volume in a Node's status, if it must be attached.
 	Attachment v1.UniqueVolumeName
+	// Disk is set for a claim or an inline volume that was read.
+	Disk *Disk
 	// ReservedFor lists the consumers of an allocated ResourceClaim, and UID is the claim's own.
 	ReservedFor []types.UID
 	UID         types.UID
@@ -81,7 +85,7 @@ func MissingObject(kind RefKind, name string) *Object {
 		problem = fmt.Sprintf("fetch ResourceClaim %[1]s: resourceclaims.resource.k8s.io %[1]q not found", name)
 	case TrustBundle:
 		problem = fmt.Sprintf("while getting ClusterTrustBundle: clustertrustbundle.certificates.k8s.io %q not found", name)
-	case ConfigMap, Secret, Certificate, Token, Services:
+	case ConfigMap, Secret, InlineVolume, Certificate, Token, Services:
 	}
 	return &Object{Missing: true, Problem: problem}
 }
@@ -155,6 +159,8 @@ func (t *Template) compileVolume(in *v1.Volume) Volume {
 	switch {
 	case in.PersistentVolumeClaim != nil, in.Ephemeral != nil:
 		v.Refs = []int{t.addRef(Ref{Kind: VolumeClaim, Alias: in.Name})}
+	case hasDriver(in):
+		v.Refs = []int{t.addRef(Ref{Kind: InlineVolume, Name: in.Name})}
 	case in.Projected != nil:
 		v.Projections, mode = in.Projected.Sources, in.Projected.DefaultMode
 	case in.ConfigMap != nil:

@@ -20,6 +20,8 @@ type Resources struct {
 	Cgroup *v1.ResourceRequirements
 	// Demand is Effective.Requests and one pod, in the order in which admission checks them.
 	Demand []Amount
+	// MemoryLimit is that of the pod's cgroup, in bytes, or 0 if it has none.
+	MemoryLimit int64
 	// StorageLimit is nil unless a container has a limit on ephemeral storage.
 	StorageLimit *resource.Quantity
 }
@@ -96,10 +98,22 @@ func sumResources(spec *v1.PodSpec) Resources {
 		Cgroup:    cgroup,
 		Demand:    append([]Amount{{v1.ResourcePods, 1}}, Amounts(requests)...),
 	}
+	if limitsMemory(spec) {
+		sums.MemoryLimit = limits.Memory().Value()
+	}
 	if limit, set := limits[v1.ResourceEphemeralStorage]; set {
 		sums.StorageLimit = &limit
 	}
 	return sums
+}
+
+// limitsMemory reports whether the pod has a limit on memory, or each of its containers has.
+func limitsMemory(spec *v1.PodSpec) bool {
+	if spec.Resources != nil && !spec.Resources.Limits.Memory().IsZero() {
+		return true
+	}
+	unlimited := func(c v1.Container) bool { return c.Resources.Limits.Memory().IsZero() }
+	return !slices.ContainsFunc(spec.InitContainers, unlimited) && !slices.ContainsFunc(spec.Containers, unlimited)
 }
 
 // SameResources reports whether going from t to other is no resize.

@@ -302,6 +302,9 @@ func (p *proc) modified(n *node) {
 	if v == nil {
 		return
 	}
+	if p.keepToCapacity(n) {
+		p.outOfSpace = true
+	}
 	if limit := p.m.environment().MemoryLimit; v.memory && limit > 0 && n.size() > limit {
 		n.setContent(0, []byte(unknownText)) // or the next container would die of it too
 		panic(outOfMemory{})

@@ -42,6 +42,8 @@ type proc struct {
 	ignored, pending signalSet
 	umask            fs.FileMode
 	killedBy         Signal
+	// outOfSpace is set once a write of the present command has found its volume full.
+	outOfSpace bool
 	// unsure is set if status rests on something that we cannot know.
 	unsure bool
 	// guessed is set once what it does, and so what it prints, is only the likeliest.

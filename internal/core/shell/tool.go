@@ -163,6 +163,11 @@ func (p *proc) invoke(t *tool, argv []string, pos position, k func()) {
 }
 
 func (c *call) done(code int) {
+	if c.outOfSpace {
+		c.warn("write error: No space left on device")
+		c.outOfSpace = false
+		code = max(code, 1)
+	}
 	if !c.dead {
 		c.status = code
 		c.unsure = c.doubt || c.stale || code != 0 && c.hasUnknownWords

@@ -80,6 +80,8 @@ type Mount struct {
 type VolumeOptions struct {
 	// Memory makes the volume a tmpfs.
 	Memory bool
+	// Capacity, if positive, is the size of that tmpfs, in bytes.
+	Capacity int64
 	// FSGroup, if set, owns the volume's files.
 	FSGroup *int64
 	// Opaque is for content that we cannot know: a hostPath, a claim, an image.

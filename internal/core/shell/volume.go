@@ -13,6 +13,8 @@ import (
 // Volume is a tree of files in memory. Containers share it, and it outlives them.
 type Volume struct {
 	nodes []*node // sorted by path
+	// capacity is that of VolumeOptions.
+	capacity int64
 	// bytes is the memory that the nodes hold.
 	bytes                                      int
 	fsGroup                                    int64
@@ -48,7 +50,7 @@ type node struct {
 
 // NewVolume returns an empty volume.
 func NewVolume(o VolumeOptions) *Volume {
-	v := &Volume{memory: o.Memory, opaque: o.Opaque, shared: o.Shared}
+	v := &Volume{memory: o.Memory, capacity: o.Capacity, opaque: o.Opaque, shared: o.Shared}
 	if o.FSGroup != nil {
 		v.grouped, v.fsGroup = true, *o.FSGroup
 	}

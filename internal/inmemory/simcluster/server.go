@@ -110,7 +110,8 @@ func (c *Cluster) lookUp(key objectKey) *podspec.Object {
 	switch o := c.objects[key]; {
 	case o != nil:
 		return o
-	case c.config.AssumeObjects, key.kind == podspec.ConfigMap && key.name == podspec.RootCA, key.kind == podspec.Token, key.kind == podspec.Services:
+	case c.config.AssumeObjects, key.kind == podspec.ConfigMap && key.name == podspec.RootCA, key.kind == podspec.Token, key.kind == podspec.Services,
+		key.kind == podspec.InlineVolume:
 		return podspec.Assumed
 	default:
 		return podspec.MissingObject(key.kind, key.name)

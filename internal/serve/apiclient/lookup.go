@@ -27,6 +27,8 @@ type Objects struct {
 	content weakcache.Cache[objectVersion, podspec.Object]
 	// recent holds the answers that are the same for many pods and seldom change.
 	recent *cache.LRUExpireCache
+	// contentOf is nil unless the process runs the CSI driver.
+	contentOf ContentSource
 	// forbidden holds the kinds that have been named in the log.
 	forbidden sync.Map
 }
@@ -82,8 +84,6 @@ func (o *Objects) Secret(s *v1.Secret) *podspec.Object {
 		return &podspec.Object{Data: s.Data, Version: podspec.ParseVersion(s.ResourceVersion)}
 	})
 }
-
-type driverKey string
 
 const (
 	recentFor  = time.Minute
@@ -166,50 +166,9 @@ func (o *Objects) read(ctx context.Context, key ObjectKey, node string, r *reque
 			object.ReservedFor = append(object.ReservedFor, consumer.UID)
 		}
 		return object, nil
+	case podspec.InlineVolume:
+		return o.readInline(ctx, r.Pod, key.Name)
 	default:
-		return o.readVolume(ctx, key)
+		return o.readClaim(ctx, key, node)
 	}
-}
-
-func (o *Objects) readVolume(ctx context.Context, key ObjectKey) (*podspec.Object, error) {
-	core := o.api.CoreV1()
-	claim, err := core.PersistentVolumeClaims(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	if claim.Status.Phase != v1.ClaimBound || claim.Spec.VolumeName == "" {
-		return &podspec.Object{Problem: "PVC is not bound"}, nil
-	}
-	volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	object := &podspec.Object{}
-	if csi := volume.Spec.CSI; csi != nil {
-		attaches, err := o.attaches(ctx, csi.Driver)
-		if err != nil {
-			return nil, err
-		}
-		if attaches {
-			object.Attachment = v1.UniqueVolumeName("kubernetes.io/csi/" + csi.Driver + "^" + csi.VolumeHandle)
-		}
-	}
-	return object, nil
-}
-
-// attaches reports whether a CSI driver's volumes must be attached, as they must unless it says otherwise.
-func (o *Objects) attaches(ctx context.Context, name string) (bool, error) {
-	if known, ok := o.recent.Get(driverKey(name)); ok {
-		return known.(bool), nil
-	}
-	driver, err := o.api.StorageV1().CSIDrivers().Get(ctx, name, metav1.GetOptions{})
-	if IsGone(err) {
-		return true, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	attaches := driver.Spec.AttachRequired == nil || *driver.Spec.AttachRequired
-	o.recent.Add(driverKey(name), attaches, recentFor)
-	return attaches, nil
 }

@@ -19,6 +19,8 @@ type View struct {
 	Selector *nodespec.Selector
 	// Pods also says which Nodes are disregarded.
 	Pods *podspec.Converter
+	// Content, if set, knows the files on some volumes.
+	Content ContentSource
 }
 
 const boundPods = "spec.nodeName!="

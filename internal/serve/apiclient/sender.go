@@ -18,7 +18,9 @@ type Sender struct {
 }
 
 func newSender(client *Client, view View) *Sender {
-	return &Sender{client: client, view: view, Objects: NewObjects(client.writes.typed)}
+	objects := NewObjects(client.writes.typed)
+	objects.contentOf = view.Content
+	return &Sender{client: client, view: view, Objects: objects}
 }
 
 // Do implements loop.Server.

@@ -18,6 +18,11 @@ import (
 // ebs is the one other provisioner that the drivers stand in for.
 const ebs = "ebs.csi.aws.com"
 
+// unchanging matches a claim with no conditions but the controller manager's own.
+func unchanging() gomega.OmegaMatcher {
+	return gomega.HaveField("Status.Conditions", gomega.Or(gomega.BeEmpty(), gomega.HaveExactElements(gomega.HaveField("Type", gomega.BeEquivalentTo("Unused")))))
+}
+
 func bindLate(class *storagev1.StorageClass) {
 	class.VolumeBindingMode = new(storagev1.VolumeBindingWaitForFirstConsumer)
 }
@@ -82,7 +87,7 @@ func testAnotherProvisioner(w world) {
 		volume := w.awaitVolume(claim)
 		w.Expect(volume.Spec.CSI.Driver).To(gomega.Equal(ebs))
 		w.Eventually(func() (*corev1.Node, error) { return w.CoreV1().Nodes().Get(w.ctx, "cloud", get) }).
-			Should(gomega.HaveField("Status.VolumesAttached", gomega.ContainElement(gomega.HaveField("Name", gomega.HaveSuffix(volume.Name)))))
+			Should(gomega.HaveField("Status.VolumesAttached", gomega.ContainElement(gomega.HaveField("Name", gomega.BeEquivalentTo("kubernetes.io/csi/"+ebs+"^"+volume.Name)))))
 	}
 
 	// Nothing is made up for a real Node.
@@ -139,7 +144,7 @@ func testExpansion(w world) {
 	settledAt := func(size string) gomega.OmegaMatcher {
 		return gomega.And(
 			gomega.HaveField("Status.Capacity", gomega.HaveKeyWithValue(corev1.ResourceStorage, gomega.BeComparableTo(resource.MustParse(size)))),
-			gomega.HaveField("Status.Conditions", gomega.BeEmpty()),
+			unchanging(),
 			gomega.HaveField("Status.AllocatedResourceStatuses", gomega.BeEmpty()))
 	}
 
@@ -188,7 +193,7 @@ func testAttributes(w world) {
 	w.Eventually(w.claim).WithArguments("tiered").Should(gomega.And(
 		gomega.HaveField("Status.CurrentVolumeAttributesClassName", gomega.Equal(new("gold"))),
 		gomega.HaveField("Status.ModifyVolumeStatus", gomega.BeNil()),
-		gomega.HaveField("Status.Conditions", gomega.BeEmpty())))
+		unchanging()))
 	w.Expect(w.awaitVolume(claim).Spec.VolumeAttributesClassName).To(gomega.Equal(new("gold")))
 }
 

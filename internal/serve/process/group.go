@@ -13,6 +13,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
+	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 	"github.com/kubeletsim/kubeletsim/internal/serve/wire"
@@ -35,7 +36,7 @@ type Group struct {
 	end  context.CancelCauseFunc
 }
 
-func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (*Group, error) {
+func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup, driver *csi.Driver) (*Group, error) {
 	client, err := apiclient.New(apiclient.Config{REST: cluster.REST, Reload: cluster.Reload})
 	if err != nil {
 		return nil, err
@@ -43,6 +44,9 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup) (
 	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required()}
 	g.life, g.end = context.WithCancelCause(context.Background())
 	view := apiclient.View{Selector: own.Selector, Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard}}
+	if driver != nil {
+		view.Content = driver.Content
+	}
 	var server loop.Server
 	switch {
 	case all.Profile == config.Wire:

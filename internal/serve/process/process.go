@@ -61,7 +61,7 @@ func New(cluster Cluster, resolved *config.Resolved) (*Process, error) {
 		})
 	}
 	for _, settings := range resolved.Groups {
-		group, err := newGroup(cluster, resolved, settings)
+		group, err := newGroup(cluster, resolved, settings, p.driver)
 		if err != nil {
 			return nil, err
 		}

@@ -78,15 +78,16 @@ func connectToGivenNode() node {
 }
 
 // simulate starts kubeletsim on the local cluster, until the end of the spec or suite that calls it.
-func simulate(group string, nodes int) *testcluster.Process {
-	return local.Kubeletsim(GinkgoT(), "run", "--group", group, "--nodes", strconv.Itoa(nodes), "--seed", strconv.FormatUint(*seed, 10))
+func simulate(group string, nodes int, flags ...string) *testcluster.Process {
+	args := []string{"run", "--group", group, "--nodes", strconv.Itoa(nodes), "--seed", strconv.FormatUint(*seed, 10)}
+	return local.Kubeletsim(GinkgoT(), append(args, flags...)...)
 }
 
 // simulateNodes is simulate for nodes that scenarios are played on.
-func simulateNodes(ctx context.Context, group string, count int) []node {
+func simulateNodes(ctx context.Context, group string, count int, flags ...string) []node {
 	binary, err := testcluster.SimulatorBinary()
 	Expect(err).NotTo(HaveOccurred())
-	awaitGroup(ctx, simulate(group, count), group, count)
+	awaitGroup(ctx, simulate(group, count, flags...), group, count)
 	nodes := make([]node, count)
 	for i := range nodes {
 		name := fmt.Sprintf("%s-%d", group, i)

@@ -56,6 +56,10 @@ func TestConformance(t *testing.T) {
 		if i >= 0 && spec.State != types.SpecStateSkipped && playable(scenarios[i]) {
 			chosen = append(chosen, scenarios[i])
 		}
+		i = slices.IndexFunc(machineScenarios, func(s machineScenario) bool { return s.specText() == spec.LeafNodeText })
+		if i >= 0 && spec.State != types.SpecStateSkipped {
+			chosenMachines = append(chosenMachines, machineScenarios[i])
+		}
 	}
 	RunSpecs(t, suiteName)
 }
@@ -84,6 +88,7 @@ var _ = BeforeSuite(func() {
 		local = testcluster.Start(GinkgoT(), testcluster.Options{})
 	}
 	played = perform(chosen)
+	startMachineScenarios()
 })
 
 // One container holds all specs, because Ginkgo shuffles those at the top level.
@@ -91,6 +96,7 @@ var _ = Describe("A node", func() {
 	describeRecovery()
 	describeWorkloads()
 	describeScenarios()
+	describeMachines()
 })
 
 // needLocalCluster skips a spec that starts and kills kubeletsim itself.

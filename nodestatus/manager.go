@@ -133,7 +133,7 @@ func New(now simtime.Time, c Config) *Manager {
 			return m
 		}
 	}
-	c.Host.Record(event.Event{Reason: "Starting", Message: "Starting kubelet."})
+	c.Host.Record(event.Event{WithoutUID: true, Reason: "Starting", Message: "Starting kubelet."})
 	builds := 1
 	if c.Host.Node() == nil {
 		builds += c.Profile.Drafts

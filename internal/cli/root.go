@@ -23,7 +23,7 @@ func NewRoot(use, short string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help' for the flags", err, cmd.CommandPath())
 	})
-	root.AddCommand(newFault(), newStatus(), newDelete(), newExplain(), newManifests(), newDoctor())
+	root.AddCommand(newFault(), newStatus(), newResize(), newDelete(), newExplain(), newManifests(), newDoctor())
 	root.AddCommand(newRun(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

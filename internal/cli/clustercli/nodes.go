@@ -44,7 +44,8 @@ func (u *up) awaitNodes(ctx context.Context, cluster *localcluster.Cluster, plan
 		longestBoot = max(longestBoot, group.Profile.MaxBootDelay)
 	}
 	patience := 30*time.Second + longestBoot
-	ticker := time.NewTicker(100 * time.Millisecond)
+	// A count costs little for a small cluster, whose whole start is short.
+	ticker := time.NewTicker(10*time.Millisecond + time.Duration(min(wanted, 900))*100*time.Microsecond)
 	defer ticker.Stop()
 	for most, grew, reported := 0, time.Now(), time.Now(); ; {
 		select {

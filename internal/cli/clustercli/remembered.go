@@ -23,6 +23,8 @@ type simulatorFlags struct {
 	typed []string
 	// twin is what the cluster got from a dump.
 	twin localcluster.Twin
+	// resized holds the sizes that a resumed cluster remembers, as flags.
+	resized []string
 }
 
 // recorded is a flag's value that also keeps its text.
@@ -101,6 +103,8 @@ func (f *simulatorFlags) planAfter(remembered []string) (*nodePlan, error) {
 func (f *simulatorFlags) resume(remembered []string) (*nodePlan, error) {
 	// Folders of format 1 may hold this flag, which says no more than that they are a local cluster's.
 	remembered = slices.DeleteFunc(slices.Clone(remembered), func(flag string) bool { return flag == "--local-cluster-defaults" })
+	f.resized = slices.DeleteFunc(slices.Clone(remembered), func(flag string) bool { return !isResizedFlag(flag) })
+	remembered = slices.DeleteFunc(remembered, isResizedFlag)
 	given := map[string]bool{}
 	f.set.VisitAll(func(flag *pflag.Flag) { given[flag.Name] = flag.Changed })
 	err := f.set.ParseAll(remembered, func(flag *pflag.Flag, value string) error {
@@ -120,7 +124,8 @@ func (f *simulatorFlags) resolve(resuming bool) (*nodePlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	flags := slices.Clone(f.typed)
+	applySizes(&plan.Config, f.resized)
+	flags := slices.Concat(f.typed, f.resized)
 	for _, path := range plan.ConfigFiles {
 		if path == "-" {
 			return nil, errors.New("the local cluster reads its config again at each start, so --config needs a file")

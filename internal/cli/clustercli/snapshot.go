@@ -102,6 +102,7 @@ func settingsOf(dir string) (settings snapshot.Settings, err error) {
 	for i := range last.Groups {
 		last.Groups[i].RemoveNodesWithPods = false
 	}
+	applySizes(&last, settings.Flags)
 	settings.Flags = nil
 	settings.Config, err = configfile.Marshal(last)
 	return settings, err

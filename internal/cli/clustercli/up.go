@@ -118,6 +118,7 @@ func (u *up) run(ctx context.Context) error {
 	agree(&config, &plan.Config)
 	config.MetricsAPI = u.metricsAPI
 	config.LoadBalancers = u.loadBalancers
+	config.Standby = true
 	config.Salvage = u.salvage
 	config.Warn = func(message string) { u.progress("%s", message) }
 	if len(plan.Groups) > 0 {
@@ -170,6 +171,11 @@ func (u *up) serve(ctx context.Context, cluster *localcluster.Cluster, plan *nod
 	if err := cluster.Remember(plan.Flags); err != nil {
 		return err
 	}
+	stopRemembering, err := u.rememberSizes(ctx, cluster, plan)
+	if err != nil {
+		return err
+	}
+	defer stopRemembering()
 	if plan.Nodes() > 0 {
 		if err := u.awaitNodes(ctx, cluster, plan); err != nil {
 			return err

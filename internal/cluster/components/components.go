@@ -35,6 +35,7 @@ var programs = map[localcluster.Component]func() int{
 // exits. If it names none, Dispatch returns. Call it before anything else has
 // touched flags, logging or signals.
 func Dispatch() {
+	localcluster.AwaitRelease()
 	if len(os.Args) < 2 {
 		return
 	}

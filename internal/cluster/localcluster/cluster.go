@@ -44,6 +44,8 @@ type Config struct {
 	Dir string
 	// Binary is the path of kubeletsim-cluster.
 	Binary string
+	// Standby shortens the start. It needs a Binary that calls AwaitRelease, as one of this build does.
+	Standby bool
 	// APIServerOnly leaves out the controller manager and the scheduler.
 	APIServerOnly bool
 	// SimulatorConfig, if set, is a config file with which the simulator is started too. Start does not wait for its nodes.
@@ -214,6 +216,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := c.standBy(ctx); err != nil {
+		return err
+	}
 	if err := c.startStage(ctx, APIServer); err != nil {
 		return err
 	}
@@ -255,10 +260,11 @@ func (c *Cluster) prepareFolder() error {
 func (c *Cluster) startStage(ctx context.Context, stage ...Component) error {
 	stage = slices.DeleteFunc(stage, c.leftOut)
 	for _, component := range stage {
-		if c.process(component) != nil {
+		if p := c.process(component); p != nil {
+			p.release()
 			continue
 		}
-		if err := c.launch(component); err != nil {
+		if err := c.launch(component, false); err != nil {
 			return err
 		}
 	}
@@ -302,7 +308,7 @@ func (c *Cluster) publish() error {
 	return c.writeAdminKubeconfig()
 }
 
-func (c *Cluster) launch(component Component) error {
+func (c *Cluster) launch(component Component, onStandby bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopped {
@@ -311,7 +317,7 @@ func (c *Cluster) launch(component Component) error {
 	if c.processes[component].alive() {
 		return fmt.Errorf("%s is already running", component)
 	}
-	p, err := c.startProcess(component)
+	p, err := c.startProcess(component, onStandby)
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", component, err)
 	}
@@ -401,7 +407,7 @@ func (c *Cluster) Died() <-chan error { return c.deaths }
 // StartComponent starts a component that is not running, on the port that it
 // had, and waits until it is ready.
 func (c *Cluster) StartComponent(ctx context.Context, component Component) error {
-	if err := c.launch(component); err != nil {
+	if err := c.launch(component, false); err != nil {
 		return err
 	}
 	return c.awaitReady(ctx, component, nil)

@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -32,9 +33,11 @@ type process struct {
 	component Component
 	logFile   string
 	logOffset int64 // where this run's output begins
+	// standby is nil unless the process waits, or has waited, for this to be closed.
+	standby io.Closer
 }
 
-func (c *Cluster) startProcess(component Component) (*process, error) {
+func (c *Cluster) startProcess(component Component, onStandby bool) (*process, error) {
 	p := &process{component: component, logFile: c.LogFile(component)}
 	earlier, err := os.Stat(p.logFile)
 	if err == nil {
@@ -44,6 +47,13 @@ func (c *Cluster) startProcess(component Component) (*process, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = slices.Concat(childEnvironment(os.Environ()), c.standInEnvironment(component), c.config.Env, c.config.Overrides[component].Env)
 	cmd.ExtraFiles = []*os.File{c.folder.lock} // The folder stays locked for as long as the child lives.
+	if onStandby {
+		cmd.Env = append(cmd.Env, standbyVariable+"=1")
+		p.standby, err = cmd.StdinPipe()
+		if err != nil {
+			return nil, err
+		}
+	}
 	p.Process, err = child.StartLogged(cmd, p.logFile)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	pollInterval = 50 * time.Millisecond
+	pollInterval = 20 * time.Millisecond
 	delayedEvery = 15 * time.Second
 	// startTimeout leaves room to load a large cluster on a busy machine.
 	startTimeout = 5 * time.Minute

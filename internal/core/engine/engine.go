@@ -90,6 +90,7 @@ type Engine struct {
 	group     kubelet.Group
 	addresses addresses
 	surplus   surplus
+	resizes   resizes
 	peers     peers
 	nodes     map[string]*node
 	timers    timerq.Queue[*node]

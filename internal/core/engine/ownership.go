@@ -89,6 +89,7 @@ func (in NodeChanged) apply(e *Engine, now simtime.Time) {
 		n.SetNode(now, in.Node)
 		e.timers.Set(n, min(now, n.Deadline()))
 	}
+	e.noteResize(now, in.Node)
 }
 
 func (in NodeDeleted) apply(e *Engine, now simtime.Time) {
@@ -127,6 +128,7 @@ func (e *Engine) start(now simtime.Time, list []*nodespec.Node) {
 	e.chooseTaint(list)
 	e.checkSurplus(list)
 	e.findPeers(list)
+	e.resizes = resizesBefore(list)
 
 	var wanted []*nodespec.Node
 	for _, api := range list {

@@ -104,6 +104,8 @@ type Marks struct {
 	Owner    Owner
 	Made     Made
 	PodRange PodRange
+	// Resize is nil but on the one Node that carries a request to its group.
+	Resize *Resize
 	// Real is true if a real kubelet has reported on the Node.
 	Real bool
 	// Attachable is true if the Node has AttachAnnotation.
@@ -147,6 +149,9 @@ func marksOf(n *v1.Node) Marks {
 		m.Owner = ParseOwner(n.Annotations[OwnerAnnotation])
 		m.Made = Made(n.Annotations[MadeAnnotation])
 		m.PodRange = parsePodRange(n.Annotations[PodRangeAnnotation])
+		if m.Made != "" && !m.Real {
+			m.Resize = parseResize(n.Annotations[ResizeKey])
+		}
 		_, m.SharesAddress = n.Annotations[SharedAddressAnnotation]
 	}
 	return m

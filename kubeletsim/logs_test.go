@@ -15,7 +15,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/kubeletsim"
 )
 
-func TestTheLibraryServesLogs(t *testing.T) {
+func TestTheLibraryServesLogsAndExec(t *testing.T) {
 	g := NewWithT(t)
 	cluster := testcluster.Start(t, testcluster.Options{APIServerOnly: true})
 	address, err := localcluster.FreeAddress()
@@ -38,6 +38,10 @@ func TestTheLibraryServesLogs(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	logs := func() ([]byte, error) { return pods.GetLogs("app", &v1.PodLogOptions{}).DoRaw(ctx) }
 	g.Eventually(logs, patience, 100*time.Millisecond).Should(BeEquivalentTo("hello\n"))
+	exec := testcluster.Run(t, testcluster.Command(t, testcluster.ClusterBinary,
+		"kubectl", "--kubeconfig", cluster.Kubeconfig(), "--cache-dir", t.TempDir(), "exec", "app", "--", "sh", "-c", "echo $HOSTNAME; exit 3"))
+	g.Expect(exec.Wait(patience)).To(Equal(3))
+	g.Expect(exec.Stdout()).To(Equal("app\n"))
 
 	stop()
 	g.Eventually(ended, patience).Should(Receive(BeNil()))

@@ -1,0 +1,3 @@
+module github.com/kubeletsim/kubeletsim/kubeletsim/clustertest
+
+go 1.24

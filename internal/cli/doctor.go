@@ -15,7 +15,7 @@ func newDoctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say why nodes or pods are not Ready, and what to type",
-		Long:  "Say why simulated nodes or their pods are not Ready, and what to type. It changes nothing.\n\nThe exit code is 1 if it finds a problem. A note is none.",
+		Long:  "Say why simulated nodes or their pods are not Ready, or why webhooks, claims or LoadBalancers get no answer,\nand what to type. It changes nothing.\n\nThe exit code is 1 if it finds a problem. A note is none.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cluster, err := flags.connect()

@@ -64,6 +64,9 @@ func untolerated(taints []v1.Taint, spec *v1.PodSpec) (v1.Taint, bool) {
 // followsCondition reports whether a taint is one that comes and goes with the state of its node.
 func followsCondition(t v1.Taint) bool { return strings.HasPrefix(t.Key, "node.kubernetes.io/") }
 
+// realNodesOnly is the term of a node affinity that no simulated node matches.
+const realNodesOnly = "{key: " + nodespec.GroupLabel + ", operator: DoesNotExist}"
+
 func (e *exam) checkDaemonSets(ctx context.Context) error {
 	nodes, which := e.simulated, ""
 	if len(nodes) == 0 {
@@ -86,7 +89,7 @@ func (e *exam) checkDaemonSets(ctx context.Context) error {
 			if where == "" {
 				where = operate.Count(count, "simulated node")
 			}
-			e.note("To keep it off them, require {key: "+nodespec.GroupLabel+", operator: DoesNotExist} in its node affinity: kubectl -n "+set.Namespace+" edit daemonset/"+set.Name,
+			e.note("To keep it off them, require "+realNodesOnly+" in its node affinity: kubectl -n "+set.Namespace+" edit daemonset/"+set.Name,
 				"DaemonSet %s/%s lands on %s. Its pods there only seem to run.", set.Namespace, set.Name, where)
 		}
 	})

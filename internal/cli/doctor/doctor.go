@@ -1,4 +1,4 @@
-// Package doctor finds out why simulated nodes or their pods are not Ready. It only reads.
+// Package doctor finds out why simulated nodes or their pods are not Ready, and what waits in vain for simulated pods. It only reads.
 package doctor
 
 import (
@@ -60,7 +60,9 @@ func Examine(ctx context.Context, client *apiclient.Client) (Report, error) {
 		{"the Nodes", e.readNodes}, {"the Leases", e.readLeases}, {"the Services' ranges", e.readServiceRanges}, {"the pods", e.readPods},
 		{"the version", e.checkVersion}, {"the grants", e.checkOwnGrants},
 		{"the simulator's workloads", e.checkWorkloads}, {"the simulator's pods", e.checkSimulators},
-		{"the Nodes", e.checkNodes}, {"the pods", e.checkPods}, {"the addresses", e.checkAddresses}, {"the DaemonSets", e.checkDaemonSets},
+		{"the Nodes", e.checkNodes}, {"the webhooks", e.checkWebhooks}, {"the APIServices", e.checkAPIServices}, {"the CRDs", e.checkConversions},
+		{"the claims", e.checkClaims}, {"the LoadBalancers", e.checkLoadBalancers},
+		{"the pods", e.checkPods}, {"the addresses", e.checkAddresses}, {"the DaemonSets", e.checkDaemonSets},
 		{"kindnet", e.checkKindnet},
 	} {
 		switch err := step.run(ctx); {

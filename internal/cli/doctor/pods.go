@@ -22,13 +22,20 @@ import (
 type podSurvey struct {
 	simulators []*v1.Pod
 	troubles   alike
+	// selections, lacking, cures and deviceCure hold what was looked up for one pod, for the others.
+	selections map[string]selection
+	lacking    map[string]bool
+	cures      map[string]string
+	deviceCure string
 }
 
-// starting is how long a new pod may be neither scheduled nor Ready with nothing amiss.
+// starting is how long a new object may wait with nothing amiss.
 const starting = 10 * time.Second
 
 func (e *exam) readPods(ctx context.Context) error {
-	unlike := unlikeInTaints(e.simulated)
+	e.pods.selections = map[string]selection{}
+	e.pods.cures = map[string]string{}
+	e.pods.lacking = map[string]bool{}
 	_, err := operate.Each(ctx, e.Typed().CoreV1().Pods("").List, metav1.ListOptions{}, func(pod *v1.Pod) {
 		node := e.nodes[pod.Spec.NodeName]
 		onSimulated := node != nil && operate.Simulated(node)
@@ -40,13 +47,13 @@ func (e *exam) readPods(ctx context.Context) error {
 		case isSimulator(pod):
 			e.pods.simulators = append(e.pods.simulators, pod.DeepCopy())
 		case pod.Spec.NodeName == "":
-			if len(unlike) > 0 {
-				e.surveyUnscheduled(pod, unlike)
+			if len(e.simulated) > 0 {
+				e.surveyUnscheduled(ctx, pod)
 			}
 		default:
 			// The pods of a node that is down are explained with it.
 			if e.addresses.addPod(pod, node); onSimulated && node.IsReady() && e.beats(node) && !(kwok.Disregard{}).Matches(&pod.ObjectMeta) {
-				e.surveyBound(pod, node)
+				e.surveyBound(ctx, pod, node)
 			}
 		}
 	})
@@ -96,7 +103,7 @@ func conditionOf(pod *v1.Pod, kind v1.PodConditionType) v1.PodCondition {
 	return v1.PodCondition{}
 }
 
-func nameOf(pod *v1.Pod) string { return pod.Namespace + "/" + pod.Name }
+func nameOf(o metav1.Object) string { return o.GetNamespace() + "/" + o.GetName() }
 
 func kubectl(pod *v1.Pod, verb string) string {
 	return fmt.Sprintf("kubectl -n %s %s pod/%s", pod.Namespace, verb, pod.Name)
@@ -115,23 +122,8 @@ func tolerate(pod *v1.Pod, taint v1.Taint) string {
 	return fmt.Sprintf("Add {key: %s, operator: Exists} to the pod's tolerations: kubectl -n %s edit %s", taint.Key, pod.Namespace, object)
 }
 
-func (e *exam) young(pod *v1.Pod) bool { return e.now.Sub(pod.CreationTimestamp.Time) < starting }
-
-const noScheduler = "Start kube-scheduler, or give each pod a spec.nodeName, as tests with envtest must."
-
-func (e *exam) surveyUnscheduled(pod *v1.Pod, nodes []*nodespec.Node) {
-	add, name := e.pods.troubles.add, nameOf(pod)
-	scheduled := conditionOf(pod, v1.PodScheduled)
-	switch taint, isRepelled := repelled(pod, nodes); {
-	case scheduled.Reason == v1.PodReasonSchedulingGated:
-	case isRepelled && !followsCondition(taint):
-		add("taint "+taint.Key, name, "The simulated nodes' taint "+taint.ToString()+" is not tolerated by %s, still Pending.", tolerate(pod, taint))
-	case scheduled.Message != "":
-		add("unschedulable "+scheduled.Message, name, "The scheduler finds no node for %s: "+gist(scheduled.Message)+".",
-			"Make more or larger nodes, with --nodes, --cpu, --memory or --extended-resources, or see what the pod asks for: "+kubectl(pod, "describe"))
-	case !e.young(pod):
-		add("no scheduler", name, "No scheduler has looked at %s.", noScheduler)
-	}
+func (e *exam) young(o metav1.Object) bool {
+	return e.now.Sub(o.GetCreationTimestamp().Time) < starting
 }
 
 // trouble returns the first container that is held up, and why. One that is only on its way is none.
@@ -153,13 +145,17 @@ func (e *exam) held(pod *v1.Pod, node *nodespec.Node) bool {
 	return scheduled && len(pod.Status.ContainerStatuses) == 0 && !podspec.OfDaemonSet(pod) && e.realNodes.Strayed(&pod.Spec, node)
 }
 
-func (e *exam) surveyBound(pod *v1.Pod, node *nodespec.Node) {
+func (e *exam) surveyBound(ctx context.Context, pod *v1.Pod, node *nodespec.Node) {
 	ready := conditionOf(pod, v1.PodReady)
-	switch _, reason, message := trouble(pod); {
+	_, reason, message := trouble(pod)
+	switch missing := e.missingObject(ctx, pod, message); {
 	case ready.Status == v1.ConditionTrue, ready.Reason == "PodCompleted":
 	case e.held(pod, node):
 		e.pods.troubles.add("held", nameOf(pod), "A wildcard toleration has brought %s to simulated nodes. In a cluster with real ones, the simulator does not start such a pod.",
 			nodespec.StrayCure+" To see it: "+kubectl(pod, "describe"))
+	case missing != "":
+		e.pods.troubles.add(pod.Namespace+" "+missing, nameOf(pod),
+			"The "+missing+" does not exist, and holds up %s. If a Job or an operator was to make it, that never happens on a simulated node.", assume(pod))
 	case reason != "":
 		e.pods.troubles.add(reason, nameOf(pod), "A container of %s is in "+reason+": "+gist(message)+".",
 			"To see what makes it so, type: "+kubectl(pod, "get")+" -o yaml | kubeletsim explain -")

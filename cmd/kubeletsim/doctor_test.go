@@ -1,0 +1,59 @@
+package main_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
+)
+
+// The real scheduler and volume controller give their reasons here, so a change of their words fails this test.
+func TestDoctorNamesTheCure(t *testing.T) {
+	w := newWorldOn(t, "cure", testcluster.Options{})
+	w.run("--nodes=1", "--taint=false", "--cpu=4")
+	w.run("--group=tainted", "--nodes=1", "--node-labels=pool=tainted")
+	manifest, err := os.ReadFile("testdata/unwell.yaml")
+	w.Expect(err).NotTo(HaveOccurred())
+	w.runPod("hook", "cure-0", func(p *v1.Pod) { p.Labels = map[string]string{"app": "hook"} })
+	w.apply(string(manifest))
+
+	cures := map[string]string{
+		"nodeSelector disk=ssd of 1 pod (cure/selective)": "--node-labels disk=ssd",
+		"required node affinity of 1 pod (cure/affine)":   "--zones",
+		"not tolerated by 1 pod (cure/intolerant)":        "{key: kubeletsim.dev/simulated, operator: Exists}",
+		"(cure/large)":     "too large for every node: run nodes with --cpu 100 ",
+		"(cure/crowded)":   "kubeletsim resize --group cure",
+		"(cure/gpu)":       "--extended-resources example.com/gpu=2 ",
+		"(cure/aloof)":     "anti-affinity",
+		"(cure/sliceless)": "No ResourceSlice exists",
+		"(cure/classless)": "Make the DeviceClass missing.example.com.",
+		"(cure/unclaimed)": "ResourceClaimTemplate",
+		"secret/tls does not exist, and holds up 1 pod":                                   "annotate pod/mounts kubeletsim.dev/assume-objects=true",
+		"configmap/env does not exist, and holds up 1 pod":                                "annotate pod/reads kubeletsim.dev/assume-objects=true",
+		"provisioner ebs.example.com of class gp3":                                        "--storage-provisioners ebs.example.com",
+		"StorageClass nowhere of 1 claim (cure/lost)":                                     "Make a StorageClass",
+		"LoadBalancer of 1 Service (cure/web) stays pending":                              "--load-balancers",
+		"The APIService v1.example.com calls the Service cure/gone, which does not exist": "kubectl delete apiservice/v1.example.com",
+		"things.example.org calls the Service cure/empty, which has no Ready pod":         "kubectl patch crd/things.example.org",
+	}
+	// The built-in API server answers for a simulated pod. Another does not.
+	const hook = "mutatingwebhookconfiguration/hook calls the Service cure/hook, and nothing answers for its simulated pods (hook)"
+	_, noStandIns := w.cluster.Client.Discovery().RESTClient().Get().AbsPath("/kubeletsim/stand-ins").DoRaw(w.ctx)
+	if noStandIns != nil {
+		cures[hook] = "kubeletsim-cluster up"
+	}
+	var diagnosis string
+	w.Eventually(func(g Gomega) {
+		diagnosis = w.diagnosis()
+		findings := strings.Split(diagnosis, "\n\n")
+		for what, cure := range cures {
+			g.Expect(findings).To(ContainElement(says("Problem: ", what, cure)), "%s in:\n%s", what, diagnosis)
+		}
+	}).WithPolling(2 * time.Second).Should(Succeed())
+	w.Expect(strings.Count(diagnosis, "Problem: ")).To(Equal(len(cures)), diagnosis)
+}

@@ -18,8 +18,8 @@ func newExplain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain FILE",
 		Short: "Show what a manifest's pods would do, and why",
-		Long: "Show, for each pod or pod template in a manifest, where its containers' behaviour comes from, what was not\n" +
-			"understood, and the timeline that follows. It needs no cluster. With - as FILE it reads standard input.\n\n" +
+		Long: "Show, for each pod or pod template in a manifest, also in a custom resource, where its containers'\n" +
+			"behaviour comes from, what was not understood, and the timeline that follows.\nIt needs no cluster. With - as FILE it reads standard input.\n\n" +
 			"The pod is taken to be on a node that fits it. Objects that it refers to, and that are not in the file,\n" +
 			"are taken to exist.",
 		Example: "  kubeletsim explain deployment.yaml\n  helm template ./chart | kubeletsim explain --config sim.yaml -",
@@ -63,7 +63,7 @@ func (f *SimulatorFlags) explainOptions(follow time.Duration) (explain.Options, 
 }
 
 func explainFile(cmd *cobra.Command, path string, options explain.Options) error {
-	file, unread := manifest.Read(path)
+	file, unread := manifest.ReadAll(path)
 	for _, note := range file.Notes {
 		cmd.PrintErrln(note)
 	}
@@ -76,7 +76,15 @@ func explainFile(cmd *cobra.Command, path string, options explain.Options) error
 			return err
 		}
 		title := fmt.Sprintf("%s %s (line %d)", w.Kind, usertext.Quote(w.Name), w.Line)
+		if w.Embedding != nil {
+			title += ", " + usertext.Excerpt(w.Embedding.Path, 300)
+		}
+		title = usertext.Printable(title) // A custom resource's kind is the user's text.
 		report, err := explain.Workload(file, w, options)
+		if err != nil && w.Embedding != nil && !w.Embedding.Named {
+			cmd.PrintErrf("%s: %s: skipped, since it may be no pod: %v\n", path, title, err)
+			continue
+		}
 		if err != nil {
 			refused = append(refused, fmt.Errorf("%s: %s: %w", path, title, err))
 			continue

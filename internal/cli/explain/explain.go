@@ -32,8 +32,11 @@ type Options struct {
 	For time.Duration
 }
 
-// Workload returns the report on one of a file's workloads. It fails if the API server would refuse the pod.
+// Workload returns the report on one of a file's workloads. It fails if the API server would refuse it, or its pod.
 func Workload(file *manifest.File, w manifest.Workload, o Options) (string, error) {
+	if err := simcluster.ValidateWorkload(w.Object); err != nil {
+		return "", fmt.Errorf("the API server would refuse it: %s", printable(err.Error()))
+	}
 	var out strings.Builder
 	pod := placed(w)
 	group := simcluster.Group(1, o.Profile, o.Seed, func(warning string) { fmt.Fprintf(&out, "  %s\n", printable(warning)) })
@@ -69,10 +72,10 @@ func Workload(file *manifest.File, w manifest.Workload, o Options) (string, erro
 func placed(w manifest.Workload) *v1.Pod {
 	pod := w.Pod.DeepCopy()
 	pod.Namespace, pod.Name = cmp.Or(pod.Namespace, v1.NamespaceDefault), cmp.Or(strings.TrimRight(pod.Name, "-."), "pod")
-	switch w.Kind {
-	case "Job", "CronJob":
+	switch custom := w.Embedding != nil; {
+	case custom && w.Embedding.OfJob, !custom && (w.Kind == "Job" || w.Kind == "CronJob"):
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Name: pod.Name, UID: "job"}}
-	case "StatefulSet":
+	case w.Kind == "StatefulSet":
 		// Its scripts often take the ordinal from the host name.
 		pod.Name += "-0"
 	}

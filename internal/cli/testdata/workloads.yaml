@@ -1,8 +1,8 @@
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  name: web
+metadata: {name: web}
 spec:
+  selector: {matchLabels: {app: web}}
   template:
     metadata:
       labels: {app: web}

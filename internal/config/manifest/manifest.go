@@ -39,13 +39,17 @@ type Workload struct {
 	Line int
 	// Pod is the pod, or one made from the template with the object's name and namespace.
 	Pod *v1.Pod
+	// Object is the whole object. Embedding is nil unless that is a custom resource.
+	Object    runtime.Object
+	Embedding *Embedding
 }
 
 // Read finds the pods in a file that Each can read, with documents of up to 16 MiB.
 // A file without pods is not an error. Like kubectl, it goes on after an object that a
 // cluster would refuse: the File, which is never nil, has the others, and the error names those.
-func Read(path string) (*File, error) {
-	var r reader
+func Read(path string) (*File, error) { return readWith(&reader{}, path) }
+
+func readWith(r *reader, path string) (*File, error) {
 	var refused []error
 	err := each(path, 16<<20, func(o Object) error {
 		err := r.add(o)
@@ -71,6 +75,8 @@ var versions = map[string]string{
 type reader struct {
 	File
 	notes int
+	// custom is true if custom resources are searched for pod templates.
+	custom bool
 }
 
 func (r *reader) note(note error) {
@@ -85,8 +91,11 @@ func (r *reader) add(o Object) error {
 		return err
 	}
 	if !o.BuiltIn() {
-		r.note(o.Errorf("skipped, since kubeletsim does not know this kind in %s", o.GetAPIVersion()))
-		return nil
+		found, err := r.addCustom(o)
+		if !found {
+			r.note(o.Errorf("skipped, since kubeletsim does not know this kind in %s", o.GetAPIVersion()))
+		}
+		return err
 	}
 	object, err := o.Typed()
 	if err != nil {
@@ -102,9 +111,9 @@ func (r *reader) add(o Object) error {
 	case *v1.Secret:
 		r.Secrets = append(r.Secrets, stored(object))
 	case *v1.Pod:
-		return r.addWorkload(o, object)
+		return r.addWorkload(o, object, object)
 	default:
-		return r.addWorkload(o, r.podOf(o, template(object)))
+		return r.addWorkload(o, object, r.podOf(o, template(object)))
 	}
 	return nil
 }
@@ -153,12 +162,12 @@ func (r *reader) podOf(workload Object, t v1.PodTemplateSpec) *v1.Pod {
 	return pod
 }
 
-func (r *reader) addWorkload(o Object, pod *v1.Pod) error {
+func (r *reader) addWorkload(o Object, whole runtime.Object, pod *v1.Pod) error {
 	if len(pod.Spec.Containers) == 0 {
 		return o.Errorf("it has no containers; a cluster needs at least one")
 	}
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-	r.Workloads = append(r.Workloads, Workload{Kind: o.GetKind(), Name: o.name(), Line: o.Place.Line, Pod: pod})
+	r.Workloads = append(r.Workloads, Workload{Kind: o.GetKind(), Name: o.name(), Line: o.Place.Line, Pod: pod, Object: whole})
 	return nil
 }
 
@@ -187,6 +196,7 @@ func template(object runtime.Object) v1.PodTemplateSpec {
 
 // withClaims adds the volumes that the StatefulSet controller would.
 func withClaims(t v1.PodTemplateSpec, claims []v1.PersistentVolumeClaim) v1.PodTemplateSpec {
+	t.Spec.Volumes = slices.Clone(t.Spec.Volumes) // The set keeps its own.
 	for _, claim := range claims {
 		t.Spec.Volumes = slices.DeleteFunc(t.Spec.Volumes, func(v v1.Volume) bool { return v.Name == claim.Name })
 		t.Spec.Volumes = append(t.Spec.Volumes, v1.Volume{Name: claim.Name, VolumeSource: v1.VolumeSource{

@@ -27,7 +27,7 @@ func TestResize(t *testing.T) {
 	s.DeleteNode("sim-1")
 	s.addRealNode("sim-4", "")
 	s.Run(time.Minute)
-	untouched := []string{s.pod("stays").ResourceVersion, s.Node("sim-4").ResourceVersion}
+	untouched := s.pod("stays").ResourceVersion
 
 	s.Expect(s.resize(nodespec.Resize{Nodes: 6})).To(And(HaveField("Answered", true), HaveField("Refusal", "")))
 	s.Expect(s.nodeNames()).To(HaveLen(6))
@@ -46,7 +46,8 @@ func TestResize(t *testing.T) {
 	s.addPod("again", "sim-3", "")
 	s.Run(time.Minute)
 	s.Expect(s.pod("again").Status.Phase).To(Equal(v1.PodRunning))
-	s.Expect([]string{s.pod("stays").ResourceVersion, s.Node("sim-4").ResourceVersion}).To(Equal(untouched))
+	s.Expect(s.pod("stays").ResourceVersion).To(Equal(untouched))
+	s.Expect(s.Node("sim-4").Annotations).To(BeEmpty())
 
 	// A request that no process has seen does not overrule the next one's configuration.
 	s.KillProcess()

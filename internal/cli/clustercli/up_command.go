@@ -29,7 +29,7 @@ type guest struct {
 func checkGuestArgs(command *cobra.Command, args []string) error {
 	switch dash := command.ArgsLenAtDash(); {
 	case len(args) > 0 && dash != 0:
-		return fmt.Errorf(`%s is no flag of "up"; to run a command beside the cluster, put it after "--", as in: up --nodes 3 -- go test ./...`, usertext.Quote(args[0]))
+		return fmt.Errorf(`%s is no flag of "up"; to run a command beside the cluster, put it after "--", as in: up --nodes 3 -- make test`, usertext.Quote(args[0]))
 	case len(args) == 0 && dash == 0:
 		return errors.New(`there is no command after "--"; name one, or leave that out to run the cluster until Ctrl-C`)
 	}

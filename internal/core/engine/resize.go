@@ -52,7 +52,11 @@ func (e *Engine) noteResize(now simtime.Time, api *nodespec.Node) {
 // refuseSize returns why the group cannot have so many Nodes, or "". All shards come to the same answer.
 func (e *Engine) refuseSize(nodes int) string {
 	shards := max(e.config.Shards, 1)
-	addresses := e.addresses.nodePool.Prefix()
+	pools := e.addresses.nodePools
+	addresses := pools.first.Prefix()
+	if e.config.DualStack && ipam.NewPool(pools.second.Prefix()).Size() < ipam.NewPool(addresses).Size() {
+		addresses = pools.second.Prefix()
+	}
 	room := ipam.NewPool(addresses).Size() / shards * shards
 	switch {
 	case e.config.Nodes == 0:
@@ -86,7 +90,7 @@ func (e *Engine) resize(now simtime.Time, to *nodespec.Resize) {
 			e.close(now, n)
 		case n.API() != nil && !e.wants(n.API()):
 			e.close(now, n)
-			e.note(n.API(), false)
+			e.note(now, n.API(), false)
 		}
 	}
 	e.openMissing(now)

@@ -199,7 +199,7 @@ func (c Cluster) awaitSize(ctx context.Context, group string, change Resized, pa
 	case !errors.Is(err, errStalled):
 		return err
 	case len(unready) > 0:
-		return fmt.Errorf("the group is resized, but not Ready: %s. Check that all its shards run; the simulator's log says what the API server refuses", Some(unready))
+		return fmt.Errorf("the group is resized, but not Ready: %s. If they boot slowly, give a longer --timeout. Else check that all its shards run; the simulator's log says what the API server refuses", Some(unready))
 	}
 	return fmt.Errorf("the group is resized, but still has %s. A Node is kept if it has just got a pod; else check that all shards run, and that no finalizer holds it", Some(staying))
 }

@@ -86,7 +86,7 @@ func serve[T any](resource, kind string, list func(_ context.Context, namespace 
 		case name != "" && len(items) == 0:
 			fail(w, apierrors.NewNotFound(metrics.Resource(resource), name))
 		case wantsTable(r):
-			reply(w, http.StatusOK, tableOf(items, rowOf, metav1.IncludeObjectPolicy(query.Get("includeObject"))))
+			Reply(w, http.StatusOK, tableOf(items, rowOf, metav1.IncludeObjectPolicy(query.Get("includeObject"))))
 		case name == "":
 			Reply(w, http.StatusOK, struct {
 				metav1.TypeMeta

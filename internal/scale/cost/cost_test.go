@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -96,7 +97,7 @@ func TestCollectionsCountInProportionToAllocations(t *testing.T) {
 	cpu := gauge(cpuSeconds, 0)
 	allocated := gauge(allocatedBytes, 0)
 	collected := gauge(collections, 0)
-	meter := &Meter{Process: Process{Metrics: scrape.Endpoint{URL: server.URL, Client: server.Client()}}, collectionCPU: 4}
+	meter := &Meter{Process: Process{Metrics: scrape.Endpoint{URL: server.URL, Client: server.Client()}}, collections: []float64{4}}
 	// Each span does 1 s of work and fills a quarter of the heap, and a collection falls into one of them.
 	for _, lumps := range []float64{0, 1} {
 		span := meter.Begin(t.Context(), 0)
@@ -105,6 +106,37 @@ func TestCollectionsCountInProportionToAllocations(t *testing.T) {
 		collected.Add(lumps)
 		g.Expect(span.End(t.Context())).To(HaveField("CPUSeconds", 2.0))
 	}
+}
+
+func TestASlowMomentDoesNotSetThePriceOfACollection(t *testing.T) {
+	g := NewWithT(t)
+	cpu := prometheus.NewGauge(prometheus.GaugeOpts{Name: cpuSeconds})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(cpu)
+	var price atomic.Int64
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("/debug/pprof/heap", func(w http.ResponseWriter, r *http.Request) {
+		const writing = 1
+		cpu.Add(writing)
+		if r.URL.Query().Has("gc") {
+			cpu.Add(float64(price.Load()))
+		}
+		pprof.Index(w, r)
+	})
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	endpoint := scrape.Endpoint{URL: server.URL, Client: server.Client()}
+	meter := &Meter{Process: Process{Metrics: endpoint, Pprof: endpoint}}
+
+	price.Store(8)
+	meter.Calibrate(t.Context())
+	g.Expect(meter.collectionCPU()).To(Equal(8.0))
+
+	price.Store(4)
+	_, err := meter.Begin(t.Context(), time.Second).End(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(meter.collectionCPU()).To(Equal(4.0))
 }
 
 func TestALatencyClaimsNoMoreThanItsBuckets(t *testing.T) {

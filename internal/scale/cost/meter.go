@@ -36,15 +36,16 @@ type Meter struct {
 	// Queues names the work queues whose syncs count. Without any, all do.
 	Queues []string
 
-	// These are what Calibrate has found: the cost of one scrape, of one CPU profile, and of one garbage collection.
+	// These are what Calibrate has found: the cost of one scrape, and of one CPU profile.
 	scraping, profiling Usage
-	collectionCPU       float64
+	// collections holds the CPU seconds of the latest garbage collections that the Meter has asked for.
+	collections []float64
 }
 
 // Usage is what a process took during a span. What could not be read is 0.
 type Usage struct {
 	Seconds float64
-	// CPUSeconds has garbage collection in proportion to the allocations, if the Meter was calibrated.
+	// CPUSeconds has garbage collection in proportion to the allocations, if the process serves profiles.
 	CPUSeconds                  float64
 	AllocatedBytes, Allocations float64
 	Requests                    float64
@@ -81,27 +82,20 @@ func (m *Meter) Calibrate(ctx context.Context) {
 	const tries = 3
 	m.scraping = Usage{}
 	m.profiling = Usage{}
-	m.collectionCPU = 0
-	// Other work only ever adds, so the least of a few tries is the best.
-	leastCPU := func(work func()) float64 {
-		var took []float64
-		for range tries {
-			before, _ := m.CPU(ctx)
-			work()
-			after, _ := m.CPU(ctx)
-			took = append(took, after-before)
-		}
-		return slices.Min(took)
-	}
 	var snapshots []scrape.Snapshot
-	scrapeCPU := leastCPU(func() {
+	var took []float64
+	for range tries {
+		before, _ := m.CPU(ctx)
 		snapshot, _ := m.scrape(ctx, prefixes...) // A failure shows again in the first span.
+		after, _ := m.CPU(ctx)
 		snapshots = append(snapshots, snapshot)
-	})
+		took = append(took, after-before)
+	}
 	first := m.between(snapshots[0], snapshots[1])
 	second := m.between(snapshots[1], snapshots[2])
+	// Other work only ever adds, so the least of a few tries is the best.
 	m.scraping = Usage{
-		CPUSeconds:     scrapeCPU,
+		CPUSeconds:     slices.Min(took),
 		AllocatedBytes: max(0, min(first.AllocatedBytes, second.AllocatedBytes)),
 		Allocations:    max(0, min(first.Allocations, second.Allocations)),
 	}
@@ -112,26 +106,10 @@ func (m *Meter) Calibrate(ctx context.Context) {
 	if m.Pprof.URL == "" {
 		return
 	}
-	withCollection := leastCPU(func() { m.heapProfile(ctx, true) })
-	without := leastCPU(func() { m.heapProfile(ctx, false) })
 	empty, err := m.Begin(ctx, time.Second).End(ctx)
 	if err == nil {
 		m.profiling = Usage{AllocatedBytes: empty.AllocatedBytes, Allocations: empty.Allocations}
 	}
-	m.collectionCPU = max(0, withCollection-without)
-}
-
-// heapProfile returns nil if the process serves none.
-func (m *Meter) heapProfile(ctx context.Context, collect bool) []byte {
-	path := "heap"
-	if collect {
-		path += "?gc=1"
-	}
-	data, err := m.pprof(ctx, path, 0)
-	if err != nil {
-		return nil
-	}
-	return data
 }
 
 func (m *Meter) between(before, after scrape.Snapshot) Usage {
@@ -179,7 +157,7 @@ type cpuProfile struct {
 func (m *Meter) Begin(ctx context.Context, profileFor time.Duration) *Span {
 	s := &Span{meter: m}
 	if profileFor > 0 {
-		s.heap = m.heapProfile(ctx, true)
+		s.heap = m.collect(ctx)
 	}
 	s.before, s.err = m.scrape(ctx, prefixes...)
 	s.clock, s.hasClock = m.clock()
@@ -243,33 +221,13 @@ func (s *Span) End(ctx context.Context) (Usage, error) {
 	}
 	u.AllocatedBytes = max(0, u.AllocatedBytes)
 	u.Allocations = max(0, u.Allocations)
-	u.CPUSeconds = max(0, u.CPUSeconds+m.collectionCPU*missingCollections(u))
 	u.HeapBytes = liveHeap(after)
 	if s.heap != nil {
-		u.Profiles = scalereport.Profiles{CPU: encode(parse(profile.data)), Heap: heapBetween(s.heap, m.heapProfile(ctx, true))}
+		u.Profiles = scalereport.Profiles{CPU: encode(parse(profile.data)), Heap: heapBetween(s.heap, m.collect(ctx))}
 		// Only now is the heap known without its garbage.
 		collected, _ := m.scrape(ctx, prefixes...)
 		u.HeapBytes = liveHeap(collected)
 	}
+	u.CPUSeconds = max(0, u.CPUSeconds+m.collectionCPU()*missingCollections(u))
 	return u, nil
-}
-
-// missingCollections is the number of garbage collections that a span's allocations bring about
-// in the long run, less those that happened to fall within it. In a large heap one collection
-// can cost more than all the work of a span.
-func missingCollections(u Usage) float64 {
-	runway := u.Before.Sum(heapGoal, nil) - liveHeap(u.Before)
-	if runway <= 0 {
-		return 0
-	}
-	return u.AllocatedBytes/runway - (u.After.Sum(collections, nil) - u.Before.Sum(collections, nil))
-}
-
-// liveHeap is what the last collection left. Where a program does not say so, it is what is in use, garbage included.
-func liveHeap(s scrape.Snapshot) float64 {
-	live, known := s.Least(heapLive, nil)
-	if known {
-		return live
-	}
-	return s.Sum(heapInUse, nil)
 }

@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"cmp"
+	"debug/buildinfo"
 	"net"
 	"os"
 	"slices"
@@ -50,14 +51,10 @@ var kubernetesServiceIP = net.IPv4(10, 96, 0, 1)
 // the user's arguments mean what they seem to.
 func (c *Cluster) commandLine(component Component) []string {
 	override := c.config.Overrides[component]
-	var argv []string
-	switch {
-	case override.Binary != "":
-		argv = []string{override.Binary}
-	case component == Simulator:
-		argv = []string{c.config.Binary}
-	default:
-		argv = []string{c.config.Binary, string(component)}
+	argv := []string{cmp.Or(override.Binary, c.config.Binary)}
+	hasSubCommands := override.Binary == "" || sameProgram(override.Binary, c.config.Binary)
+	if hasSubCommands && component != Simulator {
+		argv = append(argv, string(component))
 	}
 	switch {
 	case component == Simulator:
@@ -67,6 +64,13 @@ func (c *Cluster) commandLine(component Component) []string {
 		argv = append(argv, "--feature-gates="+c.config.FeatureGates)
 	}
 	return append(argv, mergeArguments(c.defaultArguments(component), override.Args)...)
+}
+
+// sameProgram reports whether Go has built two files from the same main package.
+func sameProgram(first, second string) bool {
+	one, oneErr := buildinfo.ReadFile(first)
+	other, otherErr := buildinfo.ReadFile(second)
+	return oneErr == nil && otherErr == nil && one.Path == other.Path
 }
 
 func (c *Cluster) defaultArguments(component Component) []string {

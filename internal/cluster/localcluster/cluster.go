@@ -81,7 +81,7 @@ type Config struct {
 
 // Override changes how one component is started.
 type Override struct {
-	// Binary is a program to run in place of the built-in one.
+	// Binary is a program to run in place of the built-in one. It may be a build of Config.Binary's own program.
 	Binary string
 	// Args are further arguments. A flag among them replaces the default one
 	// of the same name.

@@ -75,3 +75,17 @@ func TestCredentialsAreKeptOrMended(t *testing.T) {
 	g.Expect(os.WriteFile(filepath.Join(dir, admin.certFile()), []byte("damaged"), 0o600)).To(Succeed())
 	g.Expect(ensurePKI(dir, now)).Error().To(MatchError(ContainSubstring(admin.certFile())))
 }
+
+func TestAnotherBuildOfTheSameProgramIsRecognised(t *testing.T) {
+	g := NewWithT(t)
+	self, err := os.Executable()
+	g.Expect(err).NotTo(HaveOccurred())
+	link := filepath.Join(t.TempDir(), "other")
+	g.Expect(os.Symlink(self, link)).To(Succeed())
+	g.Expect(sameProgram(link, self)).To(BeTrue())
+
+	script := filepath.Join(t.TempDir(), "wrapper")
+	g.Expect(os.WriteFile(script, []byte("#!/bin/sh\n"), 0o755)).To(Succeed())
+	g.Expect(sameProgram(script, self)).To(BeFalse())
+	g.Expect(sameProgram(script, script)).To(BeFalse())
+}

@@ -130,7 +130,7 @@ func testInterceptedTraffic(t *testing.T, g *WithT, c operatorsCluster) {
 	g.Eventually(failure(offer)).Should(MatchError(ContainSubstring("the process does not listen on port " + port)))
 	p.Signal(syscall.SIGTERM)
 	g.Expect(p.Wait(patience)).To(Equal(128 + int(syscall.SIGTERM)))
-	g.Eventually(offer).Should(ContainSubstring(simulatedWarning))
+	g.Expect(offer()).To(ContainSubstring(simulatedWarning))
 }
 
 func checkInterceptedFiles(t *testing.T, g *WithT, c operatorsCluster, root string) {

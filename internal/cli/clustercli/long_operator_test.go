@@ -11,7 +11,10 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -94,4 +97,22 @@ func TestTheTutorial(t *testing.T) {
 		_, output, found = strings.Cut(output, strings.TrimSpace(line))
 		g.Expect(found).To(BeTrue(), "the tutorial did not print %q in its place", line)
 	}
+}
+
+func TestAnotherAPIServerNeedsTheAuthorityInTheBundle(t *testing.T) {
+	g := newGomega(t)
+	binary, err := testcluster.ClusterBinary()
+	g.Expect(err).NotTo(HaveOccurred())
+	// Without the variable, the built-in API server is upstream's command.
+	upstream := filepath.Join(t.TempDir(), "kube-apiserver")
+	write(t, upstream, "#!/bin/sh\nunset "+standin.AuthorityVariable+"\nexec '"+binary+"' kube-apiserver \"$@\"\n")
+	c := startOperatorsCluster(t, "--apiserver="+upstream)
+	c.apply(t, "webhook.yaml")
+	g.Expect(failure(c.get(t, standin.Path))()).To(Satisfy(apierrors.IsNotFound))
+	g.Eventually(c.get(t, "/apis/example.com/v1")).Should(ContainSubstring("APIResourceList"))
+
+	authority, err := os.ReadFile(filepath.Join(c.defaultDir(), "pki", "stand-in-ca.crt"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Eventually(c.guard(t, "trusting", serviceHook("default", "hook", authority), registrationv1.Fail)).Should(ContainSubstring(simulatedWarning))
+	g.Eventually(failure(c.guard(t, "plain", serviceHook("default", "hook", nil), registrationv1.Fail))).Should(MatchError(ContainSubstring("unknown authority")))
 }

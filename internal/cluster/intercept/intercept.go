@@ -74,7 +74,7 @@ type Session struct {
 	// started is true once the files have been written.
 	started bool
 
-	claim   net.Conn
+	claim   *net.UnixConn
 	lasting context.Context
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
@@ -114,8 +114,11 @@ func (s *Session) Context() context.Context { return s.lasting }
 // Close gives the Services back to the stand-ins. No file is written after it.
 func (s *Session) Close() {
 	s.end(nil)
-	_ = s.claim.Close()
+	// The cluster closes its end when it has done so, and whatever the user runs next can count on that.
+	_ = s.claim.CloseWrite()
+	_ = s.claim.SetReadDeadline(time.Now().Add(5 * time.Second))
 	s.workers.Wait()
+	_ = s.claim.Close()
 }
 
 // connect finds the API server, the pod and its container.

@@ -80,9 +80,9 @@ func (c *Claim) dial(ctx context.Context, port int32) (net.Conn, error) {
 	return conn, nil
 }
 
-// Hold makes the claim at a cluster's egress socket. It lasts until the
-// connection is closed, and a read from that returns when the cluster stops.
-func (c *Claim) Hold(ctx context.Context, socket string) (net.Conn, Certificate, error) {
+// Hold makes the claim at a cluster's egress socket. It lasts until the connection is closed
+// for writing. A read from that returns when the claim has ended, or the cluster has stopped.
+func (c *Claim) Hold(ctx context.Context, socket string) (*net.UnixConn, Certificate, error) {
 	conn, err := tunnel.Open(ctx, socket, methodIntercept, protocolVersion)
 	if err != nil {
 		return nil, Certificate{}, fmt.Errorf("cannot reach the cluster's egress socket: %w; run this on the cluster's machine, as its user", err)
@@ -94,7 +94,7 @@ func (c *Claim) Hold(ctx context.Context, socket string) (net.Conn, Certificate,
 		_ = conn.Close()
 		return nil, Certificate{}, err
 	}
-	return conn, answer, nil
+	return conn.(*net.UnixConn), answer, nil
 }
 
 func (c *Claim) ask(conn net.Conn) (Certificate, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
 
 // fileMode is that of every file, whatever the pod asks for: none is for other users, and none can be run.
@@ -28,9 +29,9 @@ type mount struct {
 	files map[string]volumeutil.FileProjection
 }
 
-// within reports whether a clean path is dir, or lies in it.
 func within(name, dir string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
+	_, inside := shell.Within(name, dir)
+	return inside
 }
 
 // planMounts puts each mount after those that it lies in.

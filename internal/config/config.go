@@ -38,6 +38,8 @@ type Config struct {
 	// LocalCluster is for a cluster that is there only for these nodes. They are then untainted and have
 	// storage by default, the simulated StorageClass is the default one, and the process outlasts its groups.
 	LocalCluster bool `json:"localCluster,omitempty"`
+	// ClusterFeatureGates are those of a local cluster's control plane, which sets them. A group's own win over them.
+	ClusterFeatureGates map[string]bool `json:"clusterFeatureGates,omitempty"`
 	// Storage also runs a simulated CSI driver.
 	Storage *bool `json:"storage,omitempty"`
 	// StorageProvisioners are the other provisioners that it stands in for: their names, * for all, or none. The default is all in a local cluster, and none elsewhere.

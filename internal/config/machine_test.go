@@ -60,3 +60,15 @@ func TestMistakesInAMachine(t *testing.T) {
 		g.Expect(err).To(MatchError(ContainSubstring(want)), fields)
 	}
 }
+
+func TestAGroupsGatesWinOverTheClusters(t *testing.T) {
+	g := NewWithT(t)
+	const gate = "VolumeBindMountOptions"
+	resolved, err := (&config.Config{
+		ClusterFeatureGates: map[string]bool{gate: true, "WatchList": true},
+		Groups:              []config.Group{{Name: "old", Nodes: 1, FeatureGates: map[string]bool{gate: false}}, {Name: "new", Nodes: 1}},
+	}).Resolve()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(resolved.Groups[0].Shape.Model().DeclaredFeatures).NotTo(ContainElement(gate))
+	g.Expect(resolved.Groups[1].Shape.Model().DeclaredFeatures).To(ContainElement(gate))
+}

@@ -105,6 +105,8 @@ func (c *Config) commonToGroups(root field) engine.Config {
 		root.at("shard").failf("there is no shard %d of %d; they count from 0", common.Shard, common.Shards)
 	}
 
+	common.Shape.Gates = c.ClusterFeatureGates
+
 	at := root.at("advertise")
 	common.Shape.Advertise = nodespec.Advertise{
 		IP:       at.at("ip").nodeIP(c.Advertise.IP),

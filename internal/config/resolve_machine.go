@@ -18,20 +18,24 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// resolveMachine says what kind of machine the group's nodes are. The shape must have its capacity and its zones.
+// resolveMachine says what kind of machine the group's nodes are. The shape must have its capacity, and the cluster's gates.
 func (g *Group) resolveMachine(f field, c *engine.Config) {
 	shape := &c.Shape
 	shape.Platform = g.platform(f)
 	g.addHugePages(f.at("hugePages"), shape)
 	g.reserve(f, shape)
 	shape.ProviderID = g.providerID(f.at("providerID"))
-	shape.Gates = maps.Clone(g.FeatureGates)
+	gates := nodespec.Gates{}
+	maps.Copy(gates, shape.Gates)
+	maps.Copy(gates, g.FeatureGates)
+	shape.Gates = gates
 	for _, name := range slices.Sorted(maps.Keys(g.FeatureGates)) {
 		if names := nodespec.GateNames(); !slices.Contains(names, name) {
 			f.at("featureGates", name).failf("the gate %s changes nothing in a simulated kubelet; leave it out, or see docs/machines.md: %s",
 				usertext.Quote(name), usertext.Suggest(name, names))
 		}
 	}
+	c.Profile.StopSignals = gates.Enabled(nodespec.ContainerStopSignals)
 	g.followCrashBackOffGates(f, shape.Gates, &c.Profile)
 	c.Profile.BootDelay, c.Profile.MaxBootDelay = f.at("bootDelay").durationRange(g.BootDelay)
 }

@@ -12,10 +12,12 @@ import (
 func TestTheControlPlaneAndItsNodesAgree(t *testing.T) {
 	g := NewWithT(t)
 	cluster := localcluster.Config{FeatureGates: "kube:VolumeBindMountOptions=true, AllBeta=false,WatchList=true"}
-	simulator := config.Config{Groups: []config.Group{{}, {FeatureGates: map[string]bool{"VolumeBindMountOptions": false}, DualStack: new(false)}}}
+	simulator := config.Config{
+		ClusterFeatureGates: map[string]bool{"OfASnapshot": true},
+		Groups:              []config.Group{{}, {DualStack: new(false)}},
+	}
 	agree(&cluster, &simulator)
-	g.Expect(simulator.Groups[0].FeatureGates).To(Equal(map[string]bool{"VolumeBindMountOptions": true, "AllBeta": false}))
-	g.Expect(simulator.Groups[1].FeatureGates).To(Equal(map[string]bool{"VolumeBindMountOptions": false, "AllBeta": false}))
+	g.Expect(simulator.ClusterFeatureGates).To(Equal(map[string]bool{"VolumeBindMountOptions": true, "AllBeta": false, "WatchList": true}))
 	g.Expect(cluster.DualStack).To(BeFalse())
 
 	cluster.Overrides = map[localcluster.Component]localcluster.Override{

@@ -46,7 +46,7 @@ const (
 const nodes = `
 localCluster: true
 groups:
-- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 1}
+- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 1, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
 - {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, taints: ["gpu:NoSchedule"]}
 `
 
@@ -80,7 +80,7 @@ func startPair(t *testing.T) *pair {
 	g.Expect(err).NotTo(HaveOccurred())
 	var simulator config.Config
 	g.Expect(yaml.UnmarshalStrict([]byte(nodes), &simulator)).To(Succeed())
-	base := localcluster.Config{MetricsAPI: true, LoadBalancers: true}
+	base := localcluster.Config{DualStack: true, MetricsAPI: true, LoadBalancers: true}
 	base.Binary, err = testcluster.ClusterBinary()
 	g.Expect(err).NotTo(HaveOccurred())
 	base.SimulatorConfig, err = configfile.Marshal(simulator)
@@ -182,6 +182,7 @@ var chance = []struct {
 	{regexp.MustCompile(`(containerd://|csi-)[0-9a-f]{64}`), "${1}ID"},
 	{regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`), "TIME"},
 	{regexp.MustCompile(`\d+\.\d+\.\d+\.\d+`), "IP"},
+	{regexp.MustCompile(`fd[0-9a-f]{2}:[0-9a-f:]+`), "IPv6"},
 	{regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5}(\\?")`), "-RANDOM$1"},
 	{regexp.MustCompile(`("nodePort":)\d+`), "${1}0"},
 	{regexp.MustCompile(`("(ca\.crt|token|resourceVersion|kubeletsim.dev/owner)":)"[^"]*"`), `${1}""`},
@@ -310,13 +311,22 @@ func (p *pair) testConsistent(t *testing.T) {
 				_, err := p.client.CoreV1().Services("default").Create(t.Context(), rival, metav1.CreateOptions{})
 				g.Expect(err).To(MatchError(ContainSubstring("already allocated")))
 			}
+		case *discoveryv1.EndpointSlice:
+			for _, endpoint := range o.Endpoints {
+				if target := endpoint.TargetRef; target != nil {
+					pod := p.written["/pods/"+target.Namespace+"/"+target.Name].(*v1.Pod)
+					g.Expect(pod.Status.PodIPs).To(ContainElement(v1.PodIP{IP: endpoint.Addresses[0]}))
+				}
+			}
 		case *v1.Pod:
 			node := p.written["/minions/"+o.Spec.NodeName].(*v1.Node)
 			g.Expect(o.Status.HostIP).To(Equal(node.Status.Addresses[0].Address))
 			g.Expect(o.Labels[v1.LabelTopologyZone]).To(Equal(node.Labels[v1.LabelTopologyZone]))
 			claim(key, o.Status.ContainerStatuses[0].ContainerID)
 			if !o.Spec.HostNetwork {
-				claim(key, o.Status.PodIP)
+				for _, address := range o.Status.PodIPs {
+					claim(key, address.IP)
+				}
 			}
 			switch {
 			case o.Labels["trains"] != "":

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/featuregate"
+	featuregatetesting "k8s.io/component-base/featuregate/testing"
 	"k8s.io/component-helpers/nodedeclaredfeatures/features"
 	_ "k8s.io/kubernetes/pkg/features" // It registers the gates that ours are compared with.
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
@@ -71,6 +73,41 @@ func TestALaterRunChangesTheMachines(t *testing.T) {
 	s.addPod("pod-level", "sim-0", "resources: {limits: {cpu: 1}}")
 	s.Run(5 * time.Second)
 	s.Expect(s.verdict("pod-level")).To(Equal("Failed PodLevelResourcesNotSupported"))
+}
+
+func TestAContainerGetsItsStopSignal(t *testing.T) {
+	featuregatetesting.SetFeatureGateDuringTest(t, utilfeature.DefaultFeatureGate, nodespec.ContainerStopSignals, true)
+	for gate, want := range map[bool]int32{true: 4, false: 5} {
+		s := newFaithfulSite(t, 1, func(c *engine.Config) { c.Profile.StopSignals = gate })
+		pod := &v1.Pod{}
+		s.Expect(yaml.UnmarshalStrict([]byte(`
+metadata: {namespace: default, name: app, finalizers: [example.com/hold]}
+spec:
+  nodeName: sim-0
+  os: {name: linux}
+  containers:
+  - {name: app, image: busybox, lifecycle: {stopSignal: SIGUSR1}, command: [sh, -c, "trap 'exit 4' USR1; trap 'exit 5' TERM; while true; do sleep 1; done"]}
+`), pod)).To(Succeed())
+		s.Expect(s.CreatePod(pod)).To(Succeed())
+		s.Run(5 * time.Second)
+		s.DeletePod(s.pod("app"), nil)
+		s.Run(5 * time.Second)
+		status := s.pod("app").Status.ContainerStatuses[0]
+		s.Expect(status.State.Terminated).To(HaveField("ExitCode", want))
+		s.Expect(status.StopSignal != nil && *status.StopSignal == v1.SIGUSR1).To(Equal(gate))
+	}
+}
+
+func TestTheFirstCrashBackOffCanBeShort(t *testing.T) {
+	for first, want := range map[time.Duration]int{time.Second: 5, 10 * time.Second: 2} {
+		s := newFaithfulSite(t, 1, func(c *engine.Config) { c.Profile.FirstCrashBackOff = first })
+		pod := &v1.Pod{Spec: v1.PodSpec{NodeName: "sim-0", Containers: []v1.Container{{Name: "app", Image: "busybox", Command: []string{"false"}}}}}
+		pod.Namespace = "default"
+		pod.Name = "app"
+		s.Expect(s.CreatePod(pod)).To(Succeed())
+		s.Run(30 * time.Second)
+		s.Expect(s.pod("app").Status.ContainerStatuses[0].RestartCount).To(BeNumerically("~", want, 1), "%v", first)
+	}
 }
 
 func TestTheGatesAreKubernetes(t *testing.T) {

@@ -218,7 +218,7 @@ func (c *Container) run(program *shell.Program) {
 	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions(program))
 }
 
-// Stop sends SIGTERM.
+// Stop sends SIGTERM, or the stop signal of the spec.
 func (c *Container) Stop(now simtime.Time) {
 	c.pod.Advance(now)
 	endIsSet := c.stopping && c.scripted.at != simtime.Never
@@ -239,7 +239,7 @@ func (c *Container) terminate(now simtime.Time) {
 	case stopTime.Set, c.process == nil:
 		c.scripted.at = now.Add(stopTime.Value)
 	default:
-		c.process.Signal(now, shell.SIGTERM)
+		c.process.Signal(now, c.stopSignal())
 	}
 }
 

@@ -75,7 +75,10 @@ const (
 
 func (p *pod) codec() podstatus.Codec {
 	n := p.node
-	return podstatus.Codec{Pod: p.api, HostIP: n.IP(), SecondHostIP: n.SecondIP(), OnWindows: n.machine.OS == nodespec.Windows, Wall: &n.group.Wall}
+	return podstatus.Codec{
+		Pod: p.api, HostIP: n.IP(), SecondHostIP: n.SecondIP(), Wall: &n.group.Wall,
+		OnWindows: n.machine.OS == nodespec.Windows, StopSignals: n.group.Profile.StopSignals,
+	}
 }
 
 // SetPod takes a new pod, or a new version of one.

@@ -12,6 +12,7 @@ type Gates map[string]bool
 
 // The gates that change more than the features that a node declares.
 const (
+	ContainerStopSignals               = "ContainerStopSignals"
 	KubeletCrashLoopBackOffMax         = "KubeletCrashLoopBackOffMax"
 	KubeletInUserNamespace             = "KubeletInUserNamespace"
 	PodLevelResources                  = "PodLevelResources"
@@ -49,6 +50,7 @@ func KnownGates() map[string]Maturity {
 		"RestartAllContainersOnContainerExits":         Beta,
 		"UserNamespacesHostNetworkSupport":             Alpha,
 		"VolumeBindMountOptions":                       Alpha,
+		ContainerStopSignals:                           Alpha,
 		KubeletCrashLoopBackOffMax:                     Beta,
 		KubeletInUserNamespace:                         Beta,
 		PodLevelResources:                              Beta,

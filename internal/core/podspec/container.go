@@ -188,3 +188,11 @@ func (c *Container) RestartsAfter(code int32) bool {
 		return c.Policy != v1.ContainerRestartPolicyNever
 	}
 }
+
+// StopSignal returns the one in the spec, or else SIGTERM.
+func (c *Container) StopSignal() v1.Signal {
+	if c.Lifecycle == nil || c.Lifecycle.StopSignal == nil {
+		return v1.SIGTERM
+	}
+	return *c.Lifecycle.StopSignal
+}

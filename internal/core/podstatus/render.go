@@ -22,8 +22,10 @@ type Codec struct {
 	Pod *podspec.Pod
 	// SecondHostIP is valid if the node has two addresses.
 	HostIP, SecondHostIP netip.Addr
-	OnWindows            bool
-	Wall                 *simtime.Wall
+	// StopSignals is true if each container shows its stop signal.
+	StopSignals bool
+	OnWindows   bool
+	Wall        *simtime.Wall
 }
 
 // Render returns the API's form. It shares memory with the template, so nobody
@@ -120,6 +122,9 @@ func (k Codec) container(c *Container, spec *podspec.Container, room int) v1.Con
 		out.Image, out.ImageID = c.Actuated.Source.Name, c.Actuated.Source.ID
 		out.ContainerID = c.Instance.ID.String()
 		out.Resources, out.AllocatedResources = &spec.Resources, spec.Resources.Requests
+		if k.StopSignals {
+			out.StopSignal = new(spec.StopSignal())
+		}
 		// The API server refuses a Linux user in the status of a pod for Windows.
 		if system := k.Pod.Template.Spec.OS; !k.OnWindows && (system == nil || system.Name != v1.Windows) {
 			out.User = &v1.ContainerUser{Linux: &c.Actuated.User.LinuxContainerUser}

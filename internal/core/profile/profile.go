@@ -21,6 +21,9 @@ type Profile struct {
 	// delay of a young kubelet's first probes.
 	KubeletLimits bool
 
+	// StopSignals is the feature gate ContainerStopSignals.
+	StopSignals bool
+
 	// Drafts is how many times more a kubelet builds its new Node before it registers it. Each repeats the conditions' events.
 	Drafts int
 

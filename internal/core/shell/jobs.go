@@ -29,7 +29,7 @@ func runTrap(c *call) {
 		action, args = args[0], args[1:]
 	}
 	for _, name := range args {
-		sig, ok := parseSignal(name)
+		sig, ok := ParseSignal(name)
 		if !ok {
 			c.warn("%s: invalid signal specification", name)
 			continue
@@ -142,7 +142,7 @@ func (c *call) signalOption(letters string) (Signal, bool) {
 			name, c.args = c.args[0], c.args[1:]
 		}
 		var ok bool
-		if sig, ok = parseSignal(name); !ok {
+		if sig, ok = ParseSignal(name); !ok {
 			c.fail(1, "bad signal name '%s'", name)
 			return 0, false
 		}

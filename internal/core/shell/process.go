@@ -207,7 +207,8 @@ const harmless signalSet = 0x7f<<17 | 1<<28
 
 func (s signalSet) has(sig Signal) bool { return s&(1<<sig) != 0 }
 
-func parseSignal(s string) (Signal, bool) {
+// ParseSignal reads the name or the number of a signal.
+func ParseSignal(s string) (Signal, bool) {
 	n, err := strconv.Atoi(s)
 	if err != nil {
 		n = slices.Index(signalNames, strings.TrimPrefix(strings.ToUpper(s), "SIG"))

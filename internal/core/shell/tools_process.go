@@ -128,7 +128,7 @@ func runInit(c *call) {
 // process, and a watcher signals it. Elsewhere it is GNU's, which exits 124.
 func runTimeout(c *call) {
 	args := append(c.values('t'), c.args...)
-	sig, ok := parseSignal(c.value('s', "TERM"))
+	sig, ok := ParseSignal(c.value('s', "TERM"))
 	if len(args) < 2 || !ok {
 		c.fail(1, "usage: timeout [-s SIG] SECS PROG ARGS")
 		return

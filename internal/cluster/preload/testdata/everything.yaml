@@ -119,7 +119,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata: {name: db}
-spec: {clusterIP: None, selector: {app: db}, ports: [{port: 5432}]}
+spec: {clusterIP: None, ipFamilyPolicy: RequireDualStack, selector: {app: db}, ports: [{port: 5432}]}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -157,7 +157,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata: {name: agent}
-spec: {selector: {app: agent}, ports: [{port: 9100}]}
+spec: {ipFamilyPolicy: RequireDualStack, selector: {app: agent}, ports: [{port: 9100}]}
 ---
 apiVersion: apps/v1
 kind: ReplicaSet

@@ -46,7 +46,7 @@ const (
 const nodes = `
 localCluster: true
 groups:
-- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 1, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
+- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 9, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
 - {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, taints: ["gpu:NoSchedule"]}
 `
 

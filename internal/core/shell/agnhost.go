@@ -86,7 +86,7 @@ func runAgnhost(c *call) {
 // handle: it raises it again, and exits 2 if it survives, as process 1 does.
 func (c *call) goDefault(sig Signal) bool {
 	switch {
-	case sig == sigQUIT, (sig == SIGTERM || sig == sigINT || sig == sigHUP) && c.proc == c.m.init:
+	case sig == sigQUIT, (sig == SIGTERM || sig == sigINT || sig == sigHUP) && c.isProcessOne():
 		c.die(2)
 	case sig == SIGTERM || sig == sigINT || sig == sigHUP:
 		c.kill(sig)

@@ -18,6 +18,7 @@ type Container struct {
 	host    Host
 	machine *machine // nil while dormant, and after the exit
 	remains *remains
+	pids    *pidSpace // nil unless it shares its PID namespace
 	// at is when it started, and then when it exited.
 	at             simtime.Time
 	unknownRunTime time.Duration
@@ -47,7 +48,7 @@ func (c *Container) Exit() (Exit, bool) {
 	return e, true
 }
 
-// Signal sends sig to process 1 from outside. SIGKILL ends the container at once.
+// Signal sends sig to the container's command from outside. SIGKILL ends the container at once.
 func (c *Container) Signal(now simtime.Time, sig Signal) {
 	if sig != SIGKILL {
 		c.sandbox.Release(now)
@@ -175,7 +176,7 @@ func (c *Container) listensAnywhere() bool {
 	return c.machine.listensAnywhere
 }
 
-// boot creates process 1.
+// boot creates the process of the container's command.
 func (c *Container) boot() *machine {
 	m := &machine{container: c, image: c.program.image, now: c.at}
 	c.machine = m

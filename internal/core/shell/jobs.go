@@ -161,6 +161,10 @@ func (c *call) processes(match func(*proc) bool) []*proc {
 	c.job.steady = false
 	c.m.charge(50 * len(c.m.procs))
 	found := c.m.procsWhere(match)
+	for other := range c.m.neighbours() {
+		c.m.charge(50 * len(other.procs))
+		found = append(found, other.procsWhere(match)...)
+	}
 	slices.SortFunc(found, func(a, b *proc) int { return a.pid - b.pid })
 	return found
 }
@@ -168,14 +172,24 @@ func (c *call) processes(match func(*proc) bool) []*proc {
 // send signals targets, the caller last, since that may end it.
 func (c *call) send(targets []*proc, sig Signal) {
 	for _, p := range targets {
-		if p != c.proc {
-			c.m.charge(forkWork)
-			p.signal(sig)
+		if p == c.proc {
+			continue
+		}
+		c.m.charge(forkWork)
+		permitted := c.signalProcess(p, sig)
+		if !permitted {
+			c.cannotKill(p.pid, "Operation not permitted")
 		}
 	}
 	if slices.Contains(targets, c.proc) {
 		c.signal(sig)
 	}
+}
+
+// cannotKill is warn without the name of the built-in, which BusyBox leaves out here.
+func (c *call) cannotKill(pid int, why string) {
+	c.code = max(c.code, 1)
+	c.complain("can't kill pid %d: %s", pid, why)
 }
 
 func runKill(c *call) {
@@ -202,14 +216,14 @@ func runKill(c *call) {
 		}
 		targets := c.processes(func(p *proc) bool {
 			if pid == -1 {
-				return p != c.proc && p != c.m.init
+				return p != c.proc && !p.isProcessOne()
 			}
 			return p.pid == pid || pid <= 0 && p.job == c.job
 		})
 		// An unknown program that has ended here may still run on a real node.
-		c.doubt = c.doubt || len(targets) == 0 && c.m.foreign
-		if len(targets) == 0 && !c.m.foreign {
-			c.warn("can't kill pid %d: No such process", pid)
+		c.doubt = c.doubt || len(targets) == 0 && c.m.mayLackProcesses()
+		if len(targets) == 0 && !c.m.mayLackProcesses() {
+			c.cannotKill(pid, "No such process")
 		}
 		c.send(targets, sig)
 	})
@@ -245,6 +259,9 @@ func runPidof(c *call) {
 		}
 	}
 	switch {
+	case len(pids) == 0 && c.m.mayLackProcesses():
+		c.guess()
+		return
 	case len(pids) == 0:
 		c.code = 1
 	case c.command == "pgrep":
@@ -265,7 +282,7 @@ func runKillall(c *call) {
 			switch {
 			case len(targets) > 0:
 				c.send(targets, sig)
-			case c.m.foreign:
+			case c.m.mayLackProcesses():
 				c.doubt = true
 			case c.command == "pkill" || c.has("q"):
 				c.code = 1
@@ -279,9 +296,9 @@ func runKillall(c *call) {
 func runPs(c *call) {
 	c.println("PID   USER     TIME  COMMAND")
 	for _, p := range c.processes(func(*proc) bool { return true }) {
-		c.printf("%5d %-8s  0:00 %s\n", p.pid, userName(c.m.environment().UID), strings.Join(p.argv, " "))
+		c.printf("%5d %-8s  0:00 %s\n", p.pid, userName(p.m.environment().UID), strings.Join(p.argv, " "))
 	}
-	if c.m.foreign {
+	if c.m.mayLackProcesses() {
 		c.print(unknownText)
 	}
 	c.done(0)

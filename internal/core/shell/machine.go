@@ -98,8 +98,7 @@ func (m *machine) launch(j *job, stdin, stdout, stderr *file) *proc {
 }
 
 func (m *machine) spawn(j *job) *proc {
-	m.lastPID++
-	p := &proc{m: m, job: j, pid: m.lastPID, wake: m.now}
+	p := &proc{m: m, job: j, pid: m.nextPID(), wake: m.now}
 	m.procs = append(m.procs, p)
 	return p
 }
@@ -278,6 +277,7 @@ func (m *machine) end(code int) {
 	}
 	c.at, c.code, c.machine, c.host = m.now, uint8(code), nil, nil
 	c.sandbox.remove(c)
+	m.endGuests()
 	// A slow client may keep its session for long, and must not keep the machine with it.
 	for _, session := range m.sessions() {
 		session.m = nil

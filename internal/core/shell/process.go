@@ -223,7 +223,7 @@ func (p *proc) signal(sig Signal) {
 	case p.dead || sig == 0:
 		return
 	case sig == SIGKILL:
-		if p != m.init {
+		if !p.isProcessOne() {
 			p.kill(sig)
 		}
 	case p.ignored.has(sig):
@@ -237,7 +237,7 @@ func (p *proc) signal(sig Signal) {
 	case harmless.has(sig):
 		return
 	case p.onSignal != nil && p.onSignal(sig):
-	case p == m.init:
+	case p.isProcessOne():
 		return
 	default:
 		p.kill(sig)

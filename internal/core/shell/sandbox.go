@@ -23,8 +23,9 @@ func (s *Sandbox) Start(now simtime.Time, p *Program, host Host, o StartOptions)
 		sandbox: s, program: p, host: host, at: now,
 		unknownRunTime: o.UnknownRunTime, serversStay: o.ServersStay, key: o.Key, stdin: o.Stdin, tty: o.TTY,
 	}
+	c.pids = s.pidSpaceFor(o)
 	idle := p.idle
-	c.replayable = idle != nil && !o.TTY && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
+	c.replayable = idle != nil && c.pids == nil && !o.TTY && (o.Stdin || !idle.needsStdin) && (o.UnknownRunTime > 0 || !idle.unknown) &&
 		(o.UnknownRunTime == simtime.Forever || !idle.needsServing) && !slices.ContainsFunc(idle.ports, s.inUse)
 	last := &s.first
 	for *last != nil {

@@ -31,6 +31,10 @@ type StartOptions struct {
 	Stdin bool
 	// TTY is set if the standard files are a terminal.
 	TTY bool
+	// ProcessesOf, if set, is the container of the same Sandbox whose PID namespace this one joins.
+	ProcessesOf *Container
+	// NodeProcesses is set if the container starts in the node's PID namespace.
+	NodeProcesses bool
 	// Key seeds $RANDOM and the like.
 	Key draw.Key
 }

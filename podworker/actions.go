@@ -36,8 +36,8 @@ func (w *Worker) computeActions() (a actions) {
 			a.start = append(a.start, i)
 		}
 	}
-	a.resize = !w.actuated.SameResources(t)
 	if !w.initActions(&a) {
+		a.resize = a.resize || w.startsResized(a.start)
 		return a
 	}
 
@@ -62,7 +62,17 @@ func (w *Worker) computeActions() (a actions) {
 		// Nothing is left for the sidecars to serve.
 		return actions{killPod: true}
 	}
+	a.resize = a.resize || !w.actuated.SamePodLevel(t) || w.startsResized(a.start)
 	return a
+}
+
+// startsResized reports whether the pod's cgroup must change before those containers start.
+// It mirrors startingResizedContainer in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
+func (w *Worker) startsResized(start []int) bool {
+	t := w.rt.Template
+	return slices.ContainsFunc(start, func(i int) bool {
+		return i < t.Inits+t.Regulars && !w.actuated.Containers[i].SameCgroup(&t.Containers[i])
+	})
 }
 
 // running returns the instance that was last seen running, or nil.
@@ -232,12 +242,12 @@ func (w *Worker) faultOf(c *fakeruntime.Container, spec *podspec.Container, a *a
 // resizeAction resizes a running container in place, or restarts it if its policy says so.
 // It mirrors computePodResizeAction in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resizeAction(c *fakeruntime.Container, spec *podspec.Container, a *actions) {
-	if c.Spec.SameResources(spec) {
+	if c.Spec.SameCgroup(spec) {
 		return
 	}
 	a.resize = true
 	if slices.ContainsFunc(spec.ResizePolicy, func(p v1.ContainerResizePolicy) bool {
-		return p.RestartPolicy == v1.RestartContainer && c.Spec.Resized(spec, p.ResourceName)
+		return p.RestartPolicy == v1.RestartContainer && c.Spec.CgroupDiffers(spec, p.ResourceName)
 	}) {
 		a.kill = append(a.kill, w.newKill(c, "Container "+spec.Name+" resize requires restart", nil))
 		a.start = append(a.start, spec.Index)

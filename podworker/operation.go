@@ -28,6 +28,8 @@ type operation struct {
 	actions actions
 	// acted and failed say whether the runtime was asked for anything, and whether any of it failed.
 	acted, failed, pullFailed bool
+	// configured is set once the sandbox's configuration has been worked out for the starts.
+	configured bool
 	// backOffEnds is when the first crash back-off that stopped a start is over.
 	backOffEnds simtime.Time
 
@@ -76,6 +78,7 @@ func (w *Worker) proceed() bool {
 // begin starts a sync on the newest pod and a fresh look at the runtime.
 // It mirrors startPodSync in pkg/kubelet/pod_workers.go.
 func (w *Worker) begin() {
+	w.noticeEnd()
 	w.op = &operation{began: w.now, backOffEnds: simtime.Never}
 	w.pending = false
 	w.requeueAt = simtime.Never

@@ -248,9 +248,23 @@ func (p *probeWorker) Changed(instance uint64, result probe.Result) {
 	status := w.status.Clone()
 	if c := &status.Containers[p.index]; p.kind == behavior.Startup {
 		c.Started = passed
+		if passed {
+			w.raceStatusManager()
+		}
 	} else if c.Ready != passed {
 		c.Ready = passed
 		status.SetReadiness(w.pod.Rare().Gates)
 	}
 	w.publish(status, false)
+}
+
+// raceStatusManager decides who is first after a probe's result: the status manager, which sends it,
+// or the sync, which adds that the container is ready. Each is a goroutine that has just been woken,
+// so each wins as often as the other. If the sync does, one write has both.
+func (w *Worker) raceStatusManager() {
+	spread := w.latency().Wake
+	if spread > 0 {
+		lag := w.rt.Key().Of("wake").N(uint64(w.syncs)).Between(0, 2*spread) - spread
+		w.freshAt = max(w.freshAt, w.now.Add(lag))
+	}
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -54,10 +56,11 @@ func newResize(now simtime.Time, old *podstatus.Resize, why podstatus.Reason, ge
 // It mirrors IsPodResizeInProgress in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) checkResize() {
 	t, old := w.rt.Template, w.known().resizeInProgress
-	behind := t.Spec.Resources != nil && w.anyInstance() && !w.actuated.SameResources(t)
+	behind := t.Spec.Resources != nil && w.anyInstance() && !w.actuated.SamePodLevel(t)
 	for i := range t.Inits + t.Regulars {
-		c := w.running(i)
-		behind = behind || c != nil && !c.Spec.SameResources(&t.Containers[i])
+		// An init container is resized too, but the kubelet does not count it here.
+		c, spec := w.running(i), &t.Containers[i]
+		behind = behind || c != nil && spec.Kind != podspec.Init && !c.Spec.SameCgroup(spec)
 	}
 	switch {
 	case behind && old == nil:
@@ -95,17 +98,29 @@ func (w *Worker) resize() {
 // It mirrors validateMemoryResizeAction in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
 func (w *Worker) resizeProblem() string {
 	t := w.rt.Template
-	for i := range t.Inits + t.Regulars {
-		c, spec := w.running(i), &t.Containers[i]
-		if c == nil || c.Exit != nil || !c.Spec.Resized(spec, v1.ResourceMemory) {
-			continue
-		}
-		if limit, usage := spec.Resources.Limits.Memory().Value(), c.Asked().MemoryBytes.Value; limit > 0 && limit <= usage {
-			return fmt.Sprintf("cannot decrease memory limits: attempting to set container %q memory limit (%d) below current usage (%d)",
-				spec.Name, limit, usage)
+	var problems []error
+	check := func(what string, from, to, usage int64) {
+		if lowered := to > 0 && (from == 0 || to < from); lowered && to <= usage {
+			problems = append(problems, fmt.Errorf("attempting to set %s memory limit (%d) below current usage (%d)", what, to, usage))
 		}
 	}
-	return ""
+	var live []*fakeruntime.Container
+	var total int64
+	for i := range t.Inits + t.Regulars {
+		if c := w.running(i); c != nil && c.Exit == nil {
+			live = append(live, c)
+			total += c.Asked().MemoryBytes.Value
+		}
+	}
+	check("pod", w.actuated.MemoryLimit(), t.MemoryLimit(), total)
+	for _, c := range live {
+		spec := &t.Containers[c.Spec.Index]
+		check(fmt.Sprintf("container %q", spec.Name), c.Spec.Limit(v1.ResourceMemory), spec.Limit(v1.ResourceMemory), c.Asked().MemoryBytes.Value)
+	}
+	if problems == nil {
+		return ""
+	}
+	return "cannot decrease memory limits: " + utilerrors.NewAggregate(problems).Error()
 }
 
 // resizeMessage returns the text of an event about a resize.

@@ -2,6 +2,7 @@ package podworker
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/kubernetes/pkg/probe"
 
@@ -18,6 +19,10 @@ func (w *Worker) startNext() {
 	if len(op.actions.start) == 0 {
 		w.finishSync()
 		return
+	}
+	if !op.configured {
+		op.configured = true
+		w.warnOfResolver()
 	}
 	if len(op.volumeImages) < len(w.rt.Template.ImageVolumes) {
 		w.ensureVolumeImage()
@@ -93,11 +98,19 @@ func (w *Worker) createContainer() {
 		w.startFailed(configError, problem)
 		return
 	}
+	if problem := w.rt.CreateProblem(spec); problem != "" {
+		w.warn(spec, "Failed", "Error: "+problem)
+		w.startFailed("CreateContainerError", problem)
+		return
+	}
 	w.sleep(w.rt.StartLatency(spec), (*Worker).startContainer)
 }
 
 func (w *Worker) configProblem(spec *podspec.Container) string {
-	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() || spec.HasSubPathExpr() || spec.ExpandsEnv() {
+	if spec.Target != nil && w.rt.Slot(*spec.Target).Current == nil {
+		return "unable to find target container " + w.rt.Template.Containers[*spec.Target].Name
+	}
+	if len(spec.EnvRefs) > 0 || spec.ReadsEnvFile() || spec.HasSubPathExpr() || spec.ExpandsEnv() || spec.ReadsResources() {
 		scope := w.rt.Scope()
 		env, err := scope.Env(spec)
 		if err == nil {
@@ -121,7 +134,8 @@ func (w *Worker) startContainer() {
 	var failure string
 	op.instance, failure = w.rt.Start(w.now, spec)
 	if failure != "" {
-		w.warn(spec, "Failed", "Error: "+failure)
+		// A kubelet puts the name in place of the ID, so that the events of all attempts are alike.
+		w.warn(spec, "Failed", "Error: "+strings.ReplaceAll(failure, op.instance.ID.Bare(), spec.Name))
 		w.startFailed("RunContainerError", failure)
 		return
 	}

@@ -82,27 +82,39 @@ func (w *Worker) shownResources() *v1.ResourceRequirements {
 	switch {
 	case w.resuming && w.status.Template == w.rt.Template:
 		return w.status.Resources
-	case w.rt.Spec.Phase == v1.PodRunning:
-		return w.actuated.Cgroup
+	case w.known().shownRunning && w.lostCgroup():
+		return w.rt.Template.WithoutCgroup()
+	case w.known().shownRunning, w.rt.Spec.Phase == v1.PodRunning:
+		return w.actuated.CgroupWhile(w.rt.Template)
 	default:
 		return w.rt.Template.Effective
 	}
 }
 
+// lostCgroup reports whether the housekeeping has removed the cgroup of a stopped pod before its last sync.
+// It mirrors cleanupOrphanedPodCgroups in pkg/kubelet/kubelet_pods.go.
+func (w *Worker) lostCgroup() bool {
+	return w.state == terminated && !w.profile().SettledOnly && w.host.Loops().Housekeeping.AtOrAfter(w.known().unmountedAt) < w.now
+}
+
 func (w *Worker) setPhase(s *podstatus.Status, stopped bool) {
 	pod, old := w.rt.Spec, &w.status
 	s.Phase = s.ComputePhase(stopped, w.anyRegular((*fakeruntime.Container).Active))
-	if !podspec.Terminal(s.Phase) && podspec.Terminal(old.Phase) {
+	switch {
+	case podspec.Terminal(s.Phase):
+	case podspec.Terminal(old.Phase):
 		s.Phase = old.Phase
-	}
-	if podspec.Terminal(pod.Phase) {
+	case podspec.Terminal(pod.Phase):
 		s.Phase = pod.Phase
 	}
 	if s.Phase == old.Phase {
 		s.Verdict = old.Verdict
+		if api := pod.Rare(); s.Verdict == nil && api.Reason+api.Message != "" {
+			s.Verdict = &podstatus.Reason{Reason: api.Reason, Message: api.Message}
+		}
 	}
-	if api := pod.Rare(); s.Verdict == nil && s.Phase == pod.Phase && api.Reason+api.Message != "" {
-		s.Verdict = &podstatus.Reason{Reason: api.Reason, Message: api.Message}
+	if podspec.Terminal(pod.Phase) {
+		s.Phase = pod.Phase
 	}
 	if w.activeDeadline() <= w.now {
 		w.tell(nil, deadlineExceeded.Reason, deadlineExceeded.Message)

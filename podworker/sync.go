@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podstatus"
@@ -88,7 +90,7 @@ func (w *Worker) prepareClaims() {
 			return
 		}
 	}
-	w.sleep(w.latency().StartSandbox, (*Worker).runSandbox)
+	w.then((*Worker).configureSandbox)
 }
 
 func (w *Worker) claimProblem(ref int) string {
@@ -109,9 +111,7 @@ func (w *Worker) claimProblem(ref int) string {
 // It mirrors OnPodSandboxReady in pkg/kubelet/kubelet.go.
 func (w *Worker) runSandbox() {
 	if err := w.rt.RunSandbox(w.now); err != nil {
-		w.warn(nil, "FailedCreatePodSandBox", "Failed to create pod sandbox: "+err.Error())
-		w.op.failed = true
-		w.end()
+		w.sandboxFailed(err)
 		return
 	}
 	w.actuated = w.rt.Template
@@ -160,11 +160,11 @@ func (w *Worker) syncTerminating() {
 	}
 	w.publish(status, w.pod.Deleted && !w.profile().SettledOnly)
 	w.stopProbes((*probeWorker).guardsRegular)
-	w.remountUnregistered()
 	w.killPod(max(grace, 1), func(w *Worker) {
 		w.stopProbes(func(*probeWorker) bool { return true })
 		// The worker's copy of the pod is from before the containers stopped.
 		w.note().passedInit = w.status.PassedInit()
+		w.note().shownRunning = w.rt.Spec.Phase == v1.PodRunning
 		w.rt.Observe(w.now)
 		w.publish(w.generate(true), w.pod.Deleted)
 		w.enter(terminated)

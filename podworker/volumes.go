@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -183,19 +182,5 @@ func (w *Worker) meetDemands() {
 	w.request(w.rt.TakeDemands())
 	if w.op == nil && w.requeueAt == simtime.Never && len(w.rt.Followed()) > 0 {
 		w.requeue(resyncInterval)
-	}
-}
-
-// remountUnregistered is the complaint of a new kubelet that finds a pod
-// already terminating: it mounts the pod's volumes again, but has never asked
-// for their ConfigMaps and Secrets.
-func (w *Worker) remountUnregistered() {
-	if w.mounted || w.resuming || w.syncs > 1 || w.rt.Sandbox != fakeruntime.SandboxReady {
-		return
-	}
-	for i := range w.rt.Template.Volumes {
-		if v := &w.rt.Template.Volumes[i]; v.Projections != nil && len(v.Refs) > 0 && w.rt.Template.Refs[v.Refs[0]].Kind <= podspec.Secret {
-			w.mountFailed(w.rt.Spec.VolumeName(v.Name), fmt.Sprintf("object %q/%q not registered", w.rt.Spec.Namespace, w.rt.Spec.RefName(v.Refs[0])))
-		}
 	}
 }

@@ -120,6 +120,8 @@ type trouble struct {
 	removed bool
 	// passedInit is true if the regular containers were due to run when the pod was stopped.
 	passedInit bool
+	// shownRunning is true if the API had the phase Running then, in the worker's copy of the pod.
+	shownRunning bool
 	// mountRetryAt is when a mount that failed is tried again, after mountBackOff.
 	mountBackOff time.Duration
 	mountRetryAt simtime.Time
@@ -158,6 +160,8 @@ func New(now simtime.Time, c Config) *Worker {
 	}
 	running := slices.ContainsFunc(w.status.Containers, func(c podstatus.Container) bool { return c.Running() })
 	switch {
+	case podspec.Terminal(c.Pod.Phase) && w.neverRan() && c.Host.Loops().Started != 0:
+		// A kubelet does not know what the one before it rejected, and so ends such a pod like any other.
 	case podspec.Terminal(c.Pod.Phase) && !running:
 		w.rt.StopSandbox(now)
 		w.state = finished
@@ -197,6 +201,16 @@ func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
 	if w.op == nil && !w.pending {
 		w.rt.Spec = pod // lets go of the old version
 	}
+	// A change to the status alone does not reach a worker. So a phase that another
+	// client wrote ends the pod only if a sync comes before the status manager's repair.
+	if w.pending {
+		w.noticeEnd()
+	}
+}
+
+// Resync asks for a sync, as if the pod's spec had changed.
+func (w *Worker) Resync() {
+	w.pending = true
 	w.noticeEnd()
 }
 
@@ -226,6 +240,18 @@ func (w *Worker) Reject(reason, message string) {
 		Template: w.allocated, Phase: v1.PodFailed, Generation: w.pod.Generation,
 		Verdict: &podstatus.Reason{Reason: reason, Message: "Pod was rejected: " + message},
 	}}, true)
+}
+
+// neverRan reports whether the status is that of a rejected pod, and a kubelet's later additions to it are wanted.
+func (w *Worker) neverRan() bool { return len(w.status.Containers) == 0 && !w.profile().SettledOnly }
+
+// AdoptRejected ends a rejected pod that has been deleted. It had no worker, and gets one from the housekeeping at that time.
+// It mirrors filterTerminalPodsToDelete in pkg/kubelet/kubelet_pods.go.
+func (w *Worker) AdoptRejected(at simtime.Time) {
+	if w.state == finished && w.neverRan() {
+		w.enter(terminating)
+		w.freshAt = at
+	}
 }
 
 // Abandon ends the worker as the death of its kubelet does: the containers go on.

@@ -27,6 +27,9 @@ func (id ID) String() string {
 	return idPrefix + hex.EncodeToString(id[:])
 }
 
+// Bare returns the ID as the runtime's own messages have it.
+func (id ID) Bare() string { return strings.TrimPrefix(id.String(), idPrefix) }
+
 // ParseID is the inverse of String. It returns the zero ID for another runtime's.
 func ParseID(text string) (id ID) {
 	if raw, err := hex.DecodeString(strings.TrimPrefix(text, idPrefix)); err == nil && len(raw) == len(id) {
@@ -139,6 +142,24 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 	p.changed(now)
 	p.makeSubPaths(now, c)
 
+	problem := c.setUpProblem()
+	if problem == "" {
+		problem = c.launch(now)
+	}
+	if problem == "" {
+		p.reap(now)
+		return c, ""
+	}
+	message := runcFailed + problem
+	c.StartedAt = NeverStarted
+	c.process = nil
+	c.end(now, Termination{Code: startErrorCode, Reason: "StartError", Message: message})
+	c.exitSeen = true
+	return c, message
+}
+
+// launch runs the instance's command, or returns why runc cannot.
+func (c *Container) launch(now simtime.Time) (problem string) {
 	program := c.program()
 	cause := program.StartError()
 	if cause == "" {
@@ -148,30 +169,25 @@ func (p *Pod) Start(now simtime.Time, spec *podspec.Container) (*Container, stri
 		c.review(now)
 		exit, _ := c.process.Exit()
 		cause = exit.StartError
-		if cause == "" {
-			p.reap(now)
-			return c, ""
-		}
 	}
-	message := "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
-		"runc create failed: unable to start container process: " + cause
-	c.StartedAt = NeverStarted
-	c.process = nil
-	c.end(now, Termination{Code: startErrorCode, Reason: "StartError", Message: message})
-	c.exitSeen = true
-	return c, message
+	if cause == "" {
+		return ""
+	}
+	return cannotStart + cause
 }
 
 func (p *Pod) newContainer(spec *podspec.Container, attempt int32, startedAt simtime.Time) *Container {
-	c := &Container{
-		Spec: spec, StartedAt: startedAt, Attempt: attempt,
+	return &Container{
+		ID: newID(p.key(spec, attempt).Of(string(p.Spec.UID))), Spec: spec, StartedAt: startedAt, Attempt: attempt,
 		sandbox: p.sandboxes, pod: p, scripted: scriptedEnd{at: simtime.Never},
 	}
-	key := p.key(spec, attempt).Of(string(p.Spec.UID))
-	for i := 0; i < len(c.ID); i += 8 {
-		binary.BigEndian.PutUint64(c.ID[i:], key.N(uint64(i)).Uint64())
+}
+
+func newID(key draw.Key) (id ID) {
+	for i := 0; i < len(id); i += 8 {
+		binary.BigEndian.PutUint64(id[i:], key.N(uint64(i)).Uint64())
 	}
-	return c
+	return id
 }
 
 func (c *Container) program() *shell.Program {
@@ -215,7 +231,7 @@ func (c *Container) run(program *shell.Program) {
 	if narrate := c.pod.runtime.Narrate; narrate != nil {
 		program = program.Narrated(func(reading string) { narrate(c.Spec.Name, reading) })
 	}
-	c.process = c.pod.processes.Start(c.StartedAt, program, c, c.startOptions(program))
+	c.startProcess(c.StartedAt, program, c.startOptions(program))
 }
 
 // Stop sends SIGTERM, or the stop signal of the spec.

@@ -249,7 +249,7 @@ func (c *Container) rerunLeniently(now simtime.Time) {
 // standIn lets a healthy program run in the place of a command that has ended.
 func (c *Container) standIn(now simtime.Time, runTime time.Duration) {
 	c.doubt.standsIn = true
-	c.process = c.pod.processes.Start(now, healthy, c, shell.StartOptions{UnknownRunTime: runTime})
+	c.startProcess(now, healthy, shell.StartOptions{UnknownRunTime: runTime})
 	c.pod.noteGaps()
 }
 

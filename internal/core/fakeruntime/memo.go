@@ -220,7 +220,10 @@ func (s *Shared) affordsTrial(now simtime.Time) bool {
 // tryOut runs the instance's command ahead of time, alone and on empty volumes, and returns its exit if it ends soon enough.
 func (c *Container) tryOut(program *shell.Program, recall *shell.Recall) (shell.Exit, bool) {
 	var sandbox shell.Sandbox
-	process := sandbox.Start(c.StartedAt, program, trialHost{c, recall}, c.startOptions(program))
+	options := c.startOptions(program)
+	// The processes that it would see in other containers are unknown to a trial.
+	options.NodeProcesses = c.pod.Template.Spec.HostPID || c.pod.Template.SharesProcesses() || c.Spec.Target != nil
+	process := sandbox.Start(c.StartedAt, program, trialHost{c, recall}, options)
 	for range trialSlices {
 		sandbox.Advance(simtime.Never - 1)
 	}

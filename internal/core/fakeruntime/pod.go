@@ -157,6 +157,9 @@ func (p *Pod) Object(ref int) *podspec.Object {
 // RunSandbox makes a new sandbox, with a new address.
 // It mirrors createPodSandbox in pkg/kubelet/kuberuntime/kuberuntime_sandbox.go.
 func (p *Pod) RunSandbox(now simtime.Time) error {
+	if err := p.sandboxProblem(); err != nil {
+		return err
+	}
 	if p.Template.Spec.HostNetwork {
 		p.IP = p.runtime.NodeIP
 	} else if err := p.takeAddresses(); err != nil {
@@ -176,6 +179,7 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 			slot.Current.Kill(now)
 		}
 	}
+	p.endPause(now)
 	p.closeAccount()
 	if p.holdsIP {
 		p.runtime.Addresses.Release(p.IP)
@@ -266,6 +270,7 @@ func (p *Pod) reap(now simtime.Time) {
 			c.reap(now)
 		}
 	}
+	p.reapPause(now)
 	p.reckon(now)
 }
 

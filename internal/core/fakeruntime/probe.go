@@ -74,3 +74,6 @@ func (c *Container) Resize(now simtime.Time, spec *podspec.Container) {
 	c.settle(now)
 	c.Spec = spec
 }
+
+// ExecID returns the runtime's name for an exec. Since each has its own, no two events that tell of one are alike.
+func (p *Pod) ExecID(now simtime.Time) string { return newID(p.Key().N(uint64(now))).Bare() }

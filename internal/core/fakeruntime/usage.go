@@ -115,7 +115,6 @@ func (m Meter) Machine(since simtime.Time) usage.Node {
 
 // Add adds a pod to a node's reading, if its sandbox runs.
 func (m Meter) Add(node *usage.Node, p *Pod) {
-	const page = 4 << 10
 	for c := range p.instances {
 		if c.Exit != nil {
 			node.Kubelet.Exited++
@@ -129,7 +128,7 @@ func (m Meter) Add(node *usage.Node, p *Pod) {
 		if c := slot.Current; c != nil && c.Exit == nil {
 			use := usage.Use{
 				MilliCPU: c.milliCPU(), CPUMicroseconds: m.ledger.cpuTime(c, m.ledger.readAt), Started: m.wall.Stamp(c.StartedAt),
-				MemoryBytes: uint64(max(page, c.MemoryUsage())), MemoryLimit: uint64(podspec.ValueOf(c.Spec.Resources.Limits, v1.ResourceMemory)),
+				MemoryBytes: uint64(max(page, c.MemoryUsage())), MemoryLimit: uint64(c.Spec.Limit(v1.ResourceMemory)),
 			}
 			pod.Add(use)
 			pod.Containers = append(pod.Containers, usage.Container{Name: c.Spec.Name, ID: c.ID.String(), Image: c.Spec.Image, Use: use})

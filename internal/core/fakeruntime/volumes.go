@@ -29,6 +29,8 @@ type seen struct {
 	projected int
 	// losses is what TakeLosses has to say.
 	losses []string
+	// pause is the sandbox's process, if the containers share its PID namespace.
+	pause *shell.Container
 }
 
 func (p *Pod) see() *seen {
@@ -74,7 +76,7 @@ func (c *Container) Describe() shell.Environment {
 		UID:                    c.Spec.User.UID,
 		GID:                    c.Spec.User.GID,
 		Groups:                 c.Spec.User.SupplementalGroups,
-		MemoryLimit:            c.Spec.Resources.Limits.Memory().Value(),
+		MemoryLimit:            c.Spec.Limit(v1.ResourceMemory),
 		Addresses:              scope.PodIPs(),
 		Kubelet:                (*onDemand)(c),
 	}

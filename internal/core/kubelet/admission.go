@@ -2,10 +2,6 @@ package kubelet
 
 import (
 	"cmp"
-	"slices"
-	"time"
-
-	v1 "k8s.io/api/core/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -18,6 +14,8 @@ type admission struct {
 	// nodeRead and preemption are what the first pod of the queue may wait for.
 	nodeRead   nodeRead
 	preemption *preemption
+	// resizePreemption makes room for a critical pod's resize. Nothing else is decided meanwhile.
+	resizePreemption *preemption
 	// resizeAt is when the resizes that wait are next tried.
 	resizeAt simtime.Time
 	// reviewAt is when the held pods are next looked at.
@@ -44,8 +42,6 @@ const (
 	readDone
 )
 
-const resizeRetry = 3 * time.Minute
-
 func newAdmission(n *Node) admission {
 	return admission{node: n, resizeAt: simtime.Never, reviewAt: simtime.Never}
 }
@@ -58,8 +54,8 @@ func (a *admission) add(p *pod) {
 }
 
 func (a *admission) deadline() simtime.Time {
-	if a.preemption != nil {
-		return min(a.resizeAt, a.reviewAt, a.preemption.giveUpAt)
+	if plan := cmp.Or(a.preemption, a.resizePreemption); plan != nil {
+		return min(a.reviewAt, plan.giveUpAt)
 	}
 	return min(a.resizeAt, a.reviewAt)
 }
@@ -70,7 +66,10 @@ func (a *admission) step() {
 	if a.reviewAt <= a.node.now {
 		a.review()
 	}
-	for len(a.queue) > 0 && a.nodeRead != readWanted && (!a.node.listing.relisting || a.preemption != nil) {
+	if a.resizePreemption != nil {
+		a.resize()
+	}
+	for len(a.queue) > 0 && a.resizePreemption == nil && a.nodeRead != readWanted && (!a.node.listing.relisting || a.preemption != nil) {
 		p := a.queue[0]
 		decided := true
 		if p.existence != dropped && p.worker == nil {
@@ -81,7 +80,7 @@ func (a *admission) step() {
 		}
 		a.pop()
 	}
-	if a.resizeAt <= a.node.now {
+	if a.resizeAt <= a.node.now && a.preemption == nil {
 		a.resize()
 	}
 }
@@ -136,55 +135,6 @@ func (a *admission) decide(p *pod) bool {
 		p.reject(refusal.reason, refusal.message)
 	}
 	return true
-}
-
-// roomFreed retries the deferred resizes, because a pod has given up its share of the node.
-func (a *admission) roomFreed() {
-	if a.resizeAt != simtime.Never {
-		a.resizeAt = a.node.now
-	}
-}
-
-// resize allocates the new resources of each pod that they fit, and defers the others.
-// It mirrors retryPendingResizes in pkg/kubelet/allocation/allocation_manager.go.
-// It mirrors sortPendingResizes in pkg/kubelet/allocation/allocation_manager.go.
-func (a *admission) resize() {
-	n := a.node
-	var waiting []*pod
-	for _, p := range n.pods {
-		if p.active() && !p.worker.Pod().Template.SameResources(p.allocated) {
-			waiting = append(waiting, p)
-		}
-	}
-	slices.SortStableFunc(waiting, func(a, b *pod) int {
-		return cmp.Or(
-			compareFlags(a.grows(), b.grows()),
-			cmp.Compare(b.allocated.Priority(), a.allocated.Priority()),
-			compareFlags(a.allocated.QOS != v1.PodQOSGuaranteed, b.allocated.QOS != v1.PodQOSGuaranteed),
-		)
-	})
-	a.resizeAt = simtime.Never
-	for _, p := range waiting {
-		want := p.worker.Pod().Template
-		if short := a.shortages(p, want); len(short) > 0 {
-			refusal := short[0].refusal()
-			p.worker.DeferResize(n.now, refusal.reason, refusal.message)
-			a.resizeAt = n.now.Add(resizeRetry)
-		} else {
-			p.allocated = want
-			p.worker.AcceptResize(n.now)
-		}
-		n.timers.Set(p, n.now)
-	}
-}
-
-// grows reports whether a resize asks for more of anything.
-// It mirrors isResizeIncreasingRequests in pkg/kubelet/allocation/allocation_manager.go.
-func (p *pod) grows() bool {
-	return slices.ContainsFunc(p.worker.Pod().Template.Demand, func(want podspec.Amount) bool {
-		has, _ := podspec.Find(p.allocated.Demand, want.Name)
-		return want.Value > has
-	})
 }
 
 // compareFlags puts false before true.

@@ -77,6 +77,7 @@ type kubelet struct {
 	admission admission
 	eviction  eviction
 	shutdown  *shutdown
+	remount   *remount
 	statuses  statusManager
 	lookUps   timerq.FIFO[lookUp]
 	events    eventSender
@@ -216,7 +217,7 @@ func (n *Node) Deadline() simtime.Time {
 		return min(next, k.podsAt)
 	}
 	if n.syncing() {
-		next = min(next, k.admission.deadline(), k.eviction.deadline())
+		next = min(next, k.admission.deadline(), k.eviction.deadline(), k.remount.deadline())
 	}
 	return next
 }
@@ -251,6 +252,7 @@ func (n *Node) stepKubelet() bool {
 		k.manager.Step(n.now)
 	}
 	n.reconcileStatuses()
+	n.stepRemount()
 	return n.failLookUps() || n.stepShutdown()
 }
 
@@ -259,6 +261,8 @@ func (n *Node) syncing() bool {
 	k := n.kubelet
 	return k != nil && k.heard != nil && !n.leaseOnly && n.listing.done && k.podsAt <= n.now && !n.faults.runtimeDown
 }
+
+const housekeepingPeriod = 2 * time.Second
 
 // phaseGrid makes the loops of different nodes tick together, so that the process wakes less often.
 const phaseGrid = 50 * time.Millisecond
@@ -279,6 +283,7 @@ func (n *Node) startKubelet() {
 		loops:   profile.Loops{Started: n.now, Relist: n.ticker("relist", latency.Relist), Queue: n.ticker("queue", latency.Relist)},
 		resumed: n.resumable, heard: n.api, podsAt: n.now.Add(latency.FirstPodList), imagesVersion: n.runtime.Images.Version,
 	}
+	k.loops.Housekeeping = n.ticker("housekeeping", housekeepingPeriod)
 	if k.resumed {
 		k.loops.Started = 0
 		k.podsAt = n.now
@@ -286,6 +291,9 @@ func (n *Node) startKubelet() {
 			// Pods' statuses may have lagged behind that heartbeat.
 			k.loops.LastAlive = g.Wall.Time(n.api.Heartbeat).Add(-10 * time.Second)
 		}
+	}
+	if !k.resumed && g.Profile.LookUps && len(n.pods) > 0 {
+		k.remount = &remount{at: k.podsAt.Add(latency.VolumeLoop)}
 	}
 	k.statuses.passAt = simtime.Never
 	k.admission = newAdmission(n)

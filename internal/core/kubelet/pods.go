@@ -257,6 +257,12 @@ func (p *pod) update() {
 	}
 	p.reportProblems(old)
 	p.worker.Update(p.api, p.allocated)
+	if podspec.Terminal(p.api.Phase) && !p.worker.Ending() && p.yieldsPhase() {
+		p.worker.Resync()
+	}
+	if p.api.Deleted && !old.Deleted && p.api.HasFinalizers {
+		p.worker.AdoptRejected(n.kubelet.loops.Housekeeping.After(n.now))
+	}
 	if p.existence != inAPI {
 		p.existence = removed
 		p.worker.Remove()
@@ -279,7 +285,13 @@ func (p *pod) reportProblems(old *podspec.Pod) {
 }
 
 // active reports whether the pod holds its share of the node.
-func (p *pod) active() bool { return p.worker != nil && p.existence < removed && !p.worker.Stopped() }
+// It mirrors isPodInactive in pkg/kubelet/kubelet_pods.go.
+func (p *pod) active() bool {
+	if p.worker == nil || p.existence >= removed || p.worker.Stopped() {
+		return false
+	}
+	return p.worker.Ending() || !podspec.Terminal(p.api.Phase)
+}
 
 // stepPods reports whether any pod was due.
 func (n *Node) stepPods() (stepped bool) {

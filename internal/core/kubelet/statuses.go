@@ -110,11 +110,20 @@ func (n *Node) reconcileStatuses() {
 // phases holds those that a kubelet writes, after the lack of one.
 var phases = [...]v1.PodPhase{"", v1.PodPending, v1.PodRunning, v1.PodSucceeded, v1.PodFailed}
 
+// yieldsPhase reports whether a terminal phase that we did not write must stand: it may be that of
+// the process before this one, or of the client to which the pod's status is left.
+func (p *pod) yieldsPhase() bool { return p.contested() || p.api.Disregarded }
+
 func (p *pod) shownPhase() v1.PodPhase {
-	if p.writtenPhase <= 0 || podspec.Terminal(p.api.Phase) {
+	written := phases[max(0, p.writtenPhase)]
+	switch {
+	case podspec.Terminal(written) && !p.yieldsPhase():
+		return written
+	case written == "" || podspec.Terminal(p.api.Phase):
 		return p.api.Phase
+	default:
+		return written
 	}
-	return phases[p.writtenPhase]
 }
 
 // render returns the status to send. A terminal phase is withheld until the
@@ -124,7 +133,7 @@ func (p *pod) render() *v1.PodStatus {
 	status, codec := p.worker.Status(), p.codec()
 	out, shown := codec.Render(status), p.shownPhase()
 	switch {
-	case podspec.Terminal(shown):
+	case podspec.Terminal(shown) && p.worker.Ending():
 		out.Phase = shown
 	case !podspec.Terminal(status.Phase):
 	case !p.worker.Stopped():

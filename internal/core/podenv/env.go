@@ -136,7 +136,8 @@ func (s *Scope) value(c *podspec.Container, e v1.EnvVar, earlier map[string]stri
 	case from.FieldRef != nil:
 		return s.field(from.FieldRef.FieldPath), true, nil
 	case from.ResourceFieldRef != nil:
-		return s.resource(c.Name, from.ResourceFieldRef), true, nil
+		value, err = s.resource(c.Name, from.ResourceFieldRef)
+		return value, err == nil, err
 	case from.ConfigMapKeyRef != nil:
 		ref := from.ConfigMapKeyRef
 		return s.key(podspec.ConfigMap, "ConfigMap", ref.Name, ref.Key, ref.Optional)
@@ -201,11 +202,11 @@ func (s *Scope) field(path string) string {
 	return value
 }
 
-func (s *Scope) resource(own string, ref *v1.ResourceFieldSelector) string {
+func (s *Scope) resource(own string, ref *v1.ResourceFieldSelector) (string, error) {
 	container := cmp.Or(ref.ContainerName, own)
 	i := slices.IndexFunc(s.Template.Containers, func(c podspec.Container) bool { return c.Name == container })
 	if i < 0 {
-		return ""
+		return "", fmt.Errorf("container %s not found", container)
 	}
 	side, text, _ := strings.Cut(ref.Resource, ".")
 	name, resources := v1.ResourceName(text), s.Template.Containers[i].Resources
@@ -222,7 +223,7 @@ func (s *Scope) resource(own string, ref *v1.ResourceFieldSelector) string {
 	if name == v1.ResourceCPU {
 		divisor = math.Round(divisor * 1000)
 	}
-	return strconv.FormatInt(int64(math.Ceil(float64(amount)/divisor)), 10)
+	return strconv.FormatInt(int64(math.Ceil(float64(amount)/divisor)), 10), nil
 }
 
 func (s *Scope) defaultLimit(name v1.ResourceName) int64 {

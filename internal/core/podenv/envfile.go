@@ -42,7 +42,7 @@ func (s *Scope) fileKey(container int, ref *v1.FileKeySelector) (string, bool, e
 	case err != nil:
 		return "", false, err
 	}
-	onNode := path.Join("/var/lib/kubelet/pods", string(s.Pod.UID), "volumes/kubernetes.io~empty-dir", ref.VolumeName, ref.Path)
+	onNode := path.Join(VolumePath(s.Pod, "empty-dir", ref.VolumeName), ref.Path)
 	return "", false, fmt.Errorf("environment variable key %q not found in file %q", ref.Key, onNode)
 }
 

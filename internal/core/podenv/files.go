@@ -39,7 +39,7 @@ func (s *Scope) Files(v *podspec.Volume) ([]shell.File, error) {
 			c := source.Secret
 			err = p.addObject(podspec.Secret, c.Name, c.Items, c.Optional, "references non-existent secret key")
 		case source.DownwardAPI != nil:
-			p.addDownward(source.DownwardAPI.Items)
+			err = p.addDownward(source.DownwardAPI.Items)
 		case source.ServiceAccountToken != nil:
 			token := s.objectAt(s.Template.SourceRef(v, i)).Data[podspec.TokenKey]
 			if token == nil {
@@ -160,15 +160,20 @@ func (p *projection) addObject(kind podspec.RefKind, name string, items []v1.Key
 	return nil
 }
 
-func (p *projection) addDownward(items []v1.DownwardAPIVolumeFile) {
+func (p *projection) addDownward(items []v1.DownwardAPIVolumeFile) error {
 	for _, item := range items {
 		switch {
 		case item.FieldRef != nil:
 			p.addField(item)
 		case item.ResourceFieldRef != nil:
-			p.add(item.Path, []byte(p.resource("", item.ResourceFieldRef)), item.Mode)
+			amount, err := p.resource("", item.ResourceFieldRef)
+			if err != nil {
+				return err
+			}
+			p.add(item.Path, []byte(amount), item.Mode)
 		}
 	}
+	return nil
 }
 
 func (p *projection) addField(item v1.DownwardAPIVolumeFile) {

@@ -59,6 +59,17 @@ func addressTexts(first, second netip.Addr) []string {
 	}
 }
 
+// CheckHostname returns why the kernel would not take the pod's host name, or nil.
+// It mirrors GetNodenameForKernel in pkg/kubelet/util/util.go.
+func (s *Scope) CheckHostname() error {
+	const longest = 64
+	if name := s.Hostname(); len(name) > longest && !s.Template.Spec.HostNetwork {
+		return fmt.Errorf("failed to construct FQDN from pod hostname and cluster domain, "+
+			"FQDN %s is too long (%d characters is the max, %d characters requested)", name, longest, len(name))
+	}
+	return nil
+}
+
 // NodeHosts returns the node's own /etc/hosts.
 func (s *Scope) NodeHosts() string { return fmt.Sprintf("%s%s\t%s\n", loopback, s.NodeIP, s.NodeName) }
 
@@ -87,40 +98,75 @@ func (s *Scope) Hosts() string {
 	return b.String()
 }
 
-// Resolver returns the pod's /etc/resolv.conf, laid out as containerd does it.
-func (s *Scope) Resolver() string {
-	const maxServers, maxSearches = 3, 32
-	var servers, searches, options []string
+// resolver is the content of a resolv.conf, and what the kubelet says about the parts that it left out.
+type resolver struct {
+	servers, searches, options []string
+	warnings                   []string
+}
+
+// resolver merges the pod's own settings into those of its DNS policy.
+// It mirrors GetPodDNS in pkg/kubelet/network/dns/dns.go.
+func (s *Scope) resolver() (r resolver) {
 	spec := &s.Template.Spec
 	switch {
 	case spec.DNSPolicy == v1.DNSNone:
 	case spec.DNSPolicy == v1.DNSDefault, spec.HostNetwork && spec.DNSPolicy != v1.DNSClusterFirstWithHostNet:
-		servers = []string{nodeDNS}
+		r.servers = []string{nodeDNS}
 	default:
-		servers, options = []string{clusterDNS}, []string{"ndots:5"}
-		searches = []string{s.Pod.Namespace + ".svc." + clusterDomain, "svc." + clusterDomain, clusterDomain}
+		r.servers, r.options = []string{clusterDNS}, []string{"ndots:5"}
+		r.searches = []string{s.Pod.Namespace + ".svc." + clusterDomain, "svc." + clusterDomain, clusterDomain}
 	}
 	if own := spec.DNSConfig; own != nil {
-		servers, searches = appendNew(servers, own.Nameservers, maxServers), appendNew(searches, own.Searches, maxSearches)
-		options = mergeOptions(options, own.Options)
+		r.servers = appendNew(r.servers, own.Nameservers)
+		r.searches = appendNew(r.searches, own.Searches)
+		r.options = mergeOptions(r.options, own.Options)
+		r.fitLimits()
 	}
+	return r
+}
+
+// fitLimits drops the last name servers and search domains until the rest fit.
+// It mirrors formDNSConfigFitsLimits in pkg/kubelet/network/dns/dns.go.
+func (r *resolver) fitLimits() {
+	const maxServers, maxSearches, maxSearchLine = 3, 32, 2048
+	if len(r.servers) > maxServers {
+		r.servers = r.servers[:maxServers]
+		r.warnings = append(r.warnings,
+			"Nameserver limits were exceeded, some nameservers have been omitted, the applied nameserver line is: "+strings.Join(r.servers, " "))
+	}
+	wanted := len(r.searches)
+	for len(r.searches) > maxSearches || len(strings.Join(r.searches, " ")) > maxSearchLine {
+		r.searches = r.searches[:len(r.searches)-1]
+	}
+	if len(r.searches) < wanted {
+		r.warnings = append(r.warnings,
+			"Search Line limits were exceeded, some search paths have been omitted, the applied search line is: "+strings.Join(r.searches, " "))
+	}
+}
+
+// ResolverWarnings returns the messages of the kubelet's DNSConfigForming events.
+func (s *Scope) ResolverWarnings() []string { return s.resolver().warnings }
+
+// Resolver returns the pod's /etc/resolv.conf, laid out as containerd does it.
+func (s *Scope) Resolver() string {
+	r := s.resolver()
 	var b strings.Builder
 	line := func(key string, values ...string) {
 		if len(values) > 0 {
 			b.WriteString(key + " " + strings.Join(values, " ") + "\n")
 		}
 	}
-	line("search", searches...)
-	for _, server := range servers {
+	line("search", r.searches...)
+	for _, server := range r.servers {
 		line("nameserver", server)
 	}
-	line("options", options...)
+	line("options", r.options...)
 	return b.String()
 }
 
-func appendNew(list, more []string, limit int) []string {
+func appendNew(list, more []string) []string {
 	for _, item := range more {
-		if len(list) < limit && !slices.Contains(list, item) {
+		if !slices.Contains(list, item) {
 			list = append(list, item)
 		}
 	}

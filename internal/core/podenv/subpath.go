@@ -14,6 +14,11 @@ import (
 // maxPath is the longest path that Linux takes.
 const maxPath = 4096
 
+// VolumePath returns the folder on the node in which one of the kubelet's plugins keeps a volume of a pod.
+func VolumePath(pod *podspec.Pod, plugin, volume string) string {
+	return path.Join("/var/lib/kubelet/pods", string(pod.UID), "volumes/kubernetes.io~"+plugin, pod.VolumeName(volume))
+}
+
 // SubPath returns the part of its volume that a mount shows, or "" for all of it.
 func SubPath(mount v1.VolumeMount, env map[string]string) string {
 	if mount.SubPath == "" && mount.SubPathExpr == "" {

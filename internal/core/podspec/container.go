@@ -43,6 +43,12 @@ type Container struct {
 	EnvRefs  []int
 	User     User
 	Behavior *behavior.Container
+	// Target is the index of the container whose processes an ephemeral one is to see, or nil.
+	Target *int
+	// Shown is Resources as the status of a running instance has them; see inheritLimits.
+	Shown *v1.ResourceRequirements
+	// podLimits are those of the pod as a whole.
+	podLimits v1.ResourceList
 }
 
 // Probe is a probe, with its command if it has one.
@@ -79,6 +85,7 @@ func (t *Template) compileContainer(in *v1.Container, index int) Container {
 	switch {
 	case index >= t.Inits+t.Regulars:
 		c.Kind, list = Ephemeral, "ephemeralContainers"
+		c.Target = t.indexOf(t.Spec.EphemeralContainers[index-t.Inits-t.Regulars].TargetContainerName)
 	case index >= t.Inits:
 		c.Kind, list = Regular, "containers"
 	case in.RestartPolicy != nil && *in.RestartPolicy == v1.ContainerRestartPolicyAlways:
@@ -86,6 +93,7 @@ func (t *Template) compileContainer(in *v1.Container, index int) Container {
 	}
 	c.FieldPath = "spec." + list + "{" + in.Name + "}"
 	c.User = t.user(&c)
+	c.inheritLimits(t.Spec.Resources)
 	c.EnvRefs = t.compileEnv(in)
 
 	if !c.expandsCommand() {
@@ -159,6 +167,14 @@ func (t *Template) user(c *Container) User {
 	}
 	u.SupplementalGroups = groups
 	return u
+}
+
+// SandboxUser returns who the sandbox's own process runs as.
+func (t *Template) SandboxUser() int64 {
+	if pod := t.Spec.SecurityContext; pod != nil && pod.RunAsUser != nil {
+		return *pod.RunAsUser
+	}
+	return pauseUser
 }
 
 // NamesUser reports whether the spec says whom a container runs as, which is otherwise up to its image.

@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -126,7 +127,12 @@ func (t *Template) SameResources(other *Template) bool {
 			return false
 		}
 	}
-	return equality.Semantic.DeepEqual(t.Spec.Resources, other.Spec.Resources)
+	return t.SamePodLevel(other)
+}
+
+// SamePodLevel reports whether two versions have the same resources for the pod as a whole.
+func (t *Template) SamePodLevel(other *Template) bool {
+	return t.Spec.Resources == other.Spec.Resources || equality.Semantic.DeepEqual(t.Spec.Resources, other.Spec.Resources)
 }
 
 // WithResourcesOf returns t as it runs while a resize away from allocated waits.
@@ -147,4 +153,78 @@ func (c *Container) SameResources(other *Container) bool {
 func (c *Container) Resized(other *Container, name v1.ResourceName) bool {
 	a, b := &c.Resources, &other.Resources
 	return a != b && (!a.Requests[name].Equal(b.Requests[name]) || !a.Limits[name].Equal(b.Limits[name]))
+}
+
+// inheritLimits gives the container its pod's limits where it has none of its own.
+// Its status shows them only if it has some limit itself.
+// It mirrors convertToAPIContainerStatuses in pkg/kubelet/kubelet_pods.go.
+func (c *Container) inheritLimits(pod *v1.ResourceRequirements) {
+	c.Shown = &c.Resources
+	if pod == nil {
+		return
+	}
+	c.podLimits = pod.Limits
+	if len(c.Resources.Limits) == 0 {
+		return
+	}
+	c.Shown = c.Resources.DeepCopy()
+	for _, name := range []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory} {
+		if ValueOf(c.Resources.Limits, name) == 0 && ValueOf(pod.Limits, name) != 0 {
+			c.Shown.Limits[name] = pod.Limits[name]
+		}
+	}
+}
+
+// Limit returns the Value of the limit that holds for the container: its own, or else its pod's, or else 0.
+// It mirrors GetLimits in pkg/kubelet/util/util.go.
+func (c *Container) Limit(name v1.ResourceName) int64 {
+	return cmp.Or(ValueOf(c.Resources.Limits, name), ValueOf(c.podLimits, name))
+}
+
+// CgroupDiffers is Resized, with the limit that the container inherits.
+// It mirrors containerResourcesFromRequirements in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
+func (c *Container) CgroupDiffers(other *Container, name v1.ResourceName) bool {
+	return c != other && (c.Limit(name) != other.Limit(name) || !c.Resources.Requests[name].Equal(other.Resources.Requests[name]))
+}
+
+// SameCgroup reports whether a running container needs no resize to become the other version.
+func (c *Container) SameCgroup(other *Container) bool {
+	return !c.CgroupDiffers(other, v1.ResourceCPU) && !c.CgroupDiffers(other, v1.ResourceMemory)
+}
+
+// MemoryLimit returns the limit of the pod's cgroup in bytes. It is 0 if any container may use as much as it likes.
+// It mirrors ResourceConfigForPod in pkg/kubelet/cm/helpers_linux.go.
+func (t *Template) MemoryLimit() int64 {
+	for i := range t.Inits + t.Regulars {
+		if t.Containers[i].Limit(v1.ResourceMemory) == 0 {
+			return 0
+		}
+	}
+	return ValueOf(t.Cgroup.Limits, v1.ResourceMemory)
+}
+
+// CgroupWhile returns Cgroup as a kubelet shows it while another version is allocated.
+// No cgroup holds a request for memory, so that is the allocated one at once.
+func (t *Template) CgroupWhile(allocated *Template) *v1.ResourceRequirements {
+	memory, requested := allocated.Cgroup.Requests[v1.ResourceMemory]
+	if !requested || memory.Equal(t.Cgroup.Requests[v1.ResourceMemory]) {
+		return t.Cgroup
+	}
+	shown := &v1.ResourceRequirements{Requests: v1.ResourceList{}, Limits: t.Cgroup.Limits}
+	maps.Copy(shown.Requests, t.Cgroup.Requests)
+	shown.Requests[v1.ResourceMemory] = memory
+	return shown
+}
+
+// WithoutCgroup returns what is left of Cgroup when there is none to read.
+func (t *Template) WithoutCgroup() *v1.ResourceRequirements {
+	shown := &v1.ResourceRequirements{Requests: v1.ResourceList{}}
+	if own := t.Spec.Resources; own != nil {
+		shown.Limits = own.Limits
+		maps.Copy(shown.Requests, own.Requests)
+	}
+	if memory, requested := t.Cgroup.Requests[v1.ResourceMemory]; requested {
+		shown.Requests[v1.ResourceMemory] = memory
+	}
+	return shown
 }

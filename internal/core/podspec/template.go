@@ -79,6 +79,18 @@ func (t *Template) Derive(edit func(index int, c *v1.Container), podLevel *v1.Re
 // Regular returns the regular containers.
 func (t *Template) Regular() []Container { return t.Containers[t.Inits : t.Inits+t.Regulars] }
 
+// indexOf returns the place in Containers of the one with that name, or nil.
+func (t *Template) indexOf(name string) *int {
+	i := slices.IndexFunc(t.Containers, func(c Container) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &i
+}
+
+// SharesProcesses reports whether the containers are in the PID namespace of their sandbox.
+func (t *Template) SharesProcesses() bool { return ptr.Deref(t.Spec.ShareProcessNamespace, false) }
+
 // Priority returns the pod's priority.
 func (t *Template) Priority() int32 { return ptr.Deref(t.Spec.Priority, 0) }
 

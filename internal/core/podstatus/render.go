@@ -137,7 +137,7 @@ func (k Codec) container(c *Container, spec *podspec.Container, room int) v1.Con
 		out.State.Terminated = k.terminated(c.Terminated, room)
 	default:
 		out.State.Running = &v1.ContainerStateRunning{StartedAt: k.stamp(c.Instance.StartedAt)}
-		out.Resources = &c.Actuated.Resources
+		out.Resources = c.Actuated.Shown
 	}
 	return out
 }

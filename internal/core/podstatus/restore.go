@@ -140,8 +140,10 @@ func actuated(t *podspec.Template, found []*v1.ContainerStatus) *podspec.Templat
 	}
 	otherResources := func(i int) bool {
 		in := found[i]
-		return in.State.Running != nil && in.Resources != nil &&
-			!t.Containers[i].SameResources(&podspec.Container{Container: &v1.Container{Resources: *in.Resources}})
+		with := func(resources *v1.ResourceRequirements) *podspec.Container {
+			return &podspec.Container{Container: &v1.Container{Resources: *resources}}
+		}
+		return in.State.Running != nil && in.Resources != nil && !with(t.Containers[i].Shown).SameResources(with(in.Resources))
 	}
 	for i := range found {
 		if !otherImage(i) && !otherResources(i) {

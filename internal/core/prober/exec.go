@@ -60,8 +60,8 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 			a.exec.Kill(now)
 			err = timedOut(a.command, a.timeout)
 		case result.StartError != "":
-			err = errors.New("rpc error: code = Unknown desc = failed to exec in container: failed to start exec: " +
-				"OCI runtime exec failed: exec failed: unable to start container process: " + result.StartError)
+			err = fmt.Errorf("rpc error: code = Unknown desc = failed to exec in container: failed to start exec %q: "+
+				"OCI runtime exec failed: exec failed: unable to start container process: %s", a.expiry.pod.ExecID(now), result.StartError)
 		case result.Code != 0:
 			err = utilexec.CodeExitError{
 				Code: int(result.Code),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -73,7 +74,7 @@ func TestProbes(t *testing.T) {
 		{idle, "", `exec: {command: [sh, -c, "echo no; exit 3"]}`, "0s failure: no\n"},
 		{idle, "", `exec: {command: [sleep, "1"]}`, "1s success: "},
 		{idle, "", `exec: {command: [sleep, "5"]}`, `2s failure: command timed out: "sleep 5" timed out after 2s`},
-		{idle, "", `exec: {command: [absent]}`, `0s unknown: rpc error: code = Unknown desc = failed to exec in container: failed to start exec: ` +
+		{idle, "", `exec: {command: [absent]}`, `0s unknown: rpc error: code = Unknown desc = failed to exec in container: failed to start exec "ID": ` +
 			`OCI runtime exec failed: exec failed: unable to start container process: exec: "absent": executable file not found in $PATH`},
 		{`image: busybox, command: ["true"]`, "pass", `exec: {command: ["true"]}`,
 			"0s unknown: rpc error: code = Unknown desc = failed to exec in container: container is in CONTAINER_EXITED state"},
@@ -108,7 +109,7 @@ func TestProbes(t *testing.T) {
 		outcome, took := await(t, pod, prober.Probe(now, pod, container, behavior.Readiness))
 		got := fmt.Sprintf("%v %s: %s", took, outcome.Result, outcome.Output)
 		if outcome.Err != nil {
-			got += outcome.Err.Error()
+			got += regexp.MustCompile(`[0-9a-f]{64}`).ReplaceAllString(outcome.Err.Error(), "ID")
 		}
 		if got != c.want {
 			t.Errorf("%s in %s:\n got %q\nwant %q", c.probe, c.container, got, c.want)

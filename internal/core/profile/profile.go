@@ -25,6 +25,9 @@ type Profile struct {
 	StopSignals bool
 
 	// Drafts is how many times more a kubelet builds its new Node before it registers it. Each repeats the conditions' events.
+	// Its container manager and its CSI plugin each ask for the Node as they start, and get a draft while the informer has none
+	// (getNodeAnyWay in pkg/kubelet/kubelet_getters.go). For a new Node that is always so, and nothing else of their start is
+	// visible, so simulating them would give this same number. For a Node that exists they race the informer, which is taken to win.
 	Drafts int
 
 	// LeaseDuration is four times the period of the heartbeats.
@@ -46,6 +49,8 @@ type Latencies struct {
 	Relist time.Duration
 	// RelistOnDemand is from the end of a sync that acted to the next look at its pod.
 	RelistOnDemand time.Duration
+	// Wake is by how much a pod's worker can be ahead of the status manager, or behind it, when both are woken.
+	Wake time.Duration
 	// VolumeLoop is the period of the volume reconciler, and MountPoll that at
 	// which a pod looks whether its volumes are there, or gone.
 	VolumeLoop, MountPoll time.Duration
@@ -92,6 +97,7 @@ func Faithful() Profile {
 	p.Latency = Latencies{
 		Relist:         time.Second,
 		RelistOnDemand: 10 * ms,
+		Wake:           30 * ms,
 		VolumeLoop:     100 * ms,
 		MountPoll:      300 * ms,
 		StartSandbox:   170 * ms,
@@ -126,6 +132,8 @@ type Loops struct {
 	Started simtime.Time
 	// Relist is the PLEG, and Queue the loop that drains the work queue.
 	Relist, Queue simtime.Ticker
+	// Housekeeping cleans up after pods that have stopped.
+	Housekeeping simtime.Ticker
 	// LastAlive is when an earlier simulator last vouched for the node's pods.
 	LastAlive simtime.Time
 }

@@ -41,6 +41,9 @@ func (k *kubelet) startUp(ctx context.Context) {
 }
 
 // tryLeaseTooEarly is the first round of the Lease's controller, which finds no Node to own one.
+// A kubelet's controller begins each round in this way until there is a Node. A running controller here would add nothing
+// to this one round: the second is 10 s later, and the core makes the Lease as soon as it has registered the Node.
+// The first answer about the CSINode is what tells whether the Node was still missing when the kubelet started.
 func (k *kubelet) tryLeaseTooEarly(ctx context.Context) error {
 	err := k.client.Touch(ctx, request.Leases, apiclient.LeasePath(k.node))
 	if !apiclient.IsGone(err) {

@@ -148,6 +148,8 @@ var particulars = []struct {
 	{regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}\b`), "<address>"},
 	{regexp.MustCompile(`in \S+ \(\S+ including waiting\)\. Image size: \d+`), "in <time> (<time> including waiting). Image size: <size>"},
 	{regexp.MustCompile(`used: \d+, capacity: \d+`), "used: <amount>, capacity: <amount>"},
+	// The length of a pod's full name depends on that of its namespace.
+	{regexp.MustCompile(`\d+ characters requested`), "<length> characters requested"},
 	// Why a reference does not resolve, and so the code of the error, depends on the network around the node.
 	{regexp.MustCompile(`(?:rpc error: code = \w+ desc = )?(failed to pull and unpack image "[^"]*": failed to resolve reference "[^"]*"): .*`), "$1: <cause>"},
 }

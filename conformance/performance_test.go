@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -133,10 +134,23 @@ func (p *performance) round(ctx context.Context, all []scenario.Scenario) {
 			together = append(together, s)
 		}
 	}
+	// The short ones then play in the shadow of the long ones, and add nothing to the suite's time.
+	slices.SortStableFunc(together, func(a, b scenario.Scenario) int { return cmp.Compare(p.length(b), p.length(a)) })
 	p.playSideBySide(ctx, p.shared, together...)
 	for _, s := range inTurn {
 		p.playSideBySide(ctx, p.shared, s)
 	}
+}
+
+// length estimates how long a scenario plays: its sleeps, and its longest wait for a state.
+func (p *performance) length(s scenario.Scenario) (total scenario.Seconds) {
+	for _, window := range p.digests[s.Name].States {
+		total = max(total, window.After[1])
+	}
+	for _, step := range s.Steps {
+		total += step.Sleep
+	}
+	return total
 }
 
 func (p *performance) playSideBySide(ctx context.Context, on node, all ...scenario.Scenario) {

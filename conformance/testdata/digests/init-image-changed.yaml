@@ -1,0 +1,53 @@
+version: 1
+runs: 8
+outcomes:
+  - Running ready app[restarts=0] init[restarts=0 exit=0]
+writes: [7, 7]
+states:
+  - state: Pending
+    after: [0.02, 0.08]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.03, 0.14]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.48, 0.94]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
+    after: [0.58, 1.17]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
+    after: [5.42, 6.77]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]
+    after: [5.73, 7.2]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Created spec.initContainers{init}
+  - Normal Pulled spec.containers{app}
+  - Normal Pulled spec.initContainers{init}
+  - Normal Started spec.containers{app}
+  - Normal Started spec.initContainers{init}
+fields:
+  status: conditions containerStatuses hostIP hostIPs initContainerStatuses observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime observedGeneration status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.state: running
+  status.containerStatuses.state.running: startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.initContainerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.initContainerStatuses.state: terminated
+  status.initContainerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.initContainerStatuses.user: linux
+  status.initContainerStatuses.user.linux: gid supplementalGroups uid
+  status.initContainerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition Initialized: containers with incomplete status: [init]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Created spec.initContainers{init}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Pulled spec.initContainers{init}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'
+  - 'event Started spec.initContainers{init}: Container started'

@@ -1,0 +1,44 @@
+version: 1
+runs: 8
+outcomes:
+  - Running ready app[restarts=1]
+writes: [5, 5]
+states:
+  - state: Pending
+    after: [0.01, 0.04]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.03, 0.09]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.46, 0.81]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.58, 1.3]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Completed:0]
+    after: [8.59, 9.6]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Killing spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+  - Warning Unhealthy spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime observedGeneration status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.lastState: terminated
+  status.containerStatuses.lastState.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.state: running
+  status.containerStatuses.state.running: startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Killing spec.containers{app}: Container app failed liveness probe, will be restarted'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'
+  - 'event Unhealthy spec.containers{app}: Liveness probe failed: dial tcp <address>:81: connect: connection refused'

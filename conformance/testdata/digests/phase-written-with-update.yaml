@@ -1,0 +1,45 @@
+version: 1
+runs: 8
+outcomes:
+  - Failed unready app[restarts=0 exit=0]
+writes: [7, 7]
+states:
+  - state: Pending
+    after: [0.02, 0.1]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.05, 0.14]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.56, 0.84]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.68, 1.02]
+  - state: Failed:GivenUp +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
+    after: [0.01, 0.09]
+  - state: Failed -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[running started ready]
+    after: [0.02, 0.18]
+  - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:Completed:0]
+    after: [0.35, 1.35]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Killing spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime message observedGeneration reason status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.state: terminated
+  status.containerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition PodReadyToStartContainers: pod sandbox is not ready'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Killing spec.containers{app}: Stopping container app'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'

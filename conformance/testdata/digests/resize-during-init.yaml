@@ -1,0 +1,69 @@
+version: 1
+runs: 7
+outcomes:
+  - Running ready app[restarts=0] init[restarts=0 exit=0]
+writes: [8, 8]
+states:
+  - state: Pending
+    after: [0.01, 0.04]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.03, 0.25]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.45, 0.63]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
+    after: [0.51, 0.76]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
+    after: [7.46, 7.92]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]
+    after: [7.53, 8.12]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Created spec.initContainers{init}
+  - Normal Pulled spec.containers{app}
+  - Normal Pulled spec.initContainers{init}
+  - Normal ResizeCompleted
+  - Normal ResizeStarted
+  - Normal Started spec.containers{app}
+  - Normal Started spec.initContainers{init}
+fields:
+  status: allocatedResources conditions containerStatuses hostIP hostIPs initContainerStatuses observedGeneration phase podIP podIPs qosClass resources startTime
+  status.allocatedResources: cpu memory
+  status.conditions: lastTransitionTime observedGeneration status type
+  status.containerStatuses: allocatedResources containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.allocatedResources: cpu memory
+  status.containerStatuses.resources: limits requests
+  status.containerStatuses.resources.limits: memory
+  status.containerStatuses.resources.requests: cpu memory
+  status.containerStatuses.state: running
+  status.containerStatuses.state.running: startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.initContainerStatuses: allocatedResources containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.initContainerStatuses.allocatedResources: cpu memory
+  status.initContainerStatuses.resources: limits requests
+  status.initContainerStatuses.resources.limits: memory
+  status.initContainerStatuses.resources.requests: cpu memory
+  status.initContainerStatuses.state: terminated
+  status.initContainerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.initContainerStatuses.user: linux
+  status.initContainerStatuses.user.linux: gid supplementalGroups uid
+  status.initContainerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.podIPs: ip
+  status.resources: limits requests
+  status.resources.limits: memory
+  status.resources.requests: cpu memory
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition Initialized: containers with incomplete status: [init]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Created spec.initContainers{init}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Pulled spec.initContainers{init}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event ResizeCompleted: Pod resize completed: {"initContainers":[{"name":"init","resources":{"limits":{"memory":"96Mi"},"requests":{"cpu":"20m","memory":"24Mi"}}}],"containers":[{"name":"app","resources":{"limits":{"memory":"96Mi"},"requests":{"cpu":"20m","memory":"24Mi"}}}],"generation":2}'
+  - 'event ResizeStarted: Pod resize started: {"initContainers":[{"name":"init","resources":{"limits":{"memory":"96Mi"},"requests":{"cpu":"20m","memory":"24Mi"}}}],"containers":[{"name":"app","resources":{"limits":{"memory":"96Mi"},"requests":{"cpu":"20m","memory":"24Mi"}}}],"generation":2}'
+  - 'event Started spec.containers{app}: Container started'
+  - 'event Started spec.initContainers{init}: Container started'

@@ -1,0 +1,53 @@
+version: 1
+runs: 8
+outcomes:
+  - Running ready app[restarts=0] side[restarts=0]
+writes: [5, 5]
+states:
+  - state: Pending
+    after: [0.01, 0.06]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.05, 0.21]
+  - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
+    after: [0.62, 0.93]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] app[waiting:PodInitializing]
+    after: [4.75, 5.66]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready] app[running started ready]
+    after: [4.92, 6.46]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Created spec.initContainers{side}
+  - Normal Pulled spec.containers{app}
+  - Normal Pulled spec.initContainers{side}
+  - Normal Started spec.containers{app}
+  - Normal Started spec.initContainers{side}
+fields:
+  status: conditions containerStatuses hostIP hostIPs initContainerStatuses observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime observedGeneration status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.state: running
+  status.containerStatuses.state.running: startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.initContainerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.initContainerStatuses.state: running
+  status.initContainerStatuses.state.running: startedAt
+  status.initContainerStatuses.user: linux
+  status.initContainerStatuses.user.linux: gid supplementalGroups uid
+  status.initContainerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition ContainersReady: containers with unready status: [side app]'
+  - 'condition Initialized: containers with incomplete status: [side]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'condition Ready: containers with unready status: [side app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Created spec.initContainers{side}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Pulled spec.initContainers{side}: Container image "registry.k8s.io/pause:3.10.2" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'
+  - 'event Started spec.initContainers{side}: Container started'

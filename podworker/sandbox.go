@@ -15,7 +15,7 @@ func (w *Worker) configureSandbox() {
 	if ptr.Deref(spec.SetHostnameAsFQDN, false) {
 		err = w.rt.Scope().CheckHostname()
 	}
-	if err == nil && !ptr.Deref(spec.HostUsers, true) {
+	if err == nil && !ptr.Deref(spec.HostUsers, true) && !w.rt.Runtime().UserNamespaces {
 		err = errNoUserNamespaces
 	}
 	if err != nil {
@@ -25,7 +25,6 @@ func (w *Worker) configureSandbox() {
 	w.sleep(w.latency().StartSandbox, (*Worker).runSandbox)
 }
 
-// errNoUserNamespaces agrees with the runtimeHandlers in the status of a simulated Node.
 var errNoUserNamespaces = errors.New("can't set `spec.hostUsers: false`, runtime does not support user namespaces")
 
 // sandboxFailed ends the sync. A pod that is ending has no use for a sandbox, and so is not told.

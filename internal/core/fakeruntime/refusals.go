@@ -14,7 +14,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
-// This file holds what containerd and runc refuse on any host and with any image, in their words.
+// This file holds what containerd and runc refuse on any Linux host and with any image, in their words.
 
 const (
 	runcFailed  = "failed to create containerd task: failed to create shim task: OCI runtime create failed: runc create failed: "
@@ -35,6 +35,8 @@ func (p *Pod) sandboxProblem() error {
 	id := func() string { return newID(p.Key().Of(string(p.Spec.UID))).Bare() }
 	var cause string
 	switch {
+	case p.runtime.Windows:
+		return nil
 	case sc != nil && sc.RunAsGroup != nil && sc.RunAsUser == nil:
 		cause = fmt.Sprintf(`failed to generate sandbox container spec options: failed to generate user string: `+
 			`user group "%d" is specified without user`, *sc.RunAsGroup)
@@ -67,7 +69,10 @@ func (p *Pod) CreateProblem(spec *podspec.Container) string {
 
 // setUpProblem returns why runc fails before it comes to the instance's command, or "".
 func (c *Container) setUpProblem() string {
-	if dir := c.Spec.WorkingDir; dir != "" && !path.IsAbs(dir) && !c.pod.isForWindows() {
+	if c.pod.runtime.Windows {
+		return ""
+	}
+	if dir := c.Spec.WorkingDir; dir != "" && !path.IsAbs(dir) {
 		return "Cwd must be an absolute path"
 	}
 	for _, mount := range c.Spec.VolumeMounts {
@@ -86,12 +91,6 @@ func (c *Container) setUpProblem() string {
 		return fmt.Sprintf(`%senvironment variable value can't contain null(\x00): %q`, duringInit, pair)
 	}
 	return ""
-}
-
-// isForWindows reports whether the pod's paths may be those of Windows, which its node then runs.
-func (p *Pod) isForWindows() bool {
-	spec := &p.Template.Spec
-	return spec.OS != nil && spec.OS.Name == v1.Windows || spec.NodeSelector[v1.LabelOSStable] == string(v1.Windows)
 }
 
 func mountPoint(mount v1.VolumeMount) string { return path.Join("/", mount.MountPath) }

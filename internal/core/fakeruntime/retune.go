@@ -149,5 +149,5 @@ func (c *Container) outlast(now simtime.Time) {
 	c.process.Signal(now, shell.SIGKILL)
 	c.doubt = nil
 	c.scripted.replaced = true
-	c.process = c.pod.processes.Start(now, healthy, c, shell.StartOptions{UnknownRunTime: simtime.Forever})
+	c.startProcess(now, healthy, shell.StartOptions{UnknownRunTime: simtime.Forever})
 }

@@ -49,6 +49,8 @@ type Runtime struct {
 	Images    Images
 	// FromKWOK is set on a Node that was KWOK's.
 	FromKWOK bool
+	// Windows and UserNamespaces are those of the machine.
+	Windows, UserNamespaces bool
 	// TakenOver is when this process began to run a Node that existed, or 0.
 	// DiskLost is set if an earlier process ran it, whose pods may have written to hostPaths.
 	TakenOver simtime.Time

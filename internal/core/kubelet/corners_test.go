@@ -9,10 +9,12 @@ import (
 
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
+	"github.com/kubeletsim/kubeletsim/internal/inmemory/simcluster"
 )
 
 // These are the corners that no scenario can hold: they need a node of a known size, several pods, or many runs.
@@ -177,4 +179,19 @@ func TestTheRuntimeRefusesWhatNoHostCouldRun(t *testing.T) {
 		`initContainers: [{name: init, image: busybox, command: [mkdir, /a/b], volumeMounts: [{name: a, mountPath: /a}]}], `+
 		`containers: [{name: app, image: pause, volumeMounts: [{name: a, mountPath: /a, readOnly: true}, {name: b, mountPath: /a/b}]}]`)
 	s.Expect([]string{s.outcome("covers"), s.outcome("prepared")}).To(HaveEach("ready"))
+}
+
+func TestAnAdoptedNodeKeepsItsUserNamespaces(t *testing.T) {
+	t.Parallel()
+	s := &story{Gomega: NewWithT(t), Cluster: simcluster.New(simcluster.Config{
+		Group: simcluster.Group(0, profile.Faithful(), 0, func(warning string) { t.Error(warning) }), AdoptionLabel: "group",
+	})}
+	adopted := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: node, Labels: map[string]string{"group": "sim"}}}
+	adopted.Status.RuntimeHandlers = []v1.NodeRuntimeHandler{{Features: &v1.NodeRuntimeHandlerFeatures{UserNamespaces: new(true)}}}
+	s.CreateNode(adopted)
+	s.Run(time.Minute)
+	s.StartProcess()
+	s.Run(time.Minute)
+	s.start("p", `hostUsers: false, `+pause)
+	s.Expect(s.outcome("p")).To(Equal("ready"))
 }

@@ -164,6 +164,8 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	n.marks.retryAt = 0
 	n.machine.Learn(node)
 	n.runtime.Images.Given = n.machine.Images
+	n.runtime.Windows = n.machine.OS == nodespec.Windows
+	n.runtime.UserNamespaces = n.machine.UserNamespaces
 	n.runtime.Allocatable = n.allocatable(node)
 	// A running container must not change its purpose, whatever becomes of the Node's marks.
 	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK

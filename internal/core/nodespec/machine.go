@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
@@ -174,6 +175,9 @@ func originOf(in *v1.Node, marks *Marks) *Origin {
 		return nil
 	}
 	origin := &Origin{Platform: platformIn(&in.Status.NodeInfo)}
+	origin.UserNamespaces = slices.ContainsFunc(in.Status.RuntimeHandlers, func(handler v1.NodeRuntimeHandler) bool {
+		return handler.Name == "" && handler.Features != nil && ptr.Deref(handler.Features.UserNamespaces, false)
+	})
 	if marks.Status == CopiedStatus {
 		return origin
 	}

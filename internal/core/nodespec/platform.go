@@ -30,6 +30,8 @@ type Platform struct {
 	OSImage, KernelVersion string
 	KubeletVersion         string
 	RuntimeVersion         string
+	// UserNamespaces is set if the runtime can give a pod its own users.
+	UserNamespaces bool
 }
 
 // platformIn leaves out the placeholders that KWOK writes for versions, and names that could not be a label's value.
@@ -76,6 +78,7 @@ func (s *Shape) platformOf(labels map[string]string, has Platform) Platform {
 		KernelVersion:  cmp.Or(has.KernelVersion, group.KernelVersion, kernel),
 		KubeletVersion: cmp.Or(has.KubeletVersion, group.KubeletVersion, KubeletVersion),
 		RuntimeVersion: cmp.Or(has.RuntimeVersion, group.RuntimeVersion, "containerd://2.4.2"),
+		UserNamespaces: has.UserNamespaces,
 	}
 }
 
@@ -127,7 +130,7 @@ func (s *Shape) describe(status *v1.NodeStatus, name, bootID string, p Platform,
 	}
 	status.DaemonEndpoints.KubeletEndpoint.Port = int32(s.KubeletPort())
 	status.Features = &v1.NodeFeatures{SupplementalGroupsPolicy: new(linux)}
-	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(linux), UserNamespaces: new(false)}
+	features := &v1.NodeRuntimeHandlerFeatures{RecursiveReadOnlyMounts: new(linux), UserNamespaces: new(p.UserNamespaces)}
 	handler := "runc"
 	if !linux {
 		handler = "runhcs-wcow-process"

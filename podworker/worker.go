@@ -161,7 +161,8 @@ func New(now simtime.Time, c Config) *Worker {
 	running := slices.ContainsFunc(w.status.Containers, func(c podstatus.Container) bool { return c.Running() })
 	switch {
 	case podspec.Terminal(c.Pod.Phase) && w.neverRan() && c.Host.Loops().Started != 0:
-		// A kubelet does not know what the one before it rejected, and so ends such a pod like any other.
+		// A kubelet does not know what the one before it rejected, and so cleans up after such a pod as after any other.
+		w.endRejected()
 	case podspec.Terminal(c.Pod.Phase) && !running:
 		w.rt.StopSandbox(now)
 		w.state = finished
@@ -249,9 +250,15 @@ func (w *Worker) neverRan() bool { return len(w.status.Containers) == 0 && !w.pr
 // It mirrors filterTerminalPodsToDelete in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) AdoptRejected(at simtime.Time) {
 	if w.state == finished && w.neverRan() {
-		w.enter(terminating)
+		w.endRejected()
 		w.freshAt = at
 	}
+}
+
+// endRejected has the last sync of a pod with nothing to stop, which so never holds a share of the node.
+func (w *Worker) endRejected() {
+	w.note().passedInit = w.allocated.Inits == 0
+	w.enter(terminated)
 }
 
 // Abandon ends the worker as the death of its kubelet does: the containers go on.

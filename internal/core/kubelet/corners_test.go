@@ -195,3 +195,14 @@ func TestAnAdoptedNodeKeepsItsUserNamespaces(t *testing.T) {
 	s.start("p", `hostUsers: false, `+pause)
 	s.Expect(s.outcome("p")).To(Equal("ready"))
 }
+
+func TestARejectedPodTakesNoRoomFromOthersWhenTheKubeletRestarts(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	s.start("huge", asking(`requests: {cpu: 100}`))
+	s.start("fits", asking(`requests: {cpu: 1}`))
+	s.inflict(fault.Stop)
+	s.inflict()
+	s.Run(10 * time.Second)
+	s.Expect(s.outcome("huge")).To(HavePrefix("137"))
+	s.Expect(s.outcome("fits")).To(Equal("ready"))
+}

@@ -213,7 +213,8 @@ func (n *Node) hearPods() {
 func (p *pod) startWorker(resumed bool) {
 	n := p.node
 	status := *p.seed
-	if len(status.Containers) > 0 {
+	// The API has no conditions for a rejected pod, even if the last kubelet was about to add them.
+	if len(status.Containers) > 0 && (p.apiReady.State != podstatus.Absent || !podspec.Terminal(p.api.Phase)) {
 		status.Conditions[podstatus.Ready] = p.apiReady
 	}
 	p.allocate()

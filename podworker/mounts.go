@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
@@ -137,19 +138,12 @@ func (w *Worker) checkRoom(v *podspec.Volume, files []shell.File) error {
 	if limit <= 0 || v.ConfigMap != nil {
 		return nil
 	}
-	plugin := "projected"
-	if v.Secret != nil {
-		plugin = "secret"
-	} else if v.DownwardAPI != nil {
-		plugin = "downward-api"
-	}
 	free := shell.Pages(limit)
 	for _, f := range files {
 		free -= shell.Pages(int64(len(f.Data)))
 		if free < 0 {
 			// The directory's name holds a time, which would make each try an event of its own.
-			return fmt.Errorf("write /var/lib/kubelet/pods/%s/volumes/kubernetes.io~%s/%s/..data/%s: no space left on device",
-				w.rt.Spec.UID, plugin, w.rt.Spec.VolumeName(v.Name), f.Path)
+			return fmt.Errorf("write %s/..data/%s: no space left on device", podenv.VolumePath(w.rt.Spec, v), f.Path)
 		}
 	}
 	return nil

@@ -112,7 +112,7 @@ func (w *Worker) resizeProblem() string {
 			total += c.Asked().MemoryBytes.Value
 		}
 	}
-	check("pod", w.actuated.MemoryLimit(), t.MemoryLimit(), total)
+	check("pod", w.actuated.MemoryLimit, t.MemoryLimit, total)
 	for _, c := range live {
 		spec := &t.Containers[c.Spec.Index]
 		check(fmt.Sprintf("container %q", spec.Name), c.Spec.Limit(v1.ResourceMemory), spec.Limit(v1.ResourceMemory), c.Asked().MemoryBytes.Value)

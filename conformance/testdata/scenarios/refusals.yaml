@@ -73,3 +73,16 @@ reject-huge-pages:
   about: Admission rejects a pod that asks for more huge pages than there are.
   spec: {containers: [{name: app, image: pause, resources: {limits: {memory: 64Mi, hugepages-2Mi: 4Ti}}}]}
   steps: [{until: phase=Failed}, {sleep: 3}]
+host-path-missing:
+  about: A hostPath of type Directory that does not exist holds the pod up.
+  spec:
+    volumes:
+    - name: h
+      hostPath: {path: /tmp/fidelity-no-such-directory, type: Directory}
+    containers:
+    - name: app
+      image: pause
+      volumeMounts:
+      - {name: h, mountPath: /h, readOnly: true}
+  steps:
+  - {sleep: 6}

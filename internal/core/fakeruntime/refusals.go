@@ -31,7 +31,7 @@ func isTooSmall(memoryLimit int64) bool { return 0 < memoryLimit && memoryLimit 
 
 // sandboxProblem returns why the runtime cannot start the pod's sandbox, or nil.
 func (p *Pod) sandboxProblem() error {
-	sc, limit := p.Template.Spec.SecurityContext, p.Template.MemoryLimit()
+	sc, limit := p.Template.Spec.SecurityContext, p.Template.MemoryLimit
 	id := func() string { return newID(p.Key().Of(string(p.Spec.UID))).Bare() }
 	var cause string
 	switch {
@@ -79,8 +79,12 @@ func (c *Container) setUpProblem() string {
 		if mountPoint(mount) == "/" {
 			return cannotStart + "error closing exec fds: open /proc/self/fd: no such file or directory"
 		}
-		if problem := c.mountProblem(mount); problem != "" {
-			return fmt.Sprintf("%serror mounting %q to rootfs at %q: %s", duringInit, c.pod.pathOnNode(mount.Name), mountPoint(mount), problem)
+		problem := c.mountProblem(mount)
+		if problem == "" {
+			continue
+		}
+		if v := c.pod.volumeSpec(mount.Name); v != nil {
+			return fmt.Sprintf("%serror mounting %q to rootfs at %q: %s", duringInit, podenv.VolumePath(c.pod.Spec, v), mountPoint(mount), problem)
 		}
 	}
 	if limit := c.Spec.Limit(v1.ResourceMemory); isTooSmall(limit) {
@@ -140,27 +144,6 @@ func (p *Pod) staysEmpty(volume string) bool {
 	v := p.volumeSpec(volume)
 	return v != nil && v.EmptyDir != nil &&
 		!slices.ContainsFunc(p.Template.Containers, func(c podspec.Container) bool { return slices.ContainsFunc(c.VolumeMounts, fills) })
-}
-
-// pathOnNode returns where a kubelet has one of the pod's volumes.
-func (p *Pod) pathOnNode(volume string) string {
-	plugin := "csi"
-	switch v := p.volumeSpec(volume); {
-	case v == nil:
-	case v.HostPath != nil:
-		return v.HostPath.Path
-	case v.EmptyDir != nil:
-		plugin = "empty-dir"
-	case v.ConfigMap != nil:
-		plugin = "configmap"
-	case v.Secret != nil:
-		plugin = "secret"
-	case v.DownwardAPI != nil:
-		plugin = "downward-api"
-	case v.Projected != nil:
-		plugin = "projected"
-	}
-	return podenv.VolumePath(p.Spec, plugin, volume)
 }
 
 // variableWithZeroByte returns NAME=value, or "". runc's message would put the value of a Secret

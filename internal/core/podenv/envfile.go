@@ -25,7 +25,8 @@ type EmptyDirs interface {
 var errEnvFile = errors.New("couldn't parse env file")
 
 func (s *Scope) fileKey(container int, ref *v1.FileKeySelector) (string, bool, error) {
-	if !slices.ContainsFunc(s.Template.Volumes, func(v podspec.Volume) bool { return v.Name == ref.VolumeName }) {
+	volume := slices.IndexFunc(s.Template.Volumes, func(v podspec.Volume) bool { return v.Name == ref.VolumeName })
+	if volume < 0 {
 		return "", false, fmt.Errorf("cannot find the volume %q referenced by FileKeyRef", ref.VolumeName)
 	}
 	value, err := "", errEnvFile
@@ -42,7 +43,7 @@ func (s *Scope) fileKey(container int, ref *v1.FileKeySelector) (string, bool, e
 	case err != nil:
 		return "", false, err
 	}
-	onNode := path.Join(VolumePath(s.Pod, "empty-dir", ref.VolumeName), ref.Path)
+	onNode := path.Join(VolumePath(s.Pod, &s.Template.Volumes[volume]), ref.Path)
 	return "", false, fmt.Errorf("environment variable key %q not found in file %q", ref.Key, onNode)
 }
 

@@ -14,9 +14,24 @@ import (
 // maxPath is the longest path that Linux takes.
 const maxPath = 4096
 
-// VolumePath returns the folder on the node in which one of the kubelet's plugins keeps a volume of a pod.
-func VolumePath(pod *podspec.Pod, plugin, volume string) string {
-	return path.Join("/var/lib/kubelet/pods", string(pod.UID), "volumes/kubernetes.io~"+plugin, pod.VolumeName(volume))
+// VolumePath returns where on its node a kubelet keeps a volume of a pod.
+func VolumePath(pod *podspec.Pod, v *podspec.Volume) string {
+	plugin := "csi"
+	switch {
+	case v.HostPath != nil:
+		return v.HostPath.Path
+	case v.EmptyDir != nil:
+		plugin = "empty-dir"
+	case v.ConfigMap != nil:
+		plugin = "configmap"
+	case v.Secret != nil:
+		plugin = "secret"
+	case v.DownwardAPI != nil:
+		plugin = "downward-api"
+	case v.Projected != nil:
+		plugin = "projected"
+	}
+	return path.Join("/var/lib/kubelet/pods", string(pod.UID), "volumes/kubernetes.io~"+plugin, pod.VolumeName(v.Name))
 }
 
 // SubPath returns the part of its volume that a mount shows, or "" for all of it.

@@ -192,17 +192,6 @@ func (c *Container) SameCgroup(other *Container) bool {
 	return !c.CgroupDiffers(other, v1.ResourceCPU) && !c.CgroupDiffers(other, v1.ResourceMemory)
 }
 
-// MemoryLimit returns the limit of the pod's cgroup in bytes. It is 0 if any container may use as much as it likes.
-// It mirrors ResourceConfigForPod in pkg/kubelet/cm/helpers_linux.go.
-func (t *Template) MemoryLimit() int64 {
-	for i := range t.Inits + t.Regulars {
-		if t.Containers[i].Limit(v1.ResourceMemory) == 0 {
-			return 0
-		}
-	}
-	return ValueOf(t.Cgroup.Limits, v1.ResourceMemory)
-}
-
 // CgroupWhile returns Cgroup as a kubelet shows it while another version is allocated.
 // No cgroup holds a request for memory, so that is the allocated one at once.
 func (t *Template) CgroupWhile(allocated *Template) *v1.ResourceRequirements {

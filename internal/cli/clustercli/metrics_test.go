@@ -38,6 +38,12 @@ func TestTheMetricsAPI(t *testing.T) {
 			"--annotations=kubeletsim.dev/usage-cpu=1500m", "--annotations=kwok.x-k8s.io/usage-memory=2Gi")
 	}
 
+	// Its init container runs, but a pod that is Pending has no metrics.
+	u.run(t, 0, "kubectl", "run", "starting", "--image=registry.k8s.io/pause",
+		`--overrides={"spec": {"nodeName": "sim-0", "initContainers": [{"name": "init", "image": "busybox", "command": ["sleep", "9999"]}]}}`)
+	g.Eventually(u.kubectl(t, "get", "pod/starting", "-o=jsonpath={.status.initContainerStatuses[0].state}")).Should(ContainSubstring("running"))
+	g.Expect(u.run(t, 1, "kubectl", "get", "podmetrics", "starting")).To(ContainSubstring("NotFound"))
+
 	t.Run("kubectl top shows the pods of every simulator", func(t *testing.T) {
 		g := newGomega(t)
 		g.Eventually(u.kubectl(t, "top", "pods", "-A", "--no-headers")).Should(MatchRegexp(`^default +apart +1500m +2048Mi *\nteam +far +1500m +2048Mi *\nteam +near +1500m`))

@@ -140,7 +140,7 @@ func (d *Driver) writerOf(ctx context.Context, claim *corev1.PersistentVolumeCla
 			continue
 		}
 		again = errNotYet
-		if !n.working {
+		if !n.working() {
 			continue
 		}
 		pods, err := d.client.CoreV1().Pods(claim.Namespace).List(ctx, metav1.ListOptions{FieldSelector: apiclient.OnNode(n.Name)})

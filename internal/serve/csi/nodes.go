@@ -3,6 +3,7 @@ package csi
 import (
 	"errors"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,8 +20,14 @@ type node struct {
 	owner string
 	// maxVolumes is 0 if there is no limit.
 	maxVolumes int32
-	// working is true if its kubelet runs and can reach the API server.
-	working bool
+	ready      bool
+	faults     fault.Set
+}
+
+// working reports whether the node's kubelet runs, and can reach the API server.
+func (n *node) working() bool {
+	faults := n.faults.InForce(time.Now())
+	return n.ready && !faults.Has(fault.Stop) && !faults.Has(fault.Partition)
 }
 
 func newNode(in *corev1.Node) *node {
@@ -31,8 +38,8 @@ func newNode(in *corev1.Node) *node {
 	}
 	n.owner = api.Owner.String()
 	n.maxVolumes = api.MaxVolumes
-	faults, _ := fault.Parse(api.Fault) // What cannot be read is not in force.
-	n.working = api.IsReady() && !faults.Has(fault.Stop) && !faults.Has(fault.Partition)
+	n.ready = api.IsReady()
+	n.faults, _ = fault.Parse(api.Fault) // What cannot be read is not in force.
 	return n
 }
 

@@ -46,7 +46,7 @@ const (
 const nodes = `
 localCluster: true
 groups:
-- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 9, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
+- {name: sim, nodes: 24, zones: [a, b], maxVolumes: 3, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
 - {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, taints: ["gpu:NoSchedule"]}
 `
 
@@ -335,7 +335,7 @@ func (p *pair) testConsistent(t *testing.T) {
 			case strings.HasPrefix(o.Name, "tool-"):
 				g.Expect(o.Spec.NodeName).To(Equal("sim-3"))
 			case o.Labels["app"] == "db":
-				claim(key, "the one attachment of "+node.Name)
+				g.Expect(node.Name).NotTo(Equal("sim-3"), "the tools have all its attachments")
 				name := p.written["/persistentvolumeclaims/"+o.Namespace+"/data-"+o.Name].(*v1.PersistentVolumeClaim).Spec.VolumeName
 				affinity := p.written["/persistentvolumes/"+name].(*v1.PersistentVolume).Spec.NodeAffinity
 				g.Expect(affinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Values).To(ConsistOf(node.Labels[v1.LabelTopologyZone]))

@@ -54,9 +54,13 @@ func (p *Pod) reapPause(now simtime.Time) {
 	}
 	p.seen.pause = nil
 	// What a replay does to it is long past, and the status shows the sandbox that followed.
-	if !p.dormant {
-		p.StopSandbox(now)
+	if p.dormant {
+		return
 	}
+	// The runtime reports it together with the exits of the containers.
+	reportedAt := min(p.unobserved, now.Add(p.runtime.Profile.Latency.Exit))
+	p.StopSandbox(now)
+	p.unobserved = reportedAt
 }
 
 func (p *Pod) endPause(now simtime.Time) {

@@ -201,7 +201,11 @@ func (t *Twin) adaptNode(o *corev1.Node) {
 	status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: n.address.String()}, {Type: corev1.NodeHostName, Address: o.Name}}
 	status.VolumesInUse, status.VolumesAttached = nil, nil
 	was := status.NodeInfo
+	userNamespaces := nodespec.HasUserNamespaces(status)
 	shape.Describe(status, o.Name, o.Labels, n.bootID)
+	for _, handler := range status.RuntimeHandlers {
+		handler.Features.UserNamespaces = &userNamespaces
+	}
 	info := &status.NodeInfo
 	info.KubeletVersion = cmp.Or(was.KubeletVersion, info.KubeletVersion)
 	info.KernelVersion = cmp.Or(was.KernelVersion, info.KernelVersion)

@@ -170,14 +170,19 @@ type Origin struct {
 	Images           []v1.ContainerImage
 }
 
+// HasUserNamespaces reports whether a Node says that its default runtime can give a pod its own users.
+func HasUserNamespaces(status *v1.NodeStatus) bool {
+	return slices.ContainsFunc(status.RuntimeHandlers, func(handler v1.NodeRuntimeHandler) bool {
+		return handler.Name == "" && handler.Features != nil && ptr.Deref(handler.Features.UserNamespaces, false)
+	})
+}
+
 func originOf(in *v1.Node, marks *Marks) *Origin {
 	if marks.Made != "" || marks.Real {
 		return nil
 	}
 	origin := &Origin{Platform: platformIn(&in.Status.NodeInfo)}
-	origin.UserNamespaces = slices.ContainsFunc(in.Status.RuntimeHandlers, func(handler v1.NodeRuntimeHandler) bool {
-		return handler.Name == "" && handler.Features != nil && ptr.Deref(handler.Features.UserNamespaces, false)
-	})
+	origin.UserNamespaces = HasUserNamespaces(&in.Status)
 	if marks.Status == CopiedStatus {
 		return origin
 	}

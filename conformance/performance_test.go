@@ -65,7 +65,8 @@ func perform(all []scenario.Scenario) *performance {
 		DeferCleanup(p.removeNamespaces)
 	} else {
 		disruptive := filter(all, scenario.Scenario.Disruptive)
-		nodes := simulateNodes(ctx, "scenarios", 1+len(disruptive))
+		each := fmt.Sprint("=", scenario.DeviceCount)
+		nodes := simulateNodes(ctx, "scenarios", 1+len(disruptive), "--devices", scenario.DeviceDriver+each, "--device-plugins", scenario.DeviceResource+each)
 		p.shared = nodes[0]
 		for i, s := range disruptive {
 			p.own[s.Name] = nodes[1+i]

@@ -10,6 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -198,11 +199,25 @@ func (p *player) create(ctx context.Context, object scenario.Object) (err error)
 		_, err = core.ConfigMaps(p.namespace).Create(ctx, object.ConfigMap.DeepCopy(), metav1.CreateOptions{})
 	case object.Secret != nil:
 		_, err = core.Secrets(p.namespace).Create(ctx, object.Secret.DeepCopy(), metav1.CreateOptions{})
+	case object.ResourceClaim != nil:
+		err = p.createClaim(ctx, scenario.ClaimOn(p.node.name, object.ResourceClaim))
 	default:
 		neighbour := object.Pod.DeepCopy()
 		neighbour.Spec.NodeName = p.node.name
 		_, err = p.pods.Create(ctx, neighbour, metav1.CreateOptions{})
 	}
+	return err
+}
+
+// createClaim allocates in the scheduler's place, since the scenario's pod names its node.
+func (p *player) createClaim(ctx context.Context, claim *resourcev1.ResourceClaim) error {
+	claims := p.node.client.ResourceV1().ResourceClaims(p.namespace)
+	created, err := claims.Create(ctx, claim, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	created.Status = claim.Status
+	_, err = claims.UpdateStatus(ctx, created, metav1.UpdateOptions{})
 	return err
 }
 

@@ -37,6 +37,11 @@ type Config struct {
 	FeatureGates map[string]bool
 	// BootDelay is how long a new or rebooted machine takes to start its kubelet. With MaxBootDelay it is drawn between the two.
 	BootDelay, MaxBootDelay time.Duration
+	// DevicePlugins are extended resources that are a device plugin's devices, and so can fail.
+	// Well-known ones in Capacity, such as nvidia.com/gpu, are that too.
+	DevicePlugins map[v1.ResourceName]int
+	// Devices are what DRA drivers publish for each node, adopted ones too.
+	Devices []Devices
 	// Labels and Taints are put on the Nodes that the group makes.
 	Labels map[string]string
 	Taints []v1.Taint

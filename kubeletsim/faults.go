@@ -20,6 +20,10 @@ type Fault struct {
 	Container string
 	// ExitCode is that of a Crash, and 1 if it is nil.
 	ExitCode *int
+	// Devices is how many devices a DeviceFailure strikes, 1 by default. Of is the DRA driver
+	// or the device plugin's resource whose devices those are. By default so many of each kind fail.
+	Devices int
+	Of      string
 }
 
 // FaultKind is what goes wrong. Each shows in the cluster as it does with a real kubelet.
@@ -42,6 +46,8 @@ const (
 	PIDPressure FaultKind = "pid-pressure"
 	// Shutdown is a graceful node shutdown. The machine then stays off.
 	Shutdown FaultKind = "shutdown"
+	// DeviceFailure makes the first of a node's devices unhealthy. No new pod gets them.
+	DeviceFailure FaultKind = "device-failure"
 )
 
 func (f Fault) check() error {
@@ -54,10 +60,14 @@ func (f Fault) check() error {
 		return fmt.Errorf("%.40q is no fault; use one of %v", f.Kind, fault.Kinds())
 	case f.For < 0:
 		return fmt.Errorf("a fault cannot last %v; give a duration such as 30s", f.For)
+	case f.Kind != DeviceFailure && f.devices() != (fault.Devices{}):
+		return fmt.Errorf("a fault has Devices and Of only if it is a %s; leave them out", DeviceFailure)
 	default:
-		return nil
+		return f.devices().Check()
 	}
 }
+
+func (f Fault) devices() fault.Devices { return fault.Devices{Count: f.Devices, Of: f.Of} }
 
 // Inject makes nodes of the group fail, and returns once the fault is in force.
 // The fault is kept on each Node, so it outlasts the Simulator. Faults of
@@ -69,22 +79,22 @@ func (s *Simulator) Inject(ctx context.Context, f Fault, nodes ...string) error 
 	if err := f.check(); err != nil {
 		return err
 	}
-	return s.ask(ctx, fault.Action(f.Kind), f.For, nodes)
+	return s.ask(ctx, fault.Action(f.Kind), f, nodes)
 }
 
 // Heal ends all faults of those nodes, and returns once they have taken that in.
 // WaitReady then waits until they are Ready again.
 func (s *Simulator) Heal(ctx context.Context, nodes ...string) error {
-	return s.ask(ctx, fault.Heal, 0, nodes)
+	return s.ask(ctx, fault.Heal, Fault{}, nodes)
 }
 
-func (s *Simulator) ask(ctx context.Context, action fault.Action, duration time.Duration, nodes []string) error {
+func (s *Simulator) ask(ctx context.Context, action fault.Action, f Fault, nodes []string) error {
 	if len(nodes) == 0 {
 		return errors.New("name at least one node")
 	}
 	return s.whileRunning(ctx, func(ctx context.Context) error {
 		cluster := operate.Cluster{Client: s.group.Client}
-		asked, err := cluster.Ask(ctx, operate.Targets{Names: nodes, Group: s.group.Name}, action, duration)
+		asked, err := cluster.Ask(ctx, operate.Targets{Names: nodes, Group: s.group.Name, Devices: f.devices()}, action, f.For)
 		if err != nil {
 			return err
 		}

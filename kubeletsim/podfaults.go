@@ -64,6 +64,8 @@ func (f Fault) checkForPods() error {
 		return fmt.Errorf("%.40q is no fault of a pod; use one of %v, or Inject for nodes", f.Kind, fault.PodKinds())
 	case f.For < 0, f.For > 0 && kind.Ends():
 		return fmt.Errorf("%s cannot last %v; For is a duration such as 30s, and only for unready and hang", f.Kind, f.For)
+	case f.Devices != 0 || f.Of != "":
+		return fmt.Errorf("%s strikes no devices; leave Devices and Of out", f.Kind)
 	case f.ExitCode != nil && f.Kind != Crash, code < 0, code > math.MaxUint8:
 		return fmt.Errorf("%s cannot have the exit code %d; ExitCode is from 0 to 255, and only for crash", f.Kind, code)
 	default:

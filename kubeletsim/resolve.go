@@ -48,7 +48,7 @@ func (c Config) resolve() (*config.Resolved, error) {
 
 func (c Churn) entry() config.Churn {
 	entry := config.Churn{
-		Action: fault.Kind(c.Fault.Kind), For: textOf[config.Duration](c.Fault.For), ExitCode: c.Fault.ExitCode,
+		Action: fault.Kind(c.Fault.Kind), For: textOf[config.Duration](c.Fault.For), ExitCode: c.Fault.ExitCode, Devices: c.Fault.Devices, Of: c.Fault.Of,
 		Match: behavior.Match{Namespaces: c.Namespaces, Labels: behavior.Selector(c.LabelSelector), Image: c.Image, Container: c.Fault.Container},
 	}
 	// The rate of the other kind is passed on only if it is set, so that it is refused.
@@ -95,6 +95,7 @@ func (c Config) group() config.Group {
 	for _, taint := range c.Taints {
 		g.Taints = append(g.Taints, config.Taint(taint.ToString()))
 	}
+	c.addDevices(&g)
 	return g
 }
 

@@ -116,6 +116,22 @@ func TestSimulatorsInOneProcess(t *testing.T) {
 	g.Expect(lean.Inject(ctx, kubeletsim.Fault{Kind: kubeletsim.Reboot}, "lean-0")).To(Succeed())
 	g.Eventually(node).WithArguments("lean-0").Should(HaveField("Status.NodeInfo.BootID", Not(Equal(old.Status.NodeInfo.BootID))))
 
+	t.Log("Devices are published, and fail.")
+	gpus := start(kubeletsim.Config{
+		Group: "gpus", DevicePlugins: map[v1.ResourceName]int{"example.com/fpga": 3},
+		Devices: []kubeletsim.Devices{{Driver: "gpu.example.com", Count: 3, Attributes: map[string]kubeletsim.Attribute{"numa": {Int: "{index/2}"}}}},
+	})
+	g.Expect(gpus.Inject(ctx, kubeletsim.Fault{Kind: kubeletsim.DeviceFailure, Devices: 2}, "gpus-0")).To(Succeed())
+	published, err := cluster.Client.ResourceV1().ResourceSlices().List(ctx, metav1.ListOptions{})
+	g.Expect(published, err).To(HaveField("Items", ConsistOf(HaveField("Spec.Devices", ConsistOf(HaveField("Name", "gpu-2"))))))
+	g.Expect(published.Items[0].Spec.Devices[0].Attributes["numa"].IntValue).To(HaveValue(BeEquivalentTo(1)))
+	g.Eventually(func() (int64, error) {
+		n, err := node("gpus-0")
+		return n.Status.Allocatable.Name("example.com/fpga", "").Value(), err
+	}).Should(BeEquivalentTo(1))
+	gpus.stop()
+	g.Eventually(gpus.ended).Should(Receive(BeNil()))
+
 	t.Log("A newer simulator takes the group over, with its fault.")
 	newer := start(kubeletsim.Config{Group: "lean", Nodes: 2, Profile: kubeletsim.Lean})
 	g.Eventually(lean.ended).Should(Receive(MatchError(kubeletsim.ErrSuperseded)))

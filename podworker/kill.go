@@ -54,7 +54,9 @@ func (w *Worker) killPod(graceSeconds int64, after step) {
 		}
 	}
 	w.killContainers(kills, func(w *Worker) {
-		if w.rt.Sandbox != fakeruntime.SandboxReady {
+		// A new kubelet also has to free the network of a sandbox that died without it.
+		foundDead := w.rt.Sandbox == fakeruntime.SandboxStopped && w.state == terminating && w.syncs == 1 && !w.resuming
+		if w.rt.Sandbox != fakeruntime.SandboxReady && !foundDead {
 			w.then(after)
 			return
 		}

@@ -156,14 +156,15 @@ func (w *Worker) requeue(wait time.Duration) {
 }
 
 // steady reports whether the periodic sync could do nothing that anybody sees,
-// and so can be left out. It would only wake unready probes, and refresh volumes.
+// and so can be left out. It would only wake unready probes, refresh volumes, and try claims again.
 func (w *Worker) steady() bool {
 	for i := range w.status.Containers {
 		if c := &w.status.Containers[i]; c.Started && !c.Ready && w.status.Template.Containers[i].Kind != podspec.Init {
 			return false
 		}
 	}
-	return len(w.rt.Followed()) == 0
+	awaitsClaims := w.state == syncing && w.rt.Sandbox != fakeruntime.SandboxReady && len(w.rt.Template.Spec.ResourceClaims) > 0
+	return len(w.rt.Followed()) == 0 && !awaitsClaims
 }
 
 // lookUp reads objects afresh, and goes on when all have answered.

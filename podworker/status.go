@@ -35,6 +35,7 @@ func (w *Worker) generate(stopped bool) podstatus.Status {
 		},
 		Containers: make([]podstatus.Container, len(t.Containers)),
 	}
+	s.Devices = w.devices(stopped)
 	restartingAll := w.restartingAll()
 	for i := range s.Containers {
 		s.Containers[i] = w.containerStatus(&t.Containers[i], restartingAll)
@@ -157,7 +158,7 @@ func (w *Worker) restartingAll() bool {
 // containerStatus builds the status of one container, but for what its probes say.
 // It mirrors convertToAPIContainerStatuses in pkg/kubelet/kubelet_pods.go.
 func (w *Worker) containerStatus(spec *podspec.Container, restartingAll bool) podstatus.Container {
-	old := podstatus.Container{Waiting: podstatus.ContainerCreating}
+	old := podstatus.Container{Waiting: podstatus.ContainerCreating, NoMounts: true}
 	if spec.Index < len(w.status.Containers) {
 		old = w.status.Containers[spec.Index]
 	}
@@ -186,7 +187,7 @@ func presentStatus(slot fakeruntime.Slot, old *podstatus.Container) podstatus.Co
 	instance := slot.Current
 	c := podstatus.Container{
 		Instance: instance, Actuated: instance.Spec, Terminated: instance.Observed(), Last: old.Last,
-		Restarts: max(instance.Attempt, old.Restarts),
+		Restarts: max(instance.Attempt, old.Restarts), NoMounts: old.NoMounts,
 	}
 	switch {
 	case slot.Previous != nil:

@@ -2,7 +2,6 @@ package podworker
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -79,32 +78,6 @@ func (w *Worker) prepareSandbox() {
 		w.rt.Remove(i)
 	}
 	w.lookUp(w.refsOfKind(podspec.ResourceClaim), (*Worker).prepareClaims)
-}
-
-func (w *Worker) prepareClaims() {
-	for _, ref := range w.refsOfKind(podspec.ResourceClaim) {
-		if problem := w.claimProblem(ref); problem != "" {
-			w.warn(nil, "FailedPrepareDynamicResources", "Failed to prepare dynamic resources: "+problem)
-			w.op.failed = true
-			w.end()
-			return
-		}
-	}
-	w.then((*Worker).configureSandbox)
-}
-
-func (w *Worker) claimProblem(ref int) string {
-	pod, claim := w.rt.Spec, w.rt.Object(ref)
-	switch {
-	case claim == nil || claim.Unknown:
-		return ""
-	case claim.Problem != "":
-		return claim.Problem
-	case !slices.Contains(claim.ReservedFor, pod.UID):
-		return fmt.Sprintf("pod %s (%s) is not allowed to use ResourceClaim %s (%s)", pod.Name, pod.UID, pod.RefName(ref), claim.UID)
-	default:
-		return ""
-	}
 }
 
 // runSandbox makes the sandbox, and reports it at once.

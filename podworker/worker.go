@@ -38,6 +38,8 @@ type Host interface {
 	MountedByOther(volume string) bool
 	// NodeLabels returns those of the Node, as the kubelet last saw it.
 	NodeLabels() map[string]string
+	// DeviceHealth returns that of one of the pod's devices.
+	DeviceHealth(*podstatus.Grant, v1.ResourceID) v1.ResourceHealthStatus
 	// Loops returns the timing of the kubelet.
 	Loops() *profile.Loops
 }
@@ -230,15 +232,23 @@ func (w *Worker) Kill(k Kill) {
 	}
 }
 
-// Reject fails a pod that was not admitted, in place of its first Step. If it
-// has containers from an earlier kubelet, they are killed unseen.
+// firstHousekeeping is how long after admitting its pods a new kubelet looks for those that should not be in the runtime.
+const firstHousekeeping = 2 * time.Second
+
+// Reject fails a pod that was not admitted, in place of its first Step. If it has
+// a sandbox from an earlier kubelet, the housekeeping stops it, and only then does the phase show.
 // It mirrors rejectPod in pkg/kubelet/kubelet.go.
 func (w *Worker) Reject(reason, message string) {
 	w.warn(nil, reason, message)
-	w.rt.StopSandbox(w.now)
 	w.state = finished
+	var devices *podstatus.Devices
+	if w.rt.Sandbox != fakeruntime.NoSandbox {
+		w.enter(terminating)
+		w.freshAt = w.now.Add(firstHousekeeping)
+		devices = w.status.Devices
+	}
 	w.publish(podstatus.Status{Summary: podstatus.Summary{
-		Template: w.allocated, Phase: v1.PodFailed, Generation: w.pod.Generation,
+		Template: w.allocated, Devices: devices, Phase: v1.PodFailed, Generation: w.pod.Generation,
 		Verdict: &podstatus.Reason{Reason: reason, Message: "Pod was rejected: " + message},
 	}}, true)
 }

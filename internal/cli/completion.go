@@ -27,7 +27,7 @@ func addCompletions(cmd *cobra.Command) {
 
 func completeAction(_ *cobra.Command, args []string, _ string) (choices []string, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		choices = []string{"stop", "start", "reboot", "partition", "not-ready", "pressure", "shutdown", "crash", "oom", "unready", "hang", "heal"}
+		choices = []string{"stop", "start", "reboot", "partition", "not-ready", "pressure", "shutdown", "device-failure", "crash", "oom", "unready", "hang", "heal"}
 	} else if slices.Equal(args, []string{"pressure"}) {
 		choices = []string{"memory", "disk", "pid"}
 	}

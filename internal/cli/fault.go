@@ -33,6 +33,7 @@ var actions = map[fault.Action]string{
 	fault.Action(fault.DiskPressure):   "under disk pressure",
 	fault.Action(fault.PIDPressure):    "under PID pressure",
 	fault.Action(fault.Shutdown):       "shutting down",
+	fault.Action(fault.DeviceFailure):  "has unhealthy devices",
 
 	fault.Action(fault.Crash):   "crashed",
 	fault.Action(fault.OOM):     "OOM-killed",
@@ -64,6 +65,7 @@ For nodes:
   not-ready                 take the container runtime down; heartbeats go on
   pressure memory|disk|pid  set that condition, and evict one pod after another
   shutdown                  shut the node down gracefully; it stays off
+  device-failure            make devices unhealthy: one of each kind, or as --devices and --of say
 
 For one container of a pod:
   crash                     end it once, with --exit-code; its restart policy decides the rest
@@ -76,6 +78,7 @@ For both:
 		Example: `  kubeletsim fault stop sim-0 sim-1
   kubeletsim fault pressure memory sim-2 --for 30s
   kubeletsim fault partition --selector topology.kubernetes.io/zone=a --percent 50
+  kubeletsim fault device-failure sim-3 --devices 2 --of gpu.example.com
   kubeletsim fault crash pod/db-2 --exit-code 3
   kubeletsim fault unready -n shop --selector app=web --count 2 --for 20s
   kubeletsim fault heal --all`,
@@ -90,6 +93,8 @@ For both:
 	flags.IntVar(&f.targets.Count, "count", 0, "only this many of those selected, or of all, picked at random")
 	flags.Float64Var(&f.targets.Percent, "percent", 0, "only this share of those selected, or of all, rounded up and picked at random")
 	flags.Int64Var(&f.seed, "seed", 0, "makes --count and --percent pick the same ones again")
+	flags.IntVar(&f.targets.Devices.Count, "devices", 0, "for device-failure: how many of each node's devices fail (default 1)")
+	flags.StringVar(&f.targets.Devices.Of, "of", "", "for device-failure: only those of the DRA driver or the resource with this `name`")
 	flags.DurationVar(&f.duration, "for", 0, "end the fault after this time; a reboot keeps the machine down that long")
 	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "how long to wait for the simulator's answer; 0 does not wait")
 	return cmd
@@ -162,7 +167,7 @@ func (f *faultCommand) askNodes(cmd *cobra.Command, cluster operate.Cluster, act
 }
 
 func parseAction(args []string) (fault.Action, []string, error) {
-	const choices = "stop, start, reboot, partition, not-ready, pressure, shutdown or heal, and for pods crash, oom, unready or hang"
+	const choices = "stop, start, reboot, partition, not-ready, pressure, shutdown, device-failure or heal, and for pods crash, oom, unready or hang"
 	if len(args) == 0 {
 		return "", nil, errors.New("name an action and a node or pod, as in 'fault stop sim-0' or 'fault crash pod/web-0'. The actions are " + choices)
 	}
@@ -217,10 +222,14 @@ func (f *faultCommand) check(action fault.Action, s faultScope, given func(flag 
 		return fmt.Errorf("--for says how long a fault lasts, and %s ends faults; leave it out", action)
 	case given("for") && f.duration <= 0:
 		return fmt.Errorf("--for cannot be %v; give a duration such as 30s", f.duration)
+	case (given("devices") || given("of")) && action != fault.Action(fault.DeviceFailure):
+		return fmt.Errorf("--devices and --of go only with %s; leave them out", fault.DeviceFailure)
+	case given("devices") && t.Devices.Count < 1:
+		return fmt.Errorf("--devices cannot be %d; give 1 or more, or end the fault with heal", t.Devices.Count)
 	case f.timeout < 0:
 		return fmt.Errorf("--timeout cannot be %v; give a duration such as 30s, or 0 not to wait", f.timeout)
 	default:
-		return nil
+		return t.Devices.Check()
 	}
 }
 

@@ -30,6 +30,7 @@ type SimulatorFlags struct {
 
 	configFiles []string
 	group       string
+	devices     map[string]string
 	settings    []setting
 }
 
@@ -64,6 +65,8 @@ func NewSimulatorFlags(target Target) *SimulatorFlags {
 	define(f, s.Int, "max-pods", "groups.pods", int(size.Pods().Value()), "each node's room for pods")
 	define(f, s.Int, "max-volumes", "groups.maxVolumes", 0, "how many volumes of each simulated CSI driver can be attached to a node (default no limit)")
 	define(f, s.StringToString, "extended-resources", "groups.extendedResources", nil, "each node's extended resources, as `name=amount,...`")
+	s.StringToStringVar(&f.devices, "devices", nil, "each node's DRA devices, as `driver=count,...`; under 'up' each driver gets a DeviceClass of its name")
+	define(f, s.StringToString, "device-plugins", "groups.devicePlugins", nil, "extended resources that are a device plugin's devices, and can fail, as `name=count,...`")
 	f.defineMachine()
 	define(f, s.StringToString, "node-labels", "groups.labels", nil, "labels for the nodes, as `key=value,...`")
 	define(f, s.Bool, "taint", "groups.taint", !local, "taint the nodes with "+nodespec.TaintKey+":NoSchedule, to keep strangers' pods off")

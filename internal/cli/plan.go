@@ -55,6 +55,9 @@ func (f *SimulatorFlags) Plan() (*Plan, error) {
 			return nil, err
 		}
 	}
+	if err := p.addDevices(f.devices); err != nil {
+		return nil, err
+	}
 	return p, f.finishKWOK(p)
 }
 

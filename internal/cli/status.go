@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
@@ -110,7 +111,11 @@ func faultCells(f operate.FaultStatus, now time.Time) string {
 	if f.Problem != "" {
 		state += ": " + f.Problem
 	}
-	return fmt.Sprintf("%s\t%s\t%s", cmp.Or(f.Kind, "-"), ends, state)
+	kind := string(cmp.Or(f.Kind, "-"))
+	if f.Devices > 0 {
+		kind += fmt.Sprintf(" (%s)", fault.Devices{Count: f.Devices, Of: f.Of})
+	}
+	return fmt.Sprintf("%s\t%s\t%s", kind, ends, state)
 }
 
 // cell keeps what somebody wrote in an annotation from breaking the table or the terminal.

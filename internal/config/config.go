@@ -87,6 +87,10 @@ type Group struct {
 	MaxVolumes int `json:"maxVolumes,omitempty"`
 	// ExtendedResources is further capacity, such as nvidia.com/gpu: 8.
 	ExtendedResources map[string]Quantity `json:"extendedResources,omitempty"`
+	// DevicePlugins are extended resources that are a device plugin's devices, and so can fail.
+	DevicePlugins map[string]Quantity `json:"devicePlugins,omitempty"`
+	// Devices are what DRA drivers publish for each node, in ResourceSlices.
+	Devices []Devices `json:"devices,omitempty"`
 	// HugePages is how much of the memory is in huge pages of each size, such as 2Mi: 1Gi. It comes off the allocatable memory.
 	HugePages map[string]Quantity `json:"hugePages,omitempty"`
 	// Reserved is how much cpu, memory and ephemeral-storage is kept from pods, so that allocatable is below capacity.
@@ -169,6 +173,10 @@ type Churn struct {
 	ExitCode *int `json:"exitCode,omitempty"`
 	// For is how long it lasts. A reboot may leave it out, and crash and oom must.
 	For Duration `json:"for,omitempty"`
+	// Devices is how many devices a device-failure strikes; 1 by default.
+	Devices int `json:"devices,omitempty"`
+	// Of is the DRA driver or the resource whose devices those are. By default so many of each kind fail.
+	Of string `json:"of,omitempty"`
 	// Groups are the groups that it strikes; all of them if it names none.
 	Groups []string `json:"groups,omitempty"`
 }

@@ -24,7 +24,7 @@ func (f field) rate(name, unit string, perHour *float64) float64 {
 }
 
 func (c Churn) resolveForNodes(f field) kubelet.Churn {
-	resolved := kubelet.Churn{Kind: c.Action}
+	resolved := kubelet.Churn{Kind: c.Action, Devices: c.resolveDevices(f)}
 	if c.PerPodHour != nil || c.ExitCode != nil || !reflect.ValueOf(c.Match).IsZero() {
 		f.failf("%s strikes nodes, at the rate of perNodeHour; perPodHour, match and exitCode are for %v", c.Action, fault.PodKinds())
 		return resolved
@@ -41,6 +41,7 @@ func (c Churn) resolveForNodes(f field) kubelet.Churn {
 // resolveForPods has the rules mark the containers that the fault may strike. They are nil if they have a mistake.
 func (c Churn) resolveForPods(f field, rules *behavior.Rules) kubelet.PodChurn {
 	resolved := kubelet.PodChurn{Request: fault.PodRequest{Action: fault.Action(c.Action)}}
+	c.resolveDevices(f) // It refuses any.
 	if c.PerNodeHour != nil {
 		f.at("perNodeHour").failf("%s strikes pods; write perPodHour", c.Action)
 	} else {

@@ -43,6 +43,7 @@ func (g *Group) resolve(f field, common engine.Config) ResolvedGroup {
 	r.Shape.Group = g.Name
 	r.Shape.Capacity = g.capacity(f)
 	r.Shape.MaxVolumes = f.at("maxVolumes").between(g.MaxVolumes, 0, math.MaxInt32)
+	g.resolveDevices(f, &r.Shape)
 	g.resolveMarks(f, &r.Shape)
 	g.resolveMachine(f, &r.Config)
 	g.resolveTimes(f, &r.Profile)

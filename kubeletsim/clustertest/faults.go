@@ -26,6 +26,8 @@ const (
 	PIDPressure NodeFaultKind = "pid-pressure"
 	// Shutdown shuts the node down gracefully. It stays off.
 	Shutdown NodeFaultKind = "shutdown"
+	// DeviceFailure makes the first of the node's devices unhealthy.
+	DeviceFailure NodeFaultKind = "device-failure"
 )
 
 // NodeFault is a fault of a node.
@@ -33,6 +35,10 @@ type NodeFault struct {
 	Kind NodeFaultKind
 	// For ends the fault after so long, and keeps a rebooted machine down. By default a fault lasts until it is healed.
 	For time.Duration
+	// Devices is how many devices a DeviceFailure strikes, 1 by default. Of is the DRA driver
+	// or the device plugin's resource whose devices those are. By default so many of each kind fail.
+	Devices int
+	Of      string
 }
 
 // PodFaultKind says what happens to a pod's container.
@@ -64,6 +70,8 @@ type PodFault struct {
 // FaultNodes returns once the fault is in force on all the nodes.
 func (c *Cluster) FaultNodes(ctx context.Context, fault NodeFault, nodes ...string) error {
 	args := appendFlag([]string{"fault", string(fault.Kind)}, "for", fault.For)
+	args = appendFlag(args, "devices", fault.Devices)
+	args = appendFlag(args, "of", fault.Of)
 	return c.do(ctx, appendNames(args, "node/", nodes)...)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
@@ -101,7 +102,9 @@ func growToFit(shape *nodespec.Shape, pod *v1.Pod) {
 	wanted := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
 	maps.Copy(wanted, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	for name, q := range wanted {
-		if has, listed := shape.Capacity[name]; listed && q.Cmp(has) > 0 {
+		// The scheduler would have found devices for a class's resource, which no Node lists.
+		ofClass := strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix)
+		if has, listed := shape.Capacity[name]; ofClass || listed && q.Cmp(has) > 0 {
 			shape.Capacity[name] = q
 		}
 	}

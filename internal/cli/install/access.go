@@ -17,7 +17,7 @@ const mostImpersonated = 5000
 
 func (o *Options) grants() (grants []rbac.Grant) {
 	for _, g := range o.Groups {
-		needs := rbac.Needs{MakesNodes: g.Nodes > 0, LookUps: o.Profile == config.Faithful}
+		needs := rbac.Needs{MakesNodes: g.Nodes > 0, LookUps: o.Profile == config.Faithful, PublishesDevices: len(g.Shape.Devices.Sets) > 0}
 		grants = slices.Concat(grants, needs.Required(), needs.Useful())
 		if needs.LookUps && o.ReadSecrets {
 			grants = append(grants, rbac.Grant{Verb: "get", Resource: "secrets"})

@@ -28,6 +28,8 @@ type node struct {
 	at      nodespec.Placement
 	images  fakeruntime.Images
 	volumes map[v1.UniqueVolumeName]bool
+	// granted counts the devices that pods have of each plugin.
+	granted map[v1.ResourceName]int
 }
 
 // group is the nodes of one group of the simulator.

@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -113,7 +114,7 @@ func (s *stage) scopeOf(object runtime.Object, namespaces sets.Set[string]) (sco
 	switch object := object.(type) {
 	case *v1.PersistentVolume:
 		names += ptr.Deref(object.Spec.ClaimRef, v1.ObjectReference{}).Name
-	case *storagev1.StorageClass, *storagev1.CSIDriver:
+	case *storagev1.StorageClass, *storagev1.CSIDriver, *resourcev1.DeviceClass:
 		return Once, true
 	}
 	if strings.Contains(names, s.marks.copy) || identity.GetLabels()[CopyLabel] == s.marks.copy {
@@ -146,6 +147,11 @@ func (l *Load) size(o *original) (size localcluster.Size, err error) {
 	}
 	if o.csiNode != nil {
 		add(o.csiNode, l.nodes())
+	}
+	for _, g := range l.groups {
+		for _, slice := range resourceSlices(&g.Shape, &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: g.Shape.Name(0)}}) {
+			add(slice, g.Nodes)
+		}
 	}
 	for _, attachment := range o.attachments {
 		add(attachment, l.Copies)

@@ -19,6 +19,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -47,7 +48,7 @@ const nodes = `
 localCluster: true
 groups:
 - {name: sim, nodes: 24, zones: [a, b], maxVolumes: 3, dualStack: true, providerID: "cloud://{zone}/{index}", reserved: {cpu: "1"}}
-- {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, taints: ["gpu:NoSchedule"]}
+- {name: gpu, nodes: 4, extendedResources: {nvidia.com/gpu: "2"}, devices: [{driver: nic.example.com, count: 2, capacity: {ports: "4"}}], taints: ["gpu:NoSchedule"]}
 `
 
 // contents is a cluster's objects, by their keys in etcd.
@@ -237,6 +238,8 @@ func withoutHistory(object runtime.Object) {
 		o.ManagedFields = slices.DeleteFunc(o.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "kube-scheduler" })
 	case *storagev1.CSINode:
 		o.ManagedFields = nil
+	case *resourcev1.ResourceSlice:
+		o.ManagedFields = nil
 	case *discoveryv1.EndpointSlice:
 		o.Generation = 0
 		o.Annotations = nil
@@ -286,6 +289,7 @@ func (p *pair) testConsistent(t *testing.T) {
 		g.Expect(unique).NotTo(HaveKey(value), "%s has what %s has", key, unique[value])
 		unique[value] = key
 	}
+	g.Expect(p.written).To(HaveKey(HavePrefix("/resourceslices/gpu-3-nic.example.com-")))
 	zones := map[string][]string{}
 	for key, object := range p.written {
 		if uid := object.(metav1.Object).GetUID(); uid != "" {

@@ -107,7 +107,7 @@ func (r *review) lastWarning(object metav1.Object) (text string) {
 func (r *review) pod(pod *v1.Pod) {
 	_, scheduled := podutil.GetPodCondition(&pod.Status, v1.PodScheduled)
 	switch {
-	case len(pod.Spec.ResourceClaims) > 0:
+	case len(pod.Spec.ResourceClaims) > 0, pod.Status.ExtendedResourceClaimStatus != nil:
 		r.insistOn(pod, "Pod", 0, "has resource claims, whose devices only the scheduler can allocate; apply such pods to the running cluster")
 	case pod.DeletionTimestamp != nil, slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) && podutil.IsPodTerminal(pod):
 		r.waitFor(pod, "Pod", forProgram, "is being cleared away")

@@ -79,6 +79,7 @@ func (c *stamping) stampPod(planned plannedPod) {
 	}
 	c.bind(pod, n, addresses)
 	renewContainers(&pod.Status)
+	n.grantDevices(pod)
 	for i := range planned.images {
 		n.images.Add(&planned.images[i])
 	}

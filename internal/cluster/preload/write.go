@@ -73,7 +73,7 @@ func (w *press) writeAll() error {
 	}
 	// A Node lists the images and volumes of its pods, so it comes after them.
 	for _, n := range w.fleet {
-		if err := w.put(n.finish(), n.lease(w.original.lease)); err != nil {
+		if err := w.put(append(resourceSlices(&n.group.Shape, n.Node), n.finish(), n.lease(w.original.lease))...); err != nil {
 			return err
 		}
 	}

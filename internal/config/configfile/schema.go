@@ -28,6 +28,8 @@ func schemaOfValue(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{text, {Type: "number", Minimum: "0"}}}
 	case reflect.TypeFor[config.Duration]():
 		return &jsonschema.Schema{Type: "string", Pattern: `^(0|forever|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`}
+	case reflect.TypeFor[config.Pattern]():
+		return anyScalar()
 	case reflect.TypeFor[config.Taint]():
 		return &jsonschema.Schema{Type: "string", Pattern: `^[^=:]+(=[^=:]*)?:(NoSchedule|PreferNoSchedule|NoExecute)$`}
 	case reflect.TypeFor[config.Profile]():

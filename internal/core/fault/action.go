@@ -22,6 +22,8 @@ type Request struct {
 	For time.Duration
 	// ID must differ from one reboot to the next.
 	ID string
+	// Devices is for a DeviceFailure.
+	Devices Devices
 }
 
 // Apply returns what a request makes of a node's faults. Those that have run out are dropped.
@@ -29,7 +31,7 @@ func (r Request) Apply(s Set, now time.Time) Set {
 	inForce := s.InForce(now)
 	// The last reboot stays, because the simulator may not have heard of it yet.
 	lasting := slices.DeleteFunc(slices.Clone(s), func(f Fault) bool { return f.Kind != Reboot && !inForce.Has(f.Kind) })
-	f := Fault{Kind: Kind(r.Action)}
+	f := Fault{Kind: Kind(r.Action), Devices: r.Devices}
 	if r.For > 0 {
 		f.Until = now.Add(r.For).Truncate(time.Millisecond)
 	}

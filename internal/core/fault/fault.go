@@ -4,6 +4,7 @@ package fault
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,20 +31,23 @@ const (
 	DiskPressure   Kind = "disk-pressure"
 	PIDPressure    Kind = "pid-pressure"
 	Shutdown       Kind = "shutdown"
+	DeviceFailure  Kind = "device-failure"
 )
 
 // Kinds lists those of a node.
 func Kinds() []Kind {
-	return []Kind{Stop, Reboot, Partition, NotReady, MemoryPressure, DiskPressure, PIDPressure, Shutdown}
+	return []Kind{Stop, Reboot, Partition, NotReady, MemoryPressure, DiskPressure, PIDPressure, Shutdown, DeviceFailure}
 }
 
-// Fault is one entry of the annotation: "KIND [until=TIME] [id=TEXT]".
+// Fault is one entry of the annotation: "KIND [devices=N] [of=NAME] [until=TIME] [id=TEXT]".
 type Fault struct {
 	Kind Kind
 	// Until is when it ends by itself, if it does. A rebooted node stays down until then.
 	Until time.Time
 	// ID tells one reboot from the next.
 	ID string
+	// Devices is for a DeviceFailure.
+	Devices Devices
 }
 
 // Imported is the ID of a pressure that a twin's Node had in its dump. It shows, and evicts nothing.
@@ -66,17 +70,27 @@ func Parse(text string) (Set, error) {
 		}
 		for _, word := range words[1:] {
 			var err error
-			switch key, value, _ := strings.Cut(word, "="); key {
-			case "id":
+			switch key, value, _ := strings.Cut(word, "="); {
+			case key == "id":
 				f.ID = value
-			case "until":
+			case key == "devices" && f.Kind == DeviceFailure:
+				f.Devices.Count, err = strconv.Atoi(value)
+				if err != nil || f.Devices.Count < 1 {
+					return nil, fmt.Errorf("%.60q is no count; write it like devices=2", word)
+				}
+			case key == "of" && f.Kind == DeviceFailure:
+				f.Devices.Of = value
+			case key == "until":
 				f.Until, err = parseUntil(value)
 				if err != nil {
 					return nil, err
 				}
 			default:
-				return nil, fmt.Errorf("%.60q is no option; use until=TIME or id=TEXT, and a comma between two faults", word)
+				return nil, fmt.Errorf("%.60q is no option; use until=TIME or id=TEXT, for %s also devices=N or of=NAME, and a comma between two faults", word, DeviceFailure)
 			}
+		}
+		if err := f.Devices.Check(); err != nil {
+			return nil, err
 		}
 		set = set.With(f)
 	}
@@ -102,7 +116,7 @@ func formatUntil(until time.Time) string {
 func (s Set) String() string {
 	entries := make([]string, len(s))
 	for i, f := range s {
-		entries[i] = string(f.Kind) + formatUntil(f.Until)
+		entries[i] = string(f.Kind) + f.Devices.options() + formatUntil(f.Until)
 		if f.ID != "" {
 			entries[i] += " id=" + f.ID
 		}

@@ -155,6 +155,7 @@ func (n *Node) applyFaults() {
 
 func (n *Node) changeFaults() {
 	f, wall := &n.faults, &n.group.Wall
+	before := f.inForce
 	f.inForce = f.asked.InForce(wall.Stamp(n.now))
 	f.changesAt = simtime.Never
 	for _, lasting := range f.inForce {
@@ -180,6 +181,7 @@ func (n *Node) changeFaults() {
 	for i, kind := range pressureFaults {
 		f.pressure[i] = f.inForce.Has(kind)
 	}
+	n.followDeviceFailure(before)
 	k := n.kubelet
 	if k == nil {
 		return
@@ -242,7 +244,10 @@ func (n *Node) churn() {
 	for _, c := range n.group.Churn {
 		pick -= c.PerNodeHour
 		if pick < 0 {
-			strike := fault.Fault{Kind: c.Kind, ID: "churn-" + strconv.FormatInt(int64(n.now), 36)}
+			if c.Kind == fault.DeviceFailure && !n.api.HasDevices(c.Devices.Of) {
+				return
+			}
+			strike := fault.Fault{Kind: c.Kind, Devices: c.Devices, ID: "churn-" + strconv.FormatInt(int64(n.now), 36)}
 			if c.For > 0 {
 				strike.Until = n.group.Wall.Stamp(n.now).Add(c.For).Truncate(time.Millisecond)
 			}

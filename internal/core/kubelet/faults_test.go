@@ -41,7 +41,8 @@ func TestStopIsSilentWhileContainersExit(t *testing.T) {
 func TestStartAdmitsAgain(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	s.EditNode(node, func(n *v1.Node) { n.Labels["disk"] = "ssd" })
-	s.start("picky", `nodeSelector: {disk: ssd}, `+pause)
+	s.start("picky", `nodeSelector: {disk: ssd}, `+stubborn)
+	s.start("polite", `nodeSelector: {disk: ssd}, `+pause)
 	s.EditNode(node, func(n *v1.Node) { delete(n.Labels, "disk") })
 	s.StartProcess()
 	s.Run(time.Minute)
@@ -49,7 +50,10 @@ func TestStartAdmitsAgain(t *testing.T) {
 
 	s.inflict(fault.Stop)
 	s.inflict()
-	s.Run(5 * time.Second)
+	s.Run(10 * time.Second)
+	s.Expect(s.pod("picky").Status.Phase).To(Equal(v1.PodRunning), "it has its grace period")
+	s.Expect(s.pod("polite").Status.Phase).To(Equal(v1.PodSucceeded), "its container exits with 0")
+	s.Run(30 * time.Second)
 	s.Expect(s.verdict("picky")).To(HavePrefix("Failed NodeAffinity"))
 }
 

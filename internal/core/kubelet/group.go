@@ -45,6 +45,7 @@ type Churn struct {
 	Kind        fault.Kind
 	PerNodeHour float64
 	For         time.Duration
+	Devices     fault.Devices
 }
 
 // Counts are the group's running totals.

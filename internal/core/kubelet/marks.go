@@ -111,6 +111,9 @@ func (n *Node) claimAnnotations() map[string]string {
 	if node.Made != "" && node.MaxVolumes > 0 {
 		annotations[nodespec.MaxVolumesAnnotation] = ""
 	}
+	if node.Devices != "" {
+		annotations[nodespec.DevicesAnnotation] = ""
+	}
 	maps.Copy(annotations, g.Shape.Annotations(n.name, g.Owner))
 	addressIsOurs := node.Made != "" || node.Copied || n.machine.Moved || !node.InternalIP.IsValid()
 	if ip := g.Shape.Advertise.IP; ip.IsValid() && ip == n.IP() && addressIsOurs {

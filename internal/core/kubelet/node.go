@@ -43,6 +43,7 @@ type Node struct {
 	faults    faults
 	marks     marks
 	podFaults podFaults
+	publisher *publisher
 
 	// pods is in the order of arrival.
 	pods   []*pod
@@ -126,6 +127,7 @@ func NewNode(now simtime.Time, g *Group, o Options) *Node {
 			n.runtime.Images.Add(new(podspec.ParseImage(name)))
 		}
 	}
+	n.publisher = newPublisher(&g.Shape, o.Existing)
 	n.initFaults(o.Existing)
 	if o.Existing != nil {
 		n.SetNode(now, o.Existing)
@@ -203,7 +205,7 @@ func (n *Node) hearNode() {
 
 // Deadline returns when Step is next needed.
 func (n *Node) Deadline() simtime.Time {
-	next := min(n.timers.Deadline(), n.faults.deadline(), n.marks.deadline(n.now), n.listing.deadline(n.now), n.podFaults.deadline(n.now))
+	next := min(n.timers.Deadline(), n.faults.deadline(), n.marks.deadline(n.now), n.publisher.deadline(n.now), n.listing.deadline(n.now), n.podFaults.deadline(n.now))
 	if n.startAt > n.now {
 		next = min(next, n.startAt)
 	}

@@ -218,6 +218,9 @@ func (p *pod) startWorker(resumed bool) {
 		status.Conditions[podstatus.Ready] = p.apiReady
 	}
 	p.allocate()
+	if !p.held() {
+		status.Devices = p.grantDevices(status.Devices, resumed)
+	}
 	p.worker = podworker.New(n.now, podworker.Config{
 		Host: p, Runtime: &p.runtime, Pod: p.api, Allocated: p.allocated, Status: status, Resumed: resumed, Held: p.held(),
 	})

@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
@@ -74,19 +73,6 @@ func TestPodWaitsForItsVolume(t *testing.T) {
 	s.DeletePod(s.pod("p"), nil)
 	s.Run(15 * time.Second)
 	s.Expect(s.node().InUse).To(BeEmpty())
-}
-
-func TestPodWaitsForItsResourceClaim(t *testing.T) {
-	s := newStory(t, profile.Faithful())
-	s.SetObject(podspec.ResourceClaim, v1.NamespaceDefault, "gpu", &podspec.Object{UID: "claim"})
-	s.start("p", `resourceClaims: [{name: gpu, resourceClaimName: gpu}], `+pause)
-	s.Run(time.Minute)
-	s.Expect(s.ready("p")).To(BeFalse())
-	s.Expect(s.events).To(ContainElement(HavePrefix("p FailedPrepareDynamicResources")))
-
-	s.SetObject(podspec.ResourceClaim, v1.NamespaceDefault, "gpu", &podspec.Object{UID: "claim", ReservedFor: []types.UID{s.pod("p").UID}})
-	s.Run(17 * time.Second)
-	s.Expect(s.ready("p")).To(BeTrue())
 }
 
 func TestOverfullEmptyDirEvicts(t *testing.T) {

@@ -27,7 +27,7 @@ const nodeAffinity = "NodeAffinity"
 // that stand in the way, it also returns what is short.
 // It mirrors canAdmitPod in pkg/kubelet/allocation/allocation_manager.go.
 func (a *admission) check(p *pod, t *podspec.Template) (refusal, []shortage) {
-	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), checkOS(p.api, t, a.node.machine.OS)); r.reason != "" {
+	if r := cmp.Or(a.checkPressure(t), checkSysctls(&t.Spec), p.checkDevices(t), checkOS(p.api, t, a.node.machine.OS)); r.reason != "" {
 		return r, nil
 	}
 	short := a.shortages(p, t)
@@ -145,6 +145,9 @@ func (a *admission) shortages(p *pod, t *podspec.Template) (short []shortage) {
 		// An extended resource that the node does not list is somebody else's to provide.
 		if want.Value == 0 || !listed && nodespec.IsExtended(want.Name) {
 			continue
+		}
+		if _, served := p.pluginFor(want.Name); served || slices.Contains(p.api.Rare().BackedByDRA, want.Name) {
+			continue // The device manager or the scheduler has found the devices.
 		}
 		var used int64
 		for other := range a.others(p) {

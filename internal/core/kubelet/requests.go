@@ -21,7 +21,7 @@ func (n *Node) Wants(lane request.Lane) bool {
 	switch {
 	case n.inFlight[lane].request != nil, n.orphaned && (lane == request.Leases || lane == request.Nodes):
 		return false
-	case lane == request.Nodes && n.wantsMark(), lane == request.LookUps && (n.wantsOwnList() || n.duePodMark() >= 0):
+	case lane == request.Nodes && (n.wantsMark() || n.wantsToPublish()), lane == request.LookUps && (n.wantsOwnList() || n.duePodMark() >= 0):
 		return true
 	case !n.Connected(), n.leaseOnly && lane != request.Leases:
 		return false
@@ -50,6 +50,8 @@ func (n *Node) NextWrite(now simtime.Time, lane request.Lane) request.Request {
 	k := n.kubelet
 	f := flight{from: k}
 	switch {
+	case lane == request.Nodes && n.wantsToPublish():
+		f.request = n.nextPublication()
 	case lane == request.Nodes && n.wantsMark():
 		f.request = n.nextMark()
 	case lane == request.LookUps && n.wantsOwnList():
@@ -86,6 +88,8 @@ func (n *Node) Done(now simtime.Time, lane request.Lane, result request.Result) 
 		n.markDone(r, result)
 	case *request.MarkPod:
 		n.podMarkDone(result)
+	case *request.PublishSlices:
+		n.publicationDone(result)
 	case *request.ListPods:
 		n.ownListDone(result)
 	case *request.PodStatus, *request.DeletePod:

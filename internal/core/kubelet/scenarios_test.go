@@ -88,6 +88,9 @@ type player struct {
 
 func play(t *testing.T, s scenario.Scenario, seed int64) scenario.Run {
 	p := &player{Cluster: newCluster(t, 1, profile.Faithful(), seed), g: NewWithT(t)}
+	if s.Devices {
+		p.Cluster = newClusterWithDevices(t, seed)
+	}
 	p.g.Expect(p.play(scenario.Warmup(), "warm-up").Stuck).To(BeEmpty())
 	// Each seed meets the kubelet's loops in another phase.
 	p.Run(time.Duration(seed) * 337 * time.Millisecond)
@@ -122,6 +125,7 @@ func (p *player) play(s scenario.Scenario, namespace string) (run scenario.Run) 
 		}
 	}
 	p.g.Expect(p.CreatePod(s.Pod(namespace, node))).To(Succeed())
+	p.reserveClaims(s)
 	for _, step := range s.Steps {
 		if step.Sleep != 0 {
 			p.Run(step.Sleep.Duration())
@@ -162,6 +166,9 @@ func (p *player) act(step scenario.Step) {
 		p.g.Expect(p.PatchPod(pod, step.Patch)).To(Succeed())
 	case step.Create != nil:
 		p.create(*step.Create)
+	case step.Node == scenario.Heal:
+		p.faults = nil
+		p.SetFaults(node)
 	default:
 		if p.faults = p.faults.Without(fault.Stop); step.Node != scenario.Start {
 			p.faults = p.faults.With(fault.Fault{Kind: fault.Kind(step.Node), ID: fmt.Sprint(p.Now())})
@@ -178,6 +185,8 @@ func (p *player) create(o scenario.Object) {
 	case o.Secret != nil:
 		secret := podspec.ConfigMapObject(&v1.ConfigMap{Data: o.Secret.StringData, BinaryData: o.Secret.Data})
 		p.SetObject(podspec.Secret, p.namespace, o.Secret.Name, secret)
+	case o.ResourceClaim != nil:
+		p.SetObject(podspec.ResourceClaim, p.namespace, o.ResourceClaim.Name, claimFor(o.ResourceClaim))
 	default:
 		neighbour := o.Pod.DeepCopy()
 		neighbour.Namespace, neighbour.Spec.NodeName = p.namespace, node

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
@@ -55,6 +56,8 @@ type Machine struct {
 	Placement
 	// Moved is true if the Node came with the address of another, which Placement replaces.
 	Moved bool
+	// Faults are what makes its devices unhealthy. Its owner keeps them up to date.
+	Faults fault.Set
 
 	shape *Shape
 	name  string

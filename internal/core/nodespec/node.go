@@ -71,7 +71,9 @@ type Node struct {
 	// Disregarded is true if somebody else writes the Node's status.
 	Disregarded      bool
 	Fault, FaultSeen string
-	Chaos            *kwok.Chaos
+	// Devices is the value of DevicesAnnotation.
+	Devices string
+	Chaos   *kwok.Chaos
 	// FromKWOK is true if the Node was made for KWOK, or KWOK has run it.
 	FromKWOK bool
 	// SuggestsKindnet is true if the Node, should it be a real one, probably runs kindnet.
@@ -92,6 +94,7 @@ func Convert(in *v1.Node, selector *Selector) *Node {
 		Chaos:       kwok.ChaosOf(in),
 		Fault:       in.Annotations[fault.Annotation],
 		FaultSeen:   in.Annotations[fault.SeenAnnotation],
+		Devices:     in.Annotations[DevicesAnnotation],
 	}
 	n.MaxVolumes = MaxVolumesOf(in)
 	noted := !n.Copied && in.Annotations[FromKWOKAnnotation] != ""

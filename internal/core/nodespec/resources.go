@@ -1,12 +1,14 @@
 package nodespec
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
@@ -80,6 +82,7 @@ func (s *Shape) resourcesOf(n *Node) (capacity, allocatable v1.ResourceList) {
 	s.setAll(capacity, n.capacity())
 	allocatable = s.AllocatableOf(capacity)
 	s.setAll(allocatable, n.Allocatable)
+	maps.Copy(allocatable, n.Recovered())
 	return capacity, allocatable
 }
 
@@ -101,7 +104,7 @@ func (r ResourceRepair) Needed() bool {
 // It mirrors MachineInfo in pkg/kubelet/nodestatus/setters.go.
 func (m *Machine) RepairResources(n *Node, starting bool) ResourceRepair {
 	shown := n.capacity()
-	if slices.Equal(shown, m.Capacity) && slices.Equal(n.Allocatable, m.Allocatable) {
+	if slices.Equal(shown, m.Capacity) && slices.Equal(n.Allocatable, m.Allocatable) && !m.Faults.Has(fault.DeviceFailure) {
 		return ResourceRepair{}
 	}
 	capacity := slices.Clone(shown)
@@ -112,7 +115,9 @@ func (m *Machine) RepairResources(n *Node, starting bool) ResourceRepair {
 			capacity = append(capacity, own)
 		}
 	}
-	repair := ResourceRepair{Capacity: m.differing(capacity, shown), Allocatable: m.differing(m.allocatableOf(capacity), n.Allocatable)}
+	allocatable := m.allocatableOf(capacity)
+	m.subtractUnhealthy(allocatable, n)
+	repair := ResourceRepair{Capacity: m.differing(capacity, shown), Allocatable: m.differing(allocatable, n.Allocatable)}
 	for _, a := range n.Allocatable {
 		if _, listed := podspec.Find(capacity, a.Name); !listed && IsExtended(a.Name) {
 			repair.Withdrawn = append(repair.Withdrawn, a.Name)

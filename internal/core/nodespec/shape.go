@@ -33,6 +33,8 @@ type Shape struct {
 	Advertise Advertise
 	// MaxVolumes is too. It is 0 if there is no limit.
 	MaxVolumes int
+	// Devices are for adopted Nodes too.
+	Devices Devices
 	// PodRange is set by the engine, once it has seen the cluster.
 	PodRange PodRange
 }
@@ -99,6 +101,9 @@ func (s *Shape) Annotations(name string, owner Owner) map[string]string {
 	annotations := map[string]string{OwnerAnnotation: owner.String(), NameAnnotation: name}
 	if s.MaxVolumes > 0 {
 		annotations[MaxVolumesAnnotation] = strconv.Itoa(s.MaxVolumes)
+	}
+	if devices := s.Devices.annotation(); devices != "" {
+		annotations[DevicesAnnotation] = devices
 	}
 	if s.PodRange.Prefix.IsValid() {
 		annotations[PodRangeAnnotation] = s.PodRange.String()

@@ -76,6 +76,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Faults:     fault.ReadPod(in),
 		Changed:    in.Annotations[behavior.ChangedAnnotation],
 	}
+	rare.BackedByDRA = backedByDRA(in)
 	if rare.Faults != nil && rare.Faults.Problem != nil {
 		rare.Problems = append(rare.Problems, behavior.Problem{Annotation: fault.Annotation, Message: rare.Faults.Problem.Error()})
 	}
@@ -93,7 +94,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		rare.Labels, rare.Annotations = in.Labels, in.Annotations
 	}
 	if rare.Hostname != "" || rare.OSLabel != "" || rare.HeldAtBoot != "" || rare.Reason != "" || rare.Message != "" || p.Template.ReadsMetadata ||
-		len(rare.Names)+len(rare.Gates)+len(rare.Problems) > 0 || rare.Faults != nil || rare.Changed != "" {
+		len(rare.Names)+len(rare.BackedByDRA)+len(rare.Gates)+len(rare.Problems) > 0 || rare.Faults != nil || rare.Changed != "" {
 		p.rare = new(rare)
 	}
 	return p

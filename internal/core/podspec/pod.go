@@ -51,6 +51,8 @@ type Rare struct {
 	Names map[int]string
 	// Labels and Annotations are kept only for the downward API.
 	Labels, Annotations map[string]string
+	// BackedByDRA lists the extended resources that the pod gets from a claim that the scheduler has made.
+	BackedByDRA []v1.ResourceName
 	// Gates has the status of each readiness gate's condition, or "" if there is none.
 	Gates []v1.ConditionStatus
 	// Reason and Message are those of the API's status.

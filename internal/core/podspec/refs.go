@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // RefKind is a kind of object that a pod can refer to.
@@ -67,9 +66,8 @@ type Object struct {
 	Attachment v1.UniqueVolumeName
 	// Disk is set for a claim or an inline volume that was read.
 	Disk *Disk
-	// ReservedFor lists the consumers of an allocated ResourceClaim, and UID is the claim's own.
-	ReservedFor []types.UID
-	UID         types.UID
+	// Claim is set for a ResourceClaim.
+	Claim *Claim
 	// Renewal is set for a token or a certificate, and Links for Services.
 	Renewal *Renewal
 	Links   *Links

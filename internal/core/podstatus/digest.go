@@ -96,6 +96,7 @@ func (h *hasher) container(c *v1.ContainerStatus) {
 		h.number(c.User.Linux.SupplementalGroups...)
 	}
 	h.resources(c.Resources, c.AllocatedResources)
+	h.devices(c.AllocatedResourcesStatus)
 	h.state(c.State)
 	h.state(c.LastTerminationState)
 }

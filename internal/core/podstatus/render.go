@@ -57,6 +57,7 @@ func (k Codec) Render(s *Status) *v1.PodStatus {
 	all := make([]v1.ContainerStatus, len(s.Containers))
 	for i := range all {
 		all[i] = k.container(&s.Containers[i], &s.Template.Containers[i], terminationMessages/len(all))
+		all[i].AllocatedResourcesStatus = s.Devices.shownBy(i)
 	}
 	inits, others := s.Template.Inits, s.Template.Inits+s.Template.Regulars
 	out.InitContainerStatuses, out.ContainerStatuses, out.EphemeralContainerStatuses = all[:inits], all[inits:others], all[others:]
@@ -112,8 +113,10 @@ func (k Codec) DisruptionTarget(s *Status, now simtime.Time) v1.PodCondition {
 func (k Codec) container(c *Container, spec *podspec.Container, room int) v1.ContainerStatus {
 	out := v1.ContainerStatus{
 		Name: spec.Name, Image: spec.Image, Ready: c.Ready, RestartCount: c.Restarts,
-		VolumeMounts:         k.mounts(spec),
 		LastTerminationState: v1.ContainerState{Terminated: k.terminated(c.Last, room)},
+	}
+	if !c.NoMounts {
+		out.VolumeMounts = k.mounts(spec)
 	}
 	if spec.Kind != podspec.Ephemeral {
 		out.Started = new(c.Started)

@@ -32,6 +32,7 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 
 	found := match(t, in)
 	s.Template = allocated(t, found, in, s.ResizePending != nil)
+	s.Devices = restoreDevices(found)
 	rt.Template = s.Template
 	s.Resources = s.Template.Effective
 	if in.Resources != nil && !equality.Semantic.DeepEqual(in.Resources, s.Resources) {

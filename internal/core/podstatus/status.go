@@ -37,6 +37,8 @@ type Summary struct {
 	Conditions  [conditionTypes]Condition
 	// Disruption is the message of the kubelet's own DisruptionTarget condition.
 	Disruption *Reason
+	// Devices is nil for most pods.
+	Devices *Devices
 	// ResizePending and ResizeInProgress are nil unless those conditions are set.
 	ResizePending, ResizeInProgress *Resize
 }
@@ -65,6 +67,8 @@ type Container struct {
 	Restarts   int32
 	Ready      bool
 	Started    bool
+	// NoMounts is true if the kubelet found the instance and no status of it. It knows the mounts only from a status.
+	NoMounts bool
 }
 
 // Running reports whether the container is shown as running.

@@ -25,6 +25,8 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	case *request.RenewLease:
 		c.leases[r.Node] = c.now
 		result.Version = 1
+	case *request.PublishSlices:
+		// The model has no scheduler, so nothing would read them.
 	case *request.RemoveLease:
 		delete(c.leases, r.Node)
 	case *request.PodStatus:
@@ -80,6 +82,7 @@ func (c *Cluster) writeStatus(pod *v1.Pod, status *v1.PodStatus) error {
 	next := *pod
 	next.Status = *status.DeepCopy()
 	next.Status.QOSClass, next.Status.ResourceClaimStatuses = pod.Status.QOSClass, pod.Status.ResourceClaimStatuses
+	next.Status.ExtendedResourceClaimStatus = pod.Status.ExtendedResourceClaimStatus
 	for _, other := range pod.Status.Conditions {
 		if !slices.Contains(podstatus.OwnedConditions, other.Type) &&
 			!slices.ContainsFunc(status.Conditions, func(own v1.PodCondition) bool { return own.Type == other.Type }) {

@@ -161,11 +161,7 @@ func (o *Objects) read(ctx context.Context, key ObjectKey, node string, r *reque
 		if err != nil {
 			return nil, err
 		}
-		object := &podspec.Object{UID: claim.UID}
-		for _, consumer := range claim.Status.ReservedFor {
-			object.ReservedFor = append(object.ReservedFor, consumer.UID)
-		}
-		return object, nil
+		return podspec.ClaimObject(claim), nil
 	case podspec.InlineVolume:
 		return o.readInline(ctx, r.Pod, key.Name)
 	default:

@@ -16,8 +16,8 @@ import (
 // Selection is what one of a node's watches is on.
 type Selection struct {
 	// API is the client of the resource's group, from Client.Watching.
-	API                         rest.Interface
-	Resource, Namespace, Fields string
+	API                                 rest.Interface
+	Resource, Namespace, Fields, Labels string
 	// Optional is true of a resource that an older server lacks.
 	Optional bool
 }
@@ -62,6 +62,7 @@ func Mirror[T runtime.Object](ctx context.Context, c *Client, s Selection, to Fe
 	defer stop()
 	api := cache.NewFilteredListWatchFromClient(s.API, s.Resource, s.Namespace, func(o *metav1.ListOptions) {
 		o.FieldSelector = s.Fields
+		o.LabelSelector = s.Labels
 	})
 	cache.NewReflectorWithOptions(&cache.ListWatch{
 		// A watch that fails for good is followed by a list, so the failures of those are enough to report.

@@ -42,6 +42,7 @@ func (c Cluster) Delete(ctx context.Context, group string) (done Deleted, err er
 	if err := c.Preflight(ctx, deleteGrants); err != nil {
 		return done, err
 	}
+	var last []*node
 	for round := 0; ; round++ {
 		all, _, err := c.nodes(ctx, metav1.ListOptions{})
 		if err != nil {
@@ -52,11 +53,13 @@ func (c Cluster) Delete(ctx context.Context, group string) (done Deleted, err er
 		case len(own) == 0 && round == 0:
 			return done, noSuchGroup(group, all)
 		case len(own) == 0:
-			return done, nil
+			// Until it saw its end, the simulator put back the slices that went.
+			return done, c.removeSlices(ctx, last)
 		case round == rounds:
 			return done, fmt.Errorf("the group still has %s. Either something starts its simulator again and again, or a finalizer holds the Nodes; "+
 				"stop that, and delete the group once more", Some(namesOf(own)))
 		}
+		last = own
 		if err := c.deleteNodes(ctx, own, &done); err != nil {
 			return done, fmt.Errorf("%w. Delete the group once more to finish", err)
 		}
@@ -79,6 +82,9 @@ func noSuchGroup(name string, nodes []*node) error {
 
 func (c Cluster) deleteNodes(ctx context.Context, nodes []*node, done *Deleted) error {
 	if err := c.endSimulator(ctx, nodes); err != nil {
+		return err
+	}
+	if err := c.removeSlices(ctx, nodes); err != nil {
 		return err
 	}
 	var own, adopted []*node
@@ -149,10 +155,13 @@ func (c Cluster) remove(ctx context.Context, n *node) error {
 }
 
 func (c Cluster) release(ctx context.Context, n *node) error {
+	if err := c.recoverDevices(ctx, n); err != nil {
+		return err
+	}
 	_, err := c.mark(ctx, n, func(*node) *marks {
 		return &marks{
 			labels:      map[string]string{nodespec.GroupLabel: ""},
-			annotations: map[string]string{nodespec.OwnerAnnotation: nodespec.Released, fault.Annotation: "", fault.SeenAnnotation: ""},
+			annotations: map[string]string{nodespec.OwnerAnnotation: nodespec.Released, fault.Annotation: "", fault.SeenAnnotation: "", nodespec.DevicesAnnotation: ""},
 		}
 	})
 	if errors.Is(err, errLost) {

@@ -33,7 +33,7 @@ func (c Cluster) Ask(ctx context.Context, targets Targets, action fault.Action, 
 	if err := c.Preflight(ctx, []rbac.Grant{listNodes, {Verb: "watch", Resource: "nodes"}, patchNodes}); err != nil {
 		return nil, err
 	}
-	request := fault.Request{Action: action, For: duration, ID: strings.ToLower(rand.Text()[:8])}
+	request := fault.Request{Action: action, For: duration, Devices: targets.Devices, ID: strings.ToLower(rand.Text()[:8])}
 	nodes, version, err := c.nodes(ctx, targets.listOptions())
 	if err != nil {
 		return nil, err

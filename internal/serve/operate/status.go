@@ -58,6 +58,9 @@ type FaultStatus struct {
 	Kind  fault.Kind `json:"kind,omitempty"`
 	State FaultState `json:"state"`
 	Until time.Time  `json:"until,omitzero"`
+	// Devices and Of are those of a device failure. With no Of, so many of each kind fail.
+	Devices int    `json:"devices,omitempty"`
+	Of      string `json:"of,omitempty"`
 	// Problem says why an annotation is Invalid.
 	Problem string `json:"problem,omitempty"`
 }
@@ -153,7 +156,10 @@ func (g *Group) count(pod *v1.Pod) {
 
 func faultsOf(n *node, now time.Time) (list []FaultStatus) {
 	add := func(f fault.Fault, state FaultState, problem string) {
-		list = append(list, FaultStatus{Node: n.Name, Group: n.Owner.Group, Kind: f.Kind, State: state, Until: f.Until.UTC(), Problem: problem})
+		list = append(list, FaultStatus{
+			Node: n.Name, Group: n.Owner.Group, Kind: f.Kind, State: state, Until: f.Until.UTC(), Problem: problem,
+			Devices: fault.Set{f}.Unhealthy(f.Devices.Of), Of: f.Devices.Of,
+		})
 	}
 	seen, _ := fault.Parse(n.FaultSeen)
 	wanted := asked(n)

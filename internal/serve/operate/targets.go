@@ -28,6 +28,8 @@ type Targets struct {
 	Seed    draw.Key
 	// Group, if set, refuses the nodes of other groups.
 	Group string
+	// Devices says which devices of each node a device failure is for.
+	Devices fault.Devices
 }
 
 func (t Targets) listOptions() metav1.ListOptions {
@@ -56,6 +58,12 @@ func (t Targets) choose(nodes []*node, r fault.Request) (_ []*node, err error) {
 	}
 	if err := t.refuseForeign(nodes); err != nil {
 		return nil, err
+	}
+	if r.Action == fault.Action(fault.DeviceFailure) {
+		nodes, err = t.withDevices(nodes)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if t.Count == 0 && t.Percent == 0 {
 		return nodes, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
+	"github.com/kubeletsim/kubeletsim/internal/serve/dra"
 	"github.com/kubeletsim/kubeletsim/internal/serve/loop"
 	"github.com/kubeletsim/kubeletsim/internal/serve/rbac"
 	"github.com/kubeletsim/kubeletsim/internal/serve/wire"
@@ -24,8 +25,9 @@ type Group struct {
 	Name   string
 	Client *apiclient.Client
 
-	loop   *loop.Loop
-	grants []rbac.Grant
+	loop    *loop.Loop
+	grants  []rbac.Grant
+	drivers *dra.Drivers
 	// kubelets is nil but in the wire profile, where the group checks its grants as wireNode.
 	kubelets *wire.Kubelets
 	wireNode string
@@ -41,7 +43,8 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup, d
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{Name: own.Shape.Group, Client: client, grants: rbac.Needs{MakesNodes: own.Nodes > 0}.Required()}
+	needs := rbac.Needs{MakesNodes: own.Nodes > 0, PublishesDevices: len(own.Shape.Devices.Sets) > 0}
+	g := &Group{Name: own.Shape.Group, Client: client, grants: needs.Required()}
 	g.life, g.end = context.WithCancelCause(context.Background())
 	view := apiclient.View{Selector: own.Selector, Pods: &podspec.Converter{Rules: all.Rules, Disregard: all.Disregard}}
 	if driver != nil {
@@ -75,13 +78,17 @@ func newGroup(cluster Cluster, all *config.Resolved, own config.ResolvedGroup, d
 	own.Groups = len(all.Groups)
 	own.ProcessID = cmp.Or(cluster.ProcessID, config.NewProcessID())
 	own.Warn = func(message string) { g.log.Info(message) }
-	g.loop = loop.New(engine.New(own.Config), server, clock.RealClock{})
+	g.drivers = dra.New(server, client, own.Shape, all.LocalCluster)
+	g.loop = loop.New(engine.New(own.Config), g.drivers, clock.RealClock{})
 	return g, nil
 }
 
 // preflight finds, before anything is written, what would keep the group from running.
 func (g *Group) preflight(ctx context.Context) error {
 	err := g.Client.Preflight(ctx, g.grants)
+	if err == nil {
+		err = g.drivers.Preflight(ctx)
+	}
 	if err != nil || g.kubelets == nil {
 		return err
 	}

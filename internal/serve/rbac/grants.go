@@ -11,7 +11,7 @@ import (
 type Grant = authorizationv1.ResourceAttributes
 
 // Needs are what decides a group's grants.
-type Needs struct{ MakesNodes, LookUps bool }
+type Needs struct{ MakesNodes, LookUps, PublishesDevices bool }
 
 type grantList []Grant
 
@@ -22,6 +22,11 @@ func (l *grantList) add(g Grant, verbs ...string) {
 }
 
 var leases = Grant{Group: "coordination.k8s.io", Resource: "leases", Namespace: v1.NamespaceNodeLease}
+
+var resourceSlices = Grant{Group: "resource.k8s.io", Resource: "resourceslices"}
+
+// RemoveSlices is what it takes to remove all of a group's ResourceSlices.
+var RemoveSlices = Grant{Verb: "deletecollection", Group: resourceSlices.Group, Resource: resourceSlices.Resource}
 
 // Required returns what the group cannot run without.
 func (n Needs) Required() []Grant {
@@ -34,6 +39,9 @@ func (n Needs) Required() []Grant {
 	if n.MakesNodes {
 		l.add(Grant{Resource: "nodes"}, "create")
 	}
+	if n.PublishesDevices {
+		l.add(resourceSlices, "list", "watch", "create", "update", "delete")
+	}
 	return l
 }
 
@@ -45,6 +53,9 @@ func (n Needs) Useful() []Grant {
 	l.add(leases, "delete")
 	if n.MakesNodes {
 		l.add(Grant{Resource: "nodes"}, "patch", "delete")
+	}
+	if n.PublishesDevices {
+		l = append(l, RemoveSlices)
 	}
 	if n.LookUps {
 		for _, g := range []Grant{

@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
@@ -38,6 +39,8 @@ type Scenario struct {
 	Name string `json:"-"`
 	// About says in one sentence what the scenario shows.
 	About string `json:"about"`
+	// Devices is true if the scenario uses the node's devices; see [DeviceResource].
+	Devices bool `json:"devices,omitempty"`
 	// Objects are created before the pod.
 	Objects  []Object          `json:"objects,omitempty"`
 	Metadata metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -52,9 +55,9 @@ func (s Scenario) Pod(namespace, node string) *v1.Pod {
 	return pod
 }
 
-// Disruptive reports whether the scenario stops or reboots its node, which it must then have to itself.
+// Disruptive reports whether the scenario acts on its node or uses its devices. It must then have the node to itself.
 func (s Scenario) Disruptive() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Node != "" })
+	return s.Devices || slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Node != "" })
 }
 
 // Warmup returns the scenario to play on a node before any other. The recordings assume that the node holds the
@@ -75,6 +78,8 @@ func Warmup() Scenario {
 type Object struct {
 	ConfigMap *v1.ConfigMap
 	Secret    *v1.Secret
+	// ResourceClaim gets its status too. If that has an allocation, the controller manager reserves it for the pod.
+	ResourceClaim *resourcev1.ResourceClaim
 	// Pod is a neighbour. The player binds it to the scenario's node, and notes nothing about it. Among
 	// [Scenario.Objects], the player waits for it to be Ready.
 	Pod *v1.Pod
@@ -91,10 +96,12 @@ func (o *Object) UnmarshalJSON(data []byte) error {
 		return decodeStrictly(data, &o.ConfigMap)
 	case "Secret":
 		return decodeStrictly(data, &o.Secret)
+	case "ResourceClaim":
+		return decodeStrictly(data, &o.ResourceClaim)
 	case "Pod":
 		return decodeStrictly(data, &o.Pod)
 	}
-	return fmt.Errorf("unknown kind %q: want ConfigMap, Secret or Pod", meta.Kind)
+	return fmt.Errorf("unknown kind %q: want ConfigMap, Secret, ResourceClaim or Pod", meta.Kind)
 }
 
 // Load reads every *.yaml file of a folder, and returns the scenarios in the order of their names.

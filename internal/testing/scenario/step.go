@@ -37,6 +37,10 @@ const (
 	Start NodeAction = "start"
 	// Reboot kills the kubelet and the containers, and starts the kubelet again.
 	Reboot NodeAction = "reboot"
+	// DeviceFailure makes the first device of the plugin, and the first of the driver, unhealthy.
+	DeviceFailure NodeAction = "device-failure"
+	// Heal makes them healthy again.
+	Heal NodeAction = "heal"
 )
 
 // Step either waits (Until, Sleep) or acts (Delete, Evict, Patch, Create, Node). Exactly one of those is set.
@@ -85,8 +89,8 @@ func (s Step) validate() error {
 		return errors.New("within goes only with until")
 	case s.To != "" && s.Patch == nil:
 		return errors.New("to goes only with patch")
-	case s.Node != "" && !slices.Contains([]NodeAction{Stop, Start, Reboot}, s.Node):
-		return fmt.Errorf("unknown node action %q: want stop, start or reboot", s.Node)
+	case s.Node != "" && !slices.Contains([]NodeAction{Stop, Start, Reboot, DeviceFailure, Heal}, s.Node):
+		return fmt.Errorf("unknown node action %q: want stop, start, reboot, device-failure or heal", s.Node)
 	case s.Until != "" && !knownConditions.MatchString(string(s.Until)):
 		return fmt.Errorf("unknown condition %q: want ready, unready, gone, phase=P, restarts=N, waiting=R or running=C", s.Until)
 	}

@@ -62,6 +62,7 @@ func containerSummary(c v1.ContainerStatus) string {
 	if last := stateSummary(c.LastTerminationState); last != "" {
 		words = append(words, "last="+last)
 	}
+	words = append(words, devicesSummary(c.AllocatedResourcesStatus)...)
 	return c.Name + "[" + strings.Join(words, " ") + "]"
 }
 

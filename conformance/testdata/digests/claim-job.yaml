@@ -1,0 +1,43 @@
+version: 1
+runs: 10
+outcomes:
+  - Succeeded unready app[restarts=0 exit=0]
+writes: [6, 6]
+states:
+  - state: Pending
+    after: [0.01, 0.02]
+  - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.02, 0.09]
+  - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
+    after: [0.47, 0.71]
+  - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready claim:gadget=Healthy]
+    after: [0.56, 0.84]
+  - state: Running -Containers:PodCompleted +Initialized:PodCompleted +Sandbox -Ready:PodCompleted podIP app[terminated:Completed:0 claim:gadget=Healthy]
+    after: [4.9, 5.84]
+  - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted podIP app[terminated:Completed:0]
+    after: [6.02, 6.98]
+events:
+  - Normal Created spec.containers{app}
+  - Normal Pulled spec.containers{app}
+  - Normal Started spec.containers{app}
+fields:
+  status: conditions containerStatuses hostIP hostIPs observedGeneration phase podIP podIPs qosClass resources startTime
+  status.conditions: lastTransitionTime message observedGeneration reason status type
+  status.containerStatuses: containerID image imageID lastState name ready resources restartCount started state user volumeMounts
+  status.containerStatuses.resources: claims
+  status.containerStatuses.resources.claims: name
+  status.containerStatuses.state: terminated
+  status.containerStatuses.state.terminated: containerID exitCode finishedAt reason startedAt
+  status.containerStatuses.user: linux
+  status.containerStatuses.user.linux: gid supplementalGroups uid
+  status.containerStatuses.volumeMounts: mountPath name readOnly recursiveReadOnly
+  status.hostIPs: ip
+  status.podIPs: ip
+messages:
+  - 'condition ContainersReady: containers with unready status: [app]'
+  - 'condition PodReadyToStartContainers: no pod sandbox exists'
+  - 'condition PodReadyToStartContainers: pod sandbox is not ready'
+  - 'condition Ready: containers with unready status: [app]'
+  - 'event Created spec.containers{app}: Container created'
+  - 'event Pulled spec.containers{app}: Container image "busybox:1.36" already present on machine and can be accessed by the pod'
+  - 'event Started spec.containers{app}: Container started'

@@ -1,0 +1,110 @@
+package dra
+
+import (
+	"crypto/sha256"
+	"maps"
+	"sync"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+)
+
+// content stands for all that a driver decides of a slice, but for its pool's generation.
+type content struct {
+	owner  types.UID
+	digest [sha256.Size]byte
+}
+
+func contentOf(slice *resourcev1.ResourceSlice) (c content) {
+	if owner := metav1.GetControllerOfNoCopy(slice); owner != nil {
+		c.owner = owner.UID
+	}
+	spec := slice.Spec
+	spec.Pool.Generation = 0
+	encoded, _ := spec.Marshal() // A spec holds nothing that can fail to encode.
+	c.digest = sha256.Sum256(encoded)
+	return c
+}
+
+// seenSlice is all that is kept of a slice.
+type seenSlice struct {
+	content
+	driver     string
+	generation int64
+}
+
+// seen is what the watch has shown of the group's slices.
+type seen struct {
+	mu sync.Mutex
+	// byNode is indexed by the name of the node, and then by that of the slice.
+	byNode map[string]map[string]seenSlice
+	// echoes has what the server made of a content, where that differs: an older one drops fields, and that is no cause to write again.
+	echoes map[content]content
+}
+
+func nodeOf(slice *resourcev1.ResourceSlice) string { return ptr.Deref(slice.Spec.NodeName, "") }
+
+func (s *seen) put(slice *resourcev1.ResourceSlice) {
+	node, kept := nodeOf(slice), seenSlice{contentOf(slice), slice.Spec.Driver, slice.Spec.Pool.Generation}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byNode[node] == nil {
+		s.byNode[node] = map[string]seenSlice{}
+	}
+	s.byNode[node][slice.Name] = kept
+}
+
+func (s *seen) remove(slice *resourcev1.ResourceSlice) {
+	node := nodeOf(slice)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byNode[node], slice.Name)
+	if len(s.byNode[node]) == 0 {
+		delete(s.byNode, node)
+	}
+}
+
+// replace takes a whole list, and returns the nodes whose slices it shows to have changed.
+func (s *seen) replace(list []*resourcev1.ResourceSlice) (changed []string) {
+	fresh := seen{byNode: map[string]map[string]seenSlice{}}
+	for _, slice := range list {
+		fresh.put(slice)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for node, had := range s.byNode {
+		if !maps.Equal(had, fresh.byNode[node]) {
+			changed = append(changed, node)
+		}
+	}
+	s.byNode = fresh.byNode
+	return changed
+}
+
+// of returns a copy of one node's slices, by name.
+func (s *seen) of(node string) map[string]seenSlice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.byNode[node])
+}
+
+// noteEcho takes a slice as it was sent, and as it was stored.
+func (s *seen) noteEcho(sent, stored *resourcev1.ResourceSlice) {
+	wanted, echo := contentOf(sent), contentOf(stored)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if wanted != echo {
+		s.echoes[wanted] = echo
+	}
+}
+
+// shows reports whether a slice that was seen is what comes of writing another.
+func (s *seen) shows(has seenSlice, slice *resourcev1.ResourceSlice) bool {
+	wanted := contentOf(slice)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	echo, altered := s.echoes[wanted]
+	return has.content == wanted || altered && has.content == echo
+}

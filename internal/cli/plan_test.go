@@ -89,7 +89,7 @@ func TestDefaultsThatDependOnWhatIsNotSaid(t *testing.T) {
 
 // A flag names its field as text, so a slip there would fill nothing.
 func TestEveryFlagFillsAField(t *testing.T) {
-	values := map[string]string{"bool": "true", "stringToString": "a=b"}
+	values := map[string]string{"bool": "true", "stringToString": "a=b", "mapStringBool": "a=true"}
 	unset, err := NewSimulatorFlags(AnyCluster).Plan()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	for _, s := range NewSimulatorFlags(AnyCluster).settings {

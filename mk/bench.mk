@@ -5,12 +5,13 @@ BENCH ?=
 bench: build ## Measure kubeletsim, KWOK and kubemark, each on a fresh control plane; takes hours
 	$(GO) run ./internal/tools/bench $(BENCH)
 
-bench-scale: build ## Measure the start, probes, shards, recovery at 1,000 nodes, 20 minutes of churn, preloading, and 150,000 pods; takes an hour
+bench-scale: build ## Measure the start, probes, shards, recovery at 1,000 nodes, 20 minutes of churn, devices, preloading, and 150,000 pods; takes an hour
 	$(GO) run ./internal/tools/bench -check start
 	$(GO) run ./internal/tools/bench -check probes
 	$(GO) run ./internal/tools/bench -check shards
 	$(GO) run ./internal/tools/bench -check recovery
 	$(GO) run ./internal/tools/bench -check churn
+	$(GO) run ./internal/tools/bench -check devices
 	$(GO) run ./internal/tools/bench -check preload
 	$(GO) run ./internal/tools/bench -check envelope
 

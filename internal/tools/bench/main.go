@@ -36,7 +36,7 @@ func main() {
 	flag.IntVar(&o.pods, "pods", 10000, "how many plain pods; there are a fifth as many heavy ones")
 	flag.IntVar(&o.runs, "runs", 3, "how often each is measured")
 	flag.DurationVar(&o.idle, "idle", 30*time.Second, "for how long idle CPU is measured")
-	check := flag.String("check", "", "in place of the table, measure kubeletsim alone: `envelope`, preload, start, probes, shards, recovery, churn or rollout")
+	check := flag.String("check", "", "in place of the table, measure kubeletsim alone: `envelope`, preload, start, probes, shards, recovery, churn, devices or rollout")
 	against := flag.String("against", "", "for the check rollout: the `path` of another build of kubeletsim-cluster")
 	isolated := flag.String(isolatedFlag, "", "measure one `trial`; this is how the command calls itself inside a network namespace")
 	flag.Parse()
@@ -55,6 +55,8 @@ func main() {
 		err = preloading(ctx, o.dir)
 	case *check == "start":
 		err = startTimes(ctx, o.runs)
+	case *check == "devices":
+		err = devices(ctx, o.dir, o.nodes)
 	case *check == "rollout":
 		err = rollout(ctx, *against, o.runs, o.dir)
 	case *check != "":

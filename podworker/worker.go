@@ -253,6 +253,11 @@ func (w *Worker) Reject(reason, message string) {
 	}}, true)
 }
 
+// Rejected reports whether the status is still that of Reject. The pod then has no share of the node, even if it has a sandbox.
+func (w *Worker) Rejected() bool {
+	return len(w.status.Containers) == 0 && w.status.Phase == v1.PodFailed
+}
+
 // neverRan reports whether the status is that of a rejected pod, and a kubelet's later additions to it are wanted.
 func (w *Worker) neverRan() bool { return len(w.status.Containers) == 0 && !w.profile().SettledOnly }
 

@@ -41,7 +41,7 @@ func TestStopIsSilentWhileContainersExit(t *testing.T) {
 func TestStartAdmitsAgain(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	s.EditNode(node, func(n *v1.Node) { n.Labels["disk"] = "ssd" })
-	s.start("picky", `nodeSelector: {disk: ssd}, `+stubborn)
+	s.start("picky", `nodeSelector: {disk: ssd}, `+asking("requests: {cpu: 20}"))
 	s.start("polite", `nodeSelector: {disk: ssd}, `+pause)
 	s.EditNode(node, func(n *v1.Node) { delete(n.Labels, "disk") })
 	s.StartProcess()
@@ -49,8 +49,10 @@ func TestStartAdmitsAgain(t *testing.T) {
 	s.Expect(s.ready("picky")).To(BeTrue(), "a restart of the simulator is none of the kubelet")
 
 	s.inflict(fault.Stop)
+	s.start("next", asking("requests: {cpu: 20}"))
 	s.inflict()
 	s.Run(10 * time.Second)
+	s.Expect(s.ready("next")).To(BeTrue(), "a pod that is refused has no share of the node")
 	s.Expect(s.pod("picky").Status.Phase).To(Equal(v1.PodRunning), "it has its grace period")
 	s.Expect(s.pod("polite").Status.Phase).To(Equal(v1.PodSucceeded), "its container exits with 0")
 	s.Run(30 * time.Second)

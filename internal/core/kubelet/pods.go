@@ -291,7 +291,7 @@ func (p *pod) reportProblems(old *podspec.Pod) {
 // active reports whether the pod holds its share of the node.
 // It mirrors isPodInactive in pkg/kubelet/kubelet_pods.go.
 func (p *pod) active() bool {
-	if p.worker == nil || p.existence >= removed || p.worker.Stopped() {
+	if p.worker == nil || p.existence >= removed || p.worker.Stopped() || p.worker.Rejected() {
 		return false
 	}
 	return p.worker.Ending() || !podspec.Terminal(p.api.Phase)

@@ -1,6 +1,10 @@
 package main_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -8,7 +12,11 @@ import (
 
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -20,6 +28,11 @@ func TestDoctorNamesTheCure(t *testing.T) {
 	manifest, err := os.ReadFile("testdata/unwell.yaml")
 	w.Expect(err).NotTo(HaveOccurred())
 	w.runPod("hook", "cure-0", func(p *v1.Pod) { p.Labels = map[string]string{"app": "hook"} })
+	w.runPod("ailing", "cure-0", func(p *v1.Pod) {
+		probe := v1.ProbeHandler{TCPSocket: &v1.TCPSocketAction{Port: intstr.FromInt32(80)}}
+		p.Spec.Containers[0].ReadinessProbe = &v1.Probe{ProbeHandler: probe, PeriodSeconds: 1, FailureThreshold: 1}
+	})
+	w.do("fault", "unready", "-n", "cure", "pod/ailing")
 	w.apply(string(manifest))
 
 	cures := map[string]string{
@@ -41,12 +54,6 @@ func TestDoctorNamesTheCure(t *testing.T) {
 		"The APIService v1.example.com calls the Service cure/gone, which does not exist": "kubectl delete apiservice/v1.example.com",
 		"things.example.org calls the Service cure/empty, which has no Ready pod":         "kubectl patch crd/things.example.org",
 	}
-	// The built-in API server answers for a simulated pod. Another does not.
-	const hook = "mutatingwebhookconfiguration/hook calls the Service cure/hook, and nothing answers for its simulated pods (hook)"
-	_, noStandIns := w.cluster.Client.Discovery().RESTClient().Get().AbsPath("/kubeletsim/stand-ins").DoRaw(w.ctx)
-	if noStandIns != nil {
-		cures[hook] = "kubeletsim-cluster up"
-	}
 	var diagnosis string
 	w.Eventually(func(g Gomega) {
 		diagnosis = w.diagnosis()
@@ -55,5 +62,25 @@ func TestDoctorNamesTheCure(t *testing.T) {
 			g.Expect(findings).To(ContainElement(says("Problem: ", what, cure)), "%s in:\n%s", what, diagnosis)
 		}
 	}).WithPolling(2 * time.Second).Should(Succeed())
+	w.Expect(diagnosis).To(says("Note: The fault unready is in force on 1 pod (cure/ailing)"))
 	w.Expect(strings.Count(diagnosis, "Problem: ")).To(Equal(len(cures)), diagnosis)
+
+	// The built-in API server answers for the webhook's simulated pod. To doctor, this proxy is one that does not.
+	config := w.cluster.RESTConfig()
+	server, err := url.Parse(config.Host)
+	w.Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(server)
+	proxy.Transport, err = rest.TransportFor(config)
+	w.Expect(err).NotTo(HaveOccurred())
+	routes := http.NewServeMux()
+	routes.Handle("/", proxy)
+	routes.Handle(standin.Path, http.NotFoundHandler())
+	other := httptest.NewServer(routes)
+	defer other.Close()
+	kubeconfig := w.kubeconfig(func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+		*cluster = clientcmdapi.Cluster{Server: other.URL}
+	})
+	w.Expect(w.refused("doctor", kubeconfig)).To(says(
+		"Problem: A webhook of mutatingwebhookconfiguration/hook calls the Service cure/hook, and nothing answers for its simulated pods (hook)",
+		"kubectl delete mutatingwebhookconfiguration/hook"))
 }

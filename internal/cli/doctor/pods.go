@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/kwok"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
@@ -21,7 +22,8 @@ import (
 // podSurvey is what is kept of one pass over all pods.
 type podSurvey struct {
 	simulators []*v1.Pod
-	troubles   alike
+	// asked holds the pods that are not Ready because the user wants it so.
+	troubles, asked alike
 	// selections, lacking, cures and deviceCure hold what was looked up for one pod, for the others.
 	selections map[string]selection
 	lacking    map[string]bool
@@ -62,6 +64,7 @@ func (e *exam) readPods(ctx context.Context) error {
 
 func (e *exam) checkPods(context.Context) error {
 	e.pods.troubles.report(e, true, "pod")
+	e.pods.asked.report(e, false, "pod")
 	return nil
 }
 
@@ -145,14 +148,30 @@ func (e *exam) held(pod *v1.Pod, node *nodespec.Node) bool {
 	return scheduled && len(pod.Status.ContainerStatuses) == 0 && !podspec.OfDaemonSet(pod) && e.realNodes.Strayed(&pod.Spec, node)
 }
 
+// lastingFault returns the kind of a fault that keeps a pod from being Ready, or "".
+func (e *exam) lastingFault(pod *v1.Pod) fault.Kind {
+	state := fault.ReadPod(pod)
+	if state == nil {
+		return ""
+	}
+	for _, f := range state.Faults.Live(e.now, fault.ContainersOf(pod)) {
+		if !f.Kind.Ends() && !f.Unbound() {
+			return f.Kind
+		}
+	}
+	return ""
+}
+
 func (e *exam) surveyBound(ctx context.Context, pod *v1.Pod, node *nodespec.Node) {
 	ready := conditionOf(pod, v1.PodReady)
 	_, reason, message := trouble(pod)
-	switch missing := e.missingObject(ctx, pod, message); {
+	switch missing, lasting := e.missingObject(ctx, pod, message), e.lastingFault(pod); {
 	case ready.Status == v1.ConditionTrue, ready.Reason == "PodCompleted":
 	case e.held(pod, node):
 		e.pods.troubles.add("held", nameOf(pod), "A wildcard toleration has brought %s to simulated nodes. In a cluster with real ones, the simulator does not start such a pod.",
 			nodespec.StrayCure+" To see it: "+kubectl(pod, "describe"))
+	case lasting != "":
+		e.pods.asked.add(string(lasting), nameOf(pod), "The fault "+string(lasting)+" is in force on %s.", "To end it, type: kubeletsim fault heal -n "+pod.Namespace+" pod/"+pod.Name)
 	case missing != "":
 		e.pods.troubles.add(pod.Namespace+" "+missing, nameOf(pod),
 			"The "+missing+" does not exist, and holds up %s. If a Job or an operator was to make it, that never happens on a simulated node.", assume(pod))

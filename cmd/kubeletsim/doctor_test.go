@@ -29,6 +29,7 @@ func TestDoctorNamesTheCure(t *testing.T) {
 	w.Expect(err).NotTo(HaveOccurred())
 	w.runPod("hook", "cure-0", func(p *v1.Pod) { p.Labels = map[string]string{"app": "hook"} })
 	w.runPod("ailing", "cure-0", func(p *v1.Pod) {
+		p.Spec.Containers[0].Image = "example.com/app"
 		probe := v1.ProbeHandler{TCPSocket: &v1.TCPSocketAction{Port: intstr.FromInt32(80)}}
 		p.Spec.Containers[0].ReadinessProbe = &v1.Probe{ProbeHandler: probe, PeriodSeconds: 1, FailureThreshold: 1}
 	})

@@ -149,6 +149,7 @@ func TestWhomTheNodePortLetsIn(t *testing.T) {
 
 	t.Log("The API server's proxy reaches each node at its own address.")
 	w.Expect(w.kubectl("", "get", "--raw", "/api/v1/nodes/guard-1/proxy/pods")).To(And(says(`"name":"far"`), Not(ContainSubstring(`"near"`))))
+	w.Expect(w.kubectl("", "get", "--raw", "/api/v1/nodes/guard-1/proxy/runningpods/")).To(And(says(`"name":"far"`), Not(ContainSubstring(`"near"`))))
 	w.Expect(w.kubectlFails("get", "--raw", "/api/v1/nodes/guard-1/proxy/nodes/guard-0/pods")).To(ContainSubstring("NotFound"))
 
 	t.Log("A stopped node does not answer, and the process still does.")

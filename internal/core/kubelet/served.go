@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/fakeruntime"
@@ -35,6 +37,28 @@ func (n *Node) PodNamed(namespace, name string) *ServedPod {
 func (n *Node) Knows(uid types.UID) bool {
 	p := n.byUID[uid]
 	return p != nil && (p.worker != nil || p.queueing != notQueued)
+}
+
+// RunningPods returns the pods whose sandbox runs, with no more than a runtime knows: their names, and their running containers.
+// It mirrors GetRunningPods in pkg/kubelet/kubelet_getters.go.
+func (n *Node) RunningPods() ([]v1.Pod, error) {
+	if n.faults.runtimeDown {
+		return nil, errRuntimeDown
+	}
+	pods := []v1.Pod{}
+	for _, p := range n.pods {
+		if p.runtime.Sandbox != fakeruntime.SandboxReady {
+			continue
+		}
+		running := v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.api.Namespace, Name: p.api.Name, UID: p.api.UID}}
+		for i := range p.runtime.Template.Containers {
+			if c := p.runtime.Slot(i).Current; c != nil && c.Exit == nil {
+				running.Spec.Containers = append(running.Spec.Containers, v1.Container{Name: c.Spec.Name, Image: c.Spec.Image})
+			}
+		}
+		pods = append(pods, running)
+	}
+	return pods, nil
 }
 
 // UID returns the pod's.

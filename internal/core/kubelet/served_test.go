@@ -112,3 +112,28 @@ func TestTheKubeletSeesWhatAnExecDoes(t *testing.T) {
 	result, ended := waiting.Result()
 	s.Expect([]any{result.Code, ended}).To(HaveExactElements(int32(137), true))
 }
+
+func TestRunningPodsAreThoseOfTheRuntime(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	running := func() (names []string) {
+		pods, err := s.Engine().Node(node).RunningPods()
+		s.Expect(err).NotTo(HaveOccurred())
+		for _, pod := range pods {
+			name := pod.Name
+			for _, c := range pod.Spec.Containers {
+				name += " " + c.Name
+			}
+			names = append(names, name)
+		}
+		return names
+	}
+	s.start("done", `restartPolicy: Never, containers: [{name: app, image: busybox}]`)
+	s.start("initializing", `initContainers: [{name: init, image: busybox, command: [sleep, 1d]}], `+pause)
+	s.start("forced", stubborn)
+	s.Run(10 * time.Second)
+	s.DeletePod(s.pod("forced"), new(int64(0)))
+	s.Run(time.Second)
+	s.Expect(running()).To(ConsistOf("initializing init", "forced app"))
+	s.Run(time.Minute)
+	s.Expect(running()).To(ConsistOf("initializing init"))
+}

@@ -162,6 +162,8 @@ func subresourcesOf(path string) []string {
 		return []string{first}
 	case "pods", "healthz":
 		return []string{first, "proxy"}
+	case "runningpods":
+		return []string{"pods", "proxy"}
 	default:
 		return []string{"proxy"}
 	}

@@ -28,3 +28,16 @@ func (s *Server) pods(w http.ResponseWriter, r *http.Request, n node) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(v1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: list.Items})
 }
+
+// runningPods lists what the node's runtime runs, whatever the API server says.
+func runningPods(w http.ResponseWriter, _ *http.Request, n node) {
+	list := v1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}}
+	var err error
+	n.call(func(simtime.Time) { list.Items, err = n.kubelet.RunningPods() })
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(list)
+}

@@ -40,6 +40,8 @@ func New(loops func() []*loop.Loop, cluster kubernetes.Interface, log klog.Logge
 	s.routeUsage()
 	s.route("GET /pods", s.pods)
 	s.route("GET /pods/{$}", s.pods)
+	s.route("GET /runningpods", runningPods)
+	s.route("GET /runningpods/{$}", runningPods)
 	s.route("GET /containerLogs/{namespace}/{pod}/{container}", s.clients.admitting(containerLogs))
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		for _, pod := range []string{"/{namespace}/{pod}", "/{namespace}/{pod}/{uid}"} {

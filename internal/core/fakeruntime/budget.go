@@ -18,6 +18,7 @@ const smallThing = 4 << 10
 // A replay is left alone: to hold it would change the past.
 func (p *Pod) reckon(now simtime.Time) {
 	p.exposeClaims()
+	p.listServer()
 	if !p.dormant && p.processes.Settle(now, &p.runtime.Budget) {
 		p.review(now)
 	}
@@ -34,6 +35,7 @@ func (p *Pod) review(now simtime.Time) {
 
 // Close gives back all that the pod has of its node's and its group's. Nothing may follow.
 func (p *Pod) Close() {
+	p.unlistServer()
 	p.forgetSecondIP()
 	p.Unmount()
 	p.runtime.Budget.Forget((*holder)(p))

@@ -85,6 +85,9 @@ func (p *Pod) Sync(now simtime.Time, spec *podspec.Pod, t *podspec.Template) {
 			c.settle(now)
 		}
 	}
+	if changed && !t.SameResources(p.Template) {
+		p.keepOOMScores()
+	}
 	p.Spec, p.Template = spec, t
 	for i := 0; changed && i < len(p.slots); i++ {
 		if c := p.slots[i].Current; c != nil {
@@ -181,6 +184,7 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 	}
 	p.endPause(now)
 	p.closeAccount()
+	p.unlistServer()
 	if p.holdsIP {
 		p.runtime.Addresses.Release(p.IP)
 	}

@@ -72,7 +72,13 @@ func (c *Container) ScriptedProbe(now simtime.Time, kind behavior.ProbeKind) (pa
 // Resize gives a running container the resources of spec.
 func (c *Container) Resize(now simtime.Time, spec *podspec.Container) {
 	c.settle(now)
+	changed := !c.Spec.SameCgroup(spec)
 	c.Spec = spec
+	if changed && c.Live() {
+		// Its cgroup's files have changed, which a probe may read.
+		c.pod.processes.Touch(now)
+		c.pod.reap(now)
+	}
 }
 
 // ExecID returns the runtime's name for an exec. Since each has its own, no two events that tell of one are alike.

@@ -29,6 +29,8 @@ type Shared struct {
 	Budget  budget.Group
 	// Wake, if set, asks for a step of a pod that another has had an effect on. It must not take the step itself.
 	Wake func(now simtime.Time, node string, pod types.UID)
+	// servers holds the pods in which a known program has listened, by their addresses.
+	servers map[netip.Addr]*Pod
 	// trialsOwedUntil is when the work of the trial runs so far will have been earned.
 	trialsOwedUntil simtime.Time
 	// largeContents holds the claims that draw on the budget.
@@ -43,6 +45,8 @@ type Runtime struct {
 	NodeName    string
 	NodeIP      netip.Addr
 	Allocatable []podspec.Amount
+	// MemoryCapacity is the machine's, in bytes.
+	MemoryCapacity int64
 	// Addresses is where pods' addresses come from. It may be shared with other nodes.
 	Addresses *ipam.Pool
 	Second    SecondFamily

@@ -27,6 +27,8 @@ type seen struct {
 	shared []any
 	// projected is the memory of the projected volumes that were filled since the budget last looked.
 	projected int
+	// oomScores is nil until the pod is resized. Its keys are the containers' indices.
+	oomScores map[int]oomScore
 	// losses is what TakeLosses has to say.
 	losses []string
 	// pause is the sandbox's process, if the containers share its PID namespace.

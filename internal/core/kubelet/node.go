@@ -169,6 +169,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	n.runtime.Windows = n.machine.OS == nodespec.Windows
 	n.runtime.UserNamespaces = n.machine.UserNamespaces
 	n.runtime.Allocatable = n.allocatable(node)
+	n.runtime.MemoryCapacity, _ = podspec.Find(n.machine.Capacity, v1.ResourceMemory)
 	// A running container must not change its purpose, whatever becomes of the Node's marks.
 	n.runtime.FromKWOK = n.runtime.FromKWOK || node.FromKWOK
 	n.readFaults()

@@ -60,11 +60,13 @@ type network struct {
 var errTimedOut = errors.New("i/o timeout")
 
 func (n *network) dial(host string, r shell.Request) (shell.Reply, error) {
-	// Another host is one that we cannot judge.
-	reply := shell.Reply{Status: http.StatusOK, Until: simtime.Never}
+	var reply shell.Reply
 	_, scripted := n.peer.(scriptedPeer)
 	if scripted || host == n.pod.IP.String() || n.pod.Template.Spec.HostNetwork && (host == "localhost" || host == "127.0.0.1") {
 		reply = n.peer.Dial(n.now, r)
+	} else {
+		reply, _ = n.pod.DialPeer(n.now, host, r)
+		reply.Body = strings.ReplaceAll(reply.Body, shell.UnknownValue, "")
 	}
 	n.until = min(cmp.Or(n.until, simtime.Never), reply.Until)
 	if reply.Delay >= n.timeout-n.took {

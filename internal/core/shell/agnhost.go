@@ -192,7 +192,7 @@ func logsGenerator(c *call, f flags) {
 		}
 		key := c.random()
 		c.write(2, fmt.Sprintf("I%s %7d logs_generator.go:76] %d %s /api/v1/namespaces/%s/pods/%s %d\n",
-			c.clock().Format("0102 15:04:05.000000"), c.pid, id,
+			c.clock().Format(klogTime), c.pid, id,
 			[]string{"GET", "POST", "PUT"}[key.N(1).Below(3)], []string{"kube-system", "default", "ns"}[key.N(2).Below(3)],
 			strconv.FormatUint(key.Uint64()|1<<63, 36)[1:5], 200+key.N(3).Below(400)))
 		id++

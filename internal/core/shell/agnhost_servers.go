@@ -66,9 +66,13 @@ func netexec(c *call, f flags) {
 		c.exitAfter(f.seconds("delay-shutdown", 0), 0)
 	})
 	override, _ := url.Parse(f["http-override"])
-	c.serve(httpListener(port, f["tls-cert-file"] != "", func(u *url.URL) Reply {
+	c.serve(&listener{port: int32(port), protocol: HTTP, tls: f["tls-cert-file"] != "", serve: func(r Request, u *url.URL) Reply {
 		if override != nil && override.Path != "" {
 			u = override
+		}
+		// The pod's own probes are left out: most are never run, and a line for each would keep every such server awake.
+		if r.fromPeer {
+			c.logRequest(u)
 		}
 		query := u.Query()
 		code, _ := strconv.Atoi(query.Get("code"))
@@ -83,6 +87,8 @@ func netexec(c *call, f flags) {
 				return answer(200, "ok")
 			}
 			return answer(200, "")
+		case "/dial":
+			return c.netexecDial(r, query)
 		case "/echo":
 			return answer(cmp.Or(code, 200), query.Get("msg"))
 		case "/hostname", "/hostName":
@@ -110,7 +116,7 @@ func netexec(c *call, f flags) {
 			return reply
 		}
 		return answer(200, unknownText)
-	}))
+	}})
 }
 
 func serveHostname(c *call, f flags) {

@@ -172,6 +172,12 @@ func (m *machine) imageFile(abs string) *node {
 		content := m.env.Kubelet.NetworkFile(abs)
 		m.charge(500 + 2*len(content))
 		return &node{mode: 0o644, data: []byte(content)}
+	case n == nil && WithinAny(abs, "/proc", "/sys") && m.env.Kubelet != nil:
+		m.charge(500)
+		if content := m.env.Kubelet.KernelFile(abs); content != "" {
+			// We do not know who may write to it, so nobody is refused.
+			return &node{mode: 0o666, data: []byte(content)}
+		}
 	case n == binaryFile && m.image.ownProgram(abs) == nil, strings.HasPrefix(abs, "/localhost.") && m.image != agnhostImage:
 		return nil
 	case n == nil && path.Dir(abs) == "/bin" && applets[path.Base(abs)]:

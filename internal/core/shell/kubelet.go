@@ -24,6 +24,10 @@ type Kubelet interface {
 	Reading() bool
 	// NetworkFile returns HostsFile or ResolverFile.
 	NetworkFile(name string) string
+	// KernelFile returns a file under /proc or /sys, or "" if it is unknown. Sandbox.Touch must follow a change.
+	KernelFile(name string) string
+	// DialPeer sends a request to a host outside the pod. sure is false unless a known server got it.
+	DialPeer(now simtime.Time, host string, r Request) (reply Reply, sure bool)
 }
 
 // The files that a kubelet writes for every container.

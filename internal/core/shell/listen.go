@@ -32,6 +32,9 @@ func (p *proc) listen(l *listener) bool {
 	p.hold(256)
 	m.listeners = append(m.listeners, l)
 	m.changed(p.job)
+	if !m.replaying {
+		m.container.sandbox.beganServing = true
+	}
 	return true
 }
 

@@ -14,6 +14,8 @@ type Sandbox struct {
 	version uint32
 	// foreign is set once an unknown program has run: it may have written to any volume.
 	foreign bool
+	// beganServing is what BeganServing has to say.
+	beganServing bool
 }
 
 // Start starts a container, and runs it until it first blocks.
@@ -35,6 +37,7 @@ func (s *Sandbox) Start(now simtime.Time, p *Program, host Host, o StartOptions)
 	s.version++
 	if c.replayable {
 		s.foreign = s.foreign || idle.foreign
+		s.beganServing = s.beganServing || len(idle.ports) > 0
 		return c
 	}
 	c.boot()
@@ -140,21 +143,13 @@ func (s *Sandbox) inUse(port int32) bool { return s.holder(port) != nil }
 var unknownReply = Reply{Status: 200, Body: unknownText, Until: simtime.Never}
 
 func (s *Sandbox) dial(now simtime.Time, r Request) Reply {
-	reply := Reply{Refused: true, Until: simtime.Never}
 	if c := s.holder(r.Port); c != nil {
-		m := c.awake()
-		m.now = max(m.now, now)
-		reply = unknownReply // It stands if the answer is beyond the limits.
-		m.guard(func() {
-			reply = m.listener(r.Port).answer(r)
-			s.Charge(m.work)
-		})
-		return reply
+		return c.answer(now, r, s)
 	}
 	for c := s.first; c != nil; c = c.next {
 		if c.listensAnywhere() {
 			return unknownReply
 		}
 	}
-	return reply
+	return Reply{Refused: true, Until: simtime.Never}
 }

@@ -27,13 +27,16 @@ func (p *proc) isLocal(host string) bool {
 	return host == env.Hostname || slices.Contains(env.Addresses, host)
 }
 
-// connect sends a request. A host outside the pod always answers, and sure is then false.
+// connectWork is what a request costs, beside the server's answer.
+const connectWork = 5000
+
+// connect sends a request. sure is false if the reply is only the healthy reading of what is unknown.
 func (p *proc) connect(host string, r Request) (reply Reply, sure bool) {
 	if !p.isLocal(host) {
-		return answer(200, unknownText), false
+		return p.connectToPeer(host, r)
 	}
 	p.m.leaveRehearsal()
-	p.m.charge(5000)
+	p.m.charge(connectWork)
 	sandbox := p.m.container.sandbox
 	sure = sandbox.inUse(r.Port)
 	if reply = sandbox.dial(p.m.now, r); reply.Until != simtime.Never {

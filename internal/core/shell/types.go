@@ -123,6 +123,8 @@ type Request struct {
 	// Path may hold a query. Service is for GRPC.
 	Path, Service string
 	TLS           bool
+	// fromPeer is set if it comes from another pod, and relayed if a server makes it on behalf of a client.
+	fromPeer, relayed bool
 }
 
 // Reply answers a Request.

@@ -7,10 +7,12 @@ groups:
     nodes: 3
     taint: false
 rules:
-  # Here every image exists. The suite counts on these three not to.
+  # Here every image exists. The suite counts on these four not to.
   - match: {image: "foo:non-existent"}
     set: {pull-error: true}
   - match: {image: "webserver:404"}
     set: {pull-error: true}
   - match: {image: "gcr.io/google_samples/gb-redisslave:nonexistent"}
+    set: {pull-error: true}
+  - match: {image: "localhost/some-image-that-doesnt-exist"}
     set: {pull-error: true}

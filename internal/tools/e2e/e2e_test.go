@@ -19,7 +19,7 @@ func TestEverySpecIsInOneBatch(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	all, err := parseSpecs(string(list))
 	g.Expect(err).NotTo(HaveOccurred())
-	chosen, err := choose(all, "abc", "")
+	chosen, err := choose(all, "abcf", "")
 	g.Expect(err).NotTo(HaveOccurred())
 
 	runs := map[string]int{}
@@ -58,14 +58,14 @@ func TestOnlyAPassCounts(t *testing.T) {
 	g := NewWithT(t)
 	specs := []spec{
 		{tier: "A", name: "good"}, {tier: "A", name: "skipped"}, {tier: "B", name: "bad"}, {tier: "B", name: "renamed"},
-		{tier: "A", name: "api", controlPlane: true},
+		{tier: "A", name: "api", controlPlane: true}, {tier: "F", name: "beyond"},
 	}
 	it := func(name string, state types.SpecState, message string) types.SpecReport {
 		return types.SpecReport{LeafNodeType: types.NodeTypeIt, LeafNodeText: name, State: state, Failure: types.Failure{Message: message}}
 	}
 	data, err := json.Marshal([]types.Report{{SpecReports: types.SpecReports{
 		it("good", types.SpecStatePassed, ""), it("api", types.SpecStatePassed, ""), it("other", types.SpecStatePassed, ""),
-		it("skipped", types.SpecStateSkipped, "needs two nodes"), it("bad", types.SpecStateFailed, "\nfirst\nsecond"),
+		it("beyond", types.SpecStatePassed, ""), it("skipped", types.SpecStateSkipped, "needs two nodes"), it("bad", types.SpecStateFailed, "\nfirst\nsecond"),
 		{LeafNodeType: types.NodeTypeSynchronizedAfterSuite, State: types.SpecStateFailed, Failure: types.Failure{Message: "no nodes"}},
 	}}})
 	g.Expect(err).NotTo(HaveOccurred())
@@ -81,9 +81,11 @@ FAILED, tier B: bad
 SKIPPED, tier B: renamed
     no report has a spec of this name
 
-Tier A                  1 of   2
-Tier B                  0 of   2
-All that need a node    1 of   4
-Control plane only      1 of   1
+Tier A                             1 of   2
+Tier B                             0 of   2
+Tier F                             1 of   1
+Conformance, with a node           1 of   4
+Conformance, control plane only    1 of   1
+Other specs                        1 of   1
 `))
 }

@@ -1,4 +1,4 @@
-// Command e2e runs Kubernetes' own conformance suite on the local cluster, inside a network namespace with no way out,
+// Command e2e runs Kubernetes' own end-to-end suite on the local cluster, inside a network namespace with no way out,
 // and prints the score. "make e2e" runs it, in the project's root.
 package main
 
@@ -36,7 +36,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.tiers, "tiers", "ABC", "the `letters` of the tiers to run, from "+specsFile)
+	flag.StringVar(&o.tiers, "tiers", "ABCF", "the `letters` of the tiers to run, from "+specsFile)
 	flag.StringVar(&o.focus, "focus", "", "run only those of their specs whose names match this `regexp`")
 	flag.IntVar(&o.procs, "procs", 12, "how many processes share the parallel specs; each spec that takes minutes has one more")
 	flag.IntVar(&o.serial, "serial-clusters", 2, "how many clusters share the [Serial] specs")

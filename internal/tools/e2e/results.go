@@ -90,8 +90,10 @@ func score(results []result) string {
 	for _, tier := range strings.Split(tiers, "") {
 		row("Tier "+tier, func(r result) bool { return r.tier == tier && !r.controlPlane })
 	}
-	row("All that need a node", func(r result) bool { return !r.controlPlane })
-	row("Control plane only", func(r result) bool { return r.controlPlane })
+	isOther := func(r result) bool { return strings.Contains(otherTiers, r.tier) }
+	row("Conformance, with a node", func(r result) bool { return !isOther(r) && !r.controlPlane })
+	row("Conformance, control plane only", func(r result) bool { return !isOther(r) && r.controlPlane })
+	row("Other specs", isOther)
 	_ = table.Flush() // It writes to memory.
 	return text.String()
 }

@@ -9,7 +9,11 @@ import (
 	"strings"
 )
 
-const tiers = "ABCDE"
+// The tiers of the [Conformance] specs, and those of the suite's other specs.
+const (
+	conformanceTiers, otherTiers = "ABCDE", "FG"
+	tiers                        = conformanceTiers + otherTiers
+)
 
 // spec is a line of specsFile.
 type spec struct {

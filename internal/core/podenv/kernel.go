@@ -14,8 +14,8 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
 
-// CgroupRoot is where a container sees its own cgroup.
-const CgroupRoot = "/sys/fs/cgroup"
+// cgroupRoot is where a container sees its own cgroup.
+const cgroupRoot = "/sys/fs/cgroup"
 
 const (
 	// cpuPeriod and minQuota are in microseconds.
@@ -28,7 +28,7 @@ const (
 // A node is not said to have one version of cgroups, so the files of both are there.
 // It mirrors calculateLinuxResources in pkg/kubelet/kuberuntime/kuberuntime_container_linux.go.
 func CgroupFile(c *podspec.Container, name string) string {
-	file, inside := shell.Within(name, CgroupRoot)
+	file, inside := shell.Within(name, cgroupRoot)
 	if !inside {
 		return ""
 	}
@@ -61,7 +61,8 @@ func memoryLimit(c *podspec.Container, none string) string {
 	return strconv.FormatInt(wholePages(limit), 10)
 }
 
-// cpuQuota mirrors MilliCPUToQuota in pkg/kubelet/cm/helpers_linux.go.
+// cpuQuota returns the microseconds of each period that the container may use.
+// It mirrors MilliCPUToQuota in pkg/kubelet/cm/helpers_linux.go.
 func cpuQuota(c *podspec.Container, none string) string {
 	limit := c.Limit(v1.ResourceCPU)
 	if limit == 0 {

@@ -55,7 +55,8 @@ func RunCommand(ctx context.Context, cmd *exec.Cmd, signals <-chan os.Signal) (c
 			cancelled = nil
 			overdue = time.After(commandGrace)
 		case <-overdue:
-			_ = cmd.Process.Kill() // It may have just ended.
+			running.signal(syscall.SIGKILL)
+			_ = cmd.Process.Kill() // It may have left the group, or have just ended.
 		case <-running.ended:
 			status := cmd.ProcessState.Sys().(syscall.WaitStatus)
 			if status.Signaled() {
@@ -81,13 +82,20 @@ func startInOwnGroup(cmd *exec.Cmd) (command, error) {
 	return command{signal: p.ask, ended: p.ended}, nil
 }
 
+// signalFamily is a script that sends the signal $3 to the process $1, and to those of its descendants that are in the
+// process group $2. The group as a whole may also hold the rest of a pipeline, or the user's script. Without pgrep it reaches only $1.
+const signalFamily = `family() { echo "$1"; for child in $(command -p pgrep -P "$1" -g "$2"); do family "$child" "$2"; done; }; kill -"$3" $(family "$1" "$2")`
+
 // startAtTerminal leaves the command in this process's group, since only that may read the terminal, and Ctrl-Z must stop both.
 func startAtTerminal(cmd *exec.Cmd) (command, error) {
 	err := cmd.Start()
 	if err != nil {
 		return command{}, err
 	}
-	dismiss, err := startJanitor(`kill -s KILL "$1"`, strconv.Itoa(cmd.Process.Pid))
+	familyAnd := func(s syscall.Signal) []string {
+		return []string{strconv.Itoa(cmd.Process.Pid), strconv.Itoa(syscall.Getpgrp()), strconv.Itoa(int(s))}
+	}
+	dismiss, err := startJanitor(signalFamily, familyAnd(syscall.SIGKILL)...)
 	if err != nil {
 		_ = cmd.Process.Kill() // The first error is the one that matters.
 		_ = cmd.Wait()
@@ -102,8 +110,9 @@ func startAtTerminal(cmd *exec.Cmd) (command, error) {
 	return command{ended: ended, signal: func(s syscall.Signal) {
 		// The terminal has sent these to the whole group, and many programs take a second one as an order to skip their clean-up.
 		typed := (s == syscall.SIGINT || s == syscall.SIGQUIT) && inForeground()
-		if !typed {
-			_ = cmd.Process.Signal(s) // It may have just ended.
+		// Once the command has been reaped, its ID may be someone else's.
+		if !typed && cmd.Process.Signal(syscall.Signal(0)) == nil {
+			_ = chore(signalFamily, familyAnd(s)...).Run() // Some of them may have just ended.
 		}
 	}}, nil
 }

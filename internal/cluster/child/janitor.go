@@ -9,14 +9,20 @@ import (
 	"syscall"
 )
 
-// startJanitor has a shell run script, with its arguments, if this process ends before it has called dismiss.
-// Like a guardian, the shell learns of that from the end of its input.
-func startJanitor(script string, args ...string) (dismiss func(), _ error) {
-	cmd := exec.Command("/bin/sh", append([]string{"-c", "read -r _; " + script, "kubeletsim-janitor"}, args...)...)
+// chore returns a shell that is to run script with its arguments.
+func chore(script string, args ...string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", append([]string{"-c", script, "kubeletsim-janitor"}, args...)...)
 	cmd.Env = []string{}
 	cmd.Dir = "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // What kills this process's group spares it.
-	_, err := cmd.StdinPipe()                             // cmd keeps the pipe open.
+	return cmd
+}
+
+// startJanitor has a shell run script, with its arguments, if this process ends before it has called dismiss.
+// Like a guardian, the shell learns of that from the end of its input.
+func startJanitor(script string, args ...string) (dismiss func(), _ error) {
+	cmd := chore("read -r _; "+script, args...)
+	_, err := cmd.StdinPipe() // cmd keeps the pipe open.
 	if err != nil {
 		return nil, err
 	}

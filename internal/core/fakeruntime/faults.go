@@ -22,6 +22,8 @@ type disturbance struct {
 type Fault struct {
 	fault.PodFault
 	EndsAt simtime.Time
+	// Misaimed is true if it was meant for the container's present instance, and names another. It then strikes none.
+	Misaimed bool
 }
 
 // disturbance returns nil if the pod has none.
@@ -51,7 +53,7 @@ func (p *Pod) Faults() []Fault {
 
 // SetFaults replaces the pod's faults, and reports whether they differ. They need no kubelet, and take effect at the next Advance.
 func (p *Pod) SetFaults(faults []Fault) bool {
-	same := slices.EqualFunc(faults, p.Faults(), func(a, b Fault) bool { return a.String() == b.String() })
+	same := slices.EqualFunc(faults, p.Faults(), func(a, b Fault) bool { return a.String() == b.String() && a.Misaimed == b.Misaimed })
 	if !same {
 		p.disturb().faults = faults
 	}
@@ -61,12 +63,23 @@ func (p *Pod) SetFaults(faults []Fault) bool {
 // Instance returns the name that annotations have for this instance.
 func (c *Container) Instance() string { return fault.Instance(c.pod.Spec.UID, c.Attempt) }
 
+// RunningInstance returns the instance of the container with that name, or "" if none runs.
+func (p *Pod) RunningInstance(name string) string {
+	for _, slot := range p.slots {
+		c := slot.Current
+		if c != nil && c.Exit == nil && c.Spec.Name == name {
+			return c.Instance()
+		}
+	}
+	return ""
+}
+
 // fault returns the first fault of those kinds that is for this instance, or nil. Its time may have run out.
 func (c *Container) fault(kinds ...fault.Kind) *Fault {
 	faults := c.pod.Faults()
 	for i := range faults {
 		f := &faults[i]
-		if slices.Contains(kinds, f.Kind) && f.Container == c.Spec.Name && (f.Kind == fault.Unready || f.Instance == c.Instance()) {
+		if !f.Misaimed && slices.Contains(kinds, f.Kind) && f.Container == c.Spec.Name && (f.Kind == fault.Unready || f.Instance == c.Instance()) {
 			return f
 		}
 	}

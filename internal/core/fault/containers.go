@@ -121,8 +121,11 @@ func (cs Containers) Bind(f PodFault) (PodFault, error) {
 	return f, fmt.Errorf("container %s does not run: %s; %s", c.Name, c.Idle, cure)
 }
 
-func (cs Containers) runs(f PodFault) bool {
-	return slices.ContainsFunc(cs, func(c Container) bool { return c.Name == f.Container && c.Instance == f.Instance })
+// await reports whether a fault is for the instance that runs, or for one that has taken its place unseen.
+func (cs Containers) await(f PodFault) bool {
+	return f.Instance != "" && slices.ContainsFunc(cs, func(c Container) bool {
+		return c.Name == f.Container && c.Instance != "" && (c.Instance == f.Instance || Later(f.Instance, c.Instance))
+	})
 }
 
 // PodState is what the annotations of one version of a pod say.
@@ -134,7 +137,9 @@ type PodState struct {
 	Faults PodSet
 	// Completed, unless it is empty, is to replace Annotation. It binds faults whose containers have come to run.
 	Completed string
-	// Unreported is true if the status shows an instance running that a fault ends.
+	// Awaited are those of Faults whose instance is not over, as far as the status tells.
+	Awaited PodSet
+	// Unreported is true if one of those ends its instance.
 	Unreported bool
 }
 
@@ -154,7 +159,10 @@ func ReadPod(pod *v1.Pod) *PodState {
 	}
 	completed := s.Faults
 	for _, f := range s.Faults {
-		s.Unreported = s.Unreported || f.Kind.Ends() && f.Instance != "" && containers.runs(f)
+		if containers.await(f) {
+			s.Awaited = append(s.Awaited, f)
+			s.Unreported = s.Unreported || f.Kind.Ends()
+		}
 		bound, err := containers.Bind(f)
 		if f.Unbound() && err == nil {
 			completed = completed.With(bound)

@@ -42,6 +42,19 @@ const DefaultExitCode = 1
 // times, by any process, and still strikes once. A later pod of the same name has other instances.
 func Instance(pod types.UID, restarts int32) string { return fmt.Sprintf("%.8s-%d", pod, restarts) }
 
+// Later reports whether an instance comes after another of the same pod.
+func Later(instance, other string) bool {
+	pod, restarts := splitInstance(instance)
+	otherPod, otherRestarts := splitInstance(other)
+	return pod == otherPod && restarts > otherRestarts
+}
+
+func splitInstance(instance string) (pod string, restarts int) {
+	pod = strings.TrimRight(instance, "0123456789")
+	restarts, _ = strconv.Atoi(instance[len(pod):]) // What has no number comes after nothing.
+	return pod, restarts
+}
+
 // PodFault is one entry of a pod's annotation: "KIND [container=NAME] [instance=ID] [exit-code=N] [until=TIME]".
 type PodFault struct {
 	Kind      Kind
@@ -168,9 +181,9 @@ func (s PodSet) With(f PodFault) PodSet {
 	return s
 }
 
-// Live returns s less the faults whose time has run out, and those whose instance no longer runs.
+// Live returns s less the faults whose time has run out, and those whose instance is over.
 func (s PodSet) Live(now time.Time, containers Containers) PodSet {
 	return slices.DeleteFunc(slices.Clone(s), func(f PodFault) bool {
-		return !f.Until.IsZero() && !now.Before(f.Until) || f.Instance != "" && !containers.runs(f)
+		return !f.Until.IsZero() && !now.Before(f.Until) || f.Instance != "" && !containers.await(f)
 	})
 }

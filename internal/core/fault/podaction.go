@@ -54,7 +54,7 @@ func (r PodRequest) Apply(pod *v1.Pod, now time.Time) (PodChange, error) {
 	}
 	// An instance ends only once, and so in the way that was asked for first.
 	ended := slices.ContainsFunc(live, func(other PodFault) bool {
-		return other.Kind.Ends() && other.Container == f.Container && other.Instance == f.Instance
+		return other.Kind.Ends() && other.Container == f.Container && !other.Unbound()
 	})
 	if f.Kind.Ends() && ended {
 		return PodChange{Faults: live, Container: f.Container}, nil

@@ -48,8 +48,8 @@ func (f *podFaults) deadline(now simtime.Time) simtime.Time {
 // reportPatience is how long the answer to a crash waits for the status that shows it.
 const reportPatience = 5 * time.Second
 
-// followFaults puts the faults of the pod's newest version in force.
-func (p *pod) followFaults() {
+// applyFaults puts the faults of the pod's newest version in force.
+func (p *pod) applyFaults() {
 	n, state := p.node, p.api.Rare().Faults
 	if state == nil {
 		if p.runtime.SetFaults(nil) {
@@ -63,13 +63,20 @@ func (p *pod) followFaults() {
 		if !f.Until.IsZero() {
 			endsAt = n.now.Add(max(0, f.Until.Sub(n.group.Wall.Stamp(n.now))))
 		}
-		faults = append(faults, fakeruntime.Fault{PodFault: f, EndsAt: endsAt})
+		faults = append(faults, fakeruntime.Fault{PodFault: f, EndsAt: endsAt, Misaimed: p.misaimed(f, state)})
 	}
 	if p.runtime.SetFaults(faults) {
 		n.timers.Set(p, n.now)
 	}
+}
+
+// followFaults applies the pod's faults, and sees to the answer.
+func (p *pod) followFaults() {
+	p.applyFaults()
+	n, state := p.node, p.api.Rare().Faults
 	switch {
-	case state.Completed != "":
+	case state == nil:
+	case state.Completed != "", p.aimedAnew() != "":
 		p.markAt(n.now)
 	case state.Accepted == state.Seen:
 	case state.Unreported && n.Connected() && n.syncing() && !p.held():
@@ -78,6 +85,41 @@ func (p *pod) followFaults() {
 	default:
 		p.markAt(n.now)
 	}
+}
+
+// misaimed reports whether a fault names another instance than the one that runs, only because the
+// pod's status was behind. It must be called before the runtime is given the faults of that state.
+func (p *pod) misaimed(f fault.PodFault, state *fault.PodState) bool {
+	running := p.runtime.RunningInstance(f.Container)
+	if running == "" || running == f.Instance {
+		return false
+	}
+	awaited := slices.Contains(state.Awaited, f)
+	for _, known := range p.runtime.Faults() {
+		if known.String() == f.String() {
+			// One that the runtime has had may have struck, unless its instance is yet to come.
+			return known.Misaimed || awaited && fault.Later(f.Instance, running)
+		}
+	}
+	return awaited
+}
+
+// aimedAnew returns the pod's annotation with each misaimed fault bound to the instance that runs, or "" if there is none.
+func (p *pod) aimedAnew() string {
+	var set fault.PodSet
+	changed := false
+	for _, f := range p.runtime.Faults() {
+		running := p.runtime.RunningInstance(f.Container)
+		if f.Misaimed && running != "" {
+			f.Instance = running
+			changed = true
+		}
+		set = append(set, f.PodFault)
+	}
+	if !changed {
+		return ""
+	}
+	return set.String()
 }
 
 // noteRetuning follows a step in which running containers may have taken new settings.
@@ -116,8 +158,13 @@ func (n *Node) nextPodMark() request.Request {
 	f, i := &n.podFaults, n.duePodMark()
 	m := f.marks[i]
 	f.marks = slices.Delete(f.marks, i, i+1)
+	if m.pod.existence != inAPI {
+		return nil
+	}
+	// The instance that a misaimed fault names may have come to run since.
+	m.pod.applyFaults()
 	r := m.request()
-	if m.pod.existence != inAPI || len(r.Annotations) == 0 {
+	if len(r.Annotations) == 0 {
 		return nil
 	}
 	f.sent = m
@@ -128,7 +175,10 @@ func (m *podMark) request() *request.MarkPod {
 	p, state := m.pod, m.pod.api.Rare().Faults
 	r := &request.MarkPod{Pod: p.api, Annotations: map[string]string{}}
 	// What replaces the user's annotation names the version that it was made from, so that it undoes nothing.
-	switch {
+	switch aimed := p.aimedAnew(); {
+	case aimed != "":
+		r.IfVersion = p.api.ResourceVersion
+		r.Annotations[fault.Annotation] = aimed
 	case state != nil && state.Completed != "":
 		r.IfVersion = p.api.ResourceVersion
 		r.Annotations[fault.Annotation] = state.Completed

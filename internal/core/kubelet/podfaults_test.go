@@ -206,6 +206,41 @@ func TestAFaultNeedsNoKubelet(t *testing.T) {
 	}
 }
 
+func TestAFaultFindsAnInstanceThatTheStatusDoesNotShowYet(t *testing.T) {
+	for _, test := range []struct {
+		name     string
+		request  fault.PodRequest
+		restarts bool
+		want     string
+	}{
+		{"crash", crash3, false, "2 Error:3 runs"},
+		{"oom", asks(fault.OOM, "", 0), false, "2 OOMKilled:137 runs"},
+		{"hang", asks(fault.Hang, "", 0), false, "2 Error:137 runs"},
+		// A new process knows nothing of the restart that was never reported. It may strike before it repeats that, or after.
+		{"crash, and a new simulator", crash3, true, "^[12] Error:3 runs"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			s := newStory(t, profile.Faithful())
+			s.start("app", `containers: [{name: app, image: example.com/app, `+liveness+`}]`, "run-time", "10m")
+			s.inflict(fault.Partition)
+			s.Run(11 * time.Minute)
+			s.Expect(s.course("app", "app")).To(Equal("0 runs"))
+			s.strike("app", test.request)
+			if test.request.Action != fault.Action(fault.Hang) {
+				s.Expect(s.AskPod(s.pod("app"), crash3)).To(HaveField("Affects", false), "it has ended already")
+			}
+			if test.restarts {
+				s.StartProcess()
+			}
+			s.Run(time.Minute)
+			s.inflict()
+			s.Run(2 * time.Minute)
+			s.Expect(s.course("app", "app")).To(MatchRegexp(test.want))
+			s.Expect(s.answered("app")).To(BeTrue())
+		})
+	}
+}
+
 func TestAFaultThatIsWrittenByHand(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	s.start("app", pause, "fault", "crash exit-code=7", "start-latency", "10s")

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -48,7 +49,9 @@ func (r *Run) FaultPod() {
 	change, err := r.AskPod(pod, request)
 	r.note(pod.Name, "> %s: %s, refused: %v", request.Action, change.Faults, err)
 	for _, f := range change.Faults {
-		if f.Kind == fault.Crash {
+		if f.Kind == fault.Crash && f.ExitCode == request.ExitCode {
+			// The status that names the instance may be behind, so strayCrash learns which one is struck.
+			f.Instance = ""
 			r.crashes[crash{pod.UID, f.ExitCode}] = f
 		}
 	}
@@ -67,14 +70,17 @@ func (r *Run) retune(pod *v1.Pod) {
 	}
 }
 
-// strayCrash tells of a crash that has struck another instance than the one that it was for, or returns "".
+// strayCrash tells of a crash that has struck a second instance, or another container than the one that it was for, or returns "".
 func (r *Run) strayCrash(pod *v1.Pod) string {
 	for _, c := range scenario.AllContainers(&pod.Status) {
 		end := c.State.Terminated
 		if end == nil || end.ExitCode < firstCrashCode || end.ExitCode >= lastCrashCode {
 			continue
 		}
-		asked := r.crashes[crash{pod.UID, end.ExitCode}]
+		key := crash{pod.UID, end.ExitCode}
+		asked := r.crashes[key]
+		asked.Instance = cmp.Or(asked.Instance, fault.Instance(pod.UID, c.RestartCount))
+		r.crashes[key] = asked
 		if asked.Container != c.Name || asked.Instance != fault.Instance(pod.UID, c.RestartCount) {
 			return fmt.Sprintf("%q has struck %s after %d restarts", asked, c.Name, c.RestartCount)
 		}

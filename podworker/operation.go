@@ -202,8 +202,5 @@ func (w *Worker) Answer(now simtime.Time, ref int, o *podspec.Object) {
 	if o == nil && w.rt.Object(ref) == nil && !w.rt.Dormant() && !w.rt.Awaited(ref) {
 		o = &podspec.Object{Problem: "failed to sync " + w.rt.Template.Refs[ref].Kind.String() + " cache: timed out waiting for the condition"}
 	}
-	if o != nil && o.Missing && w.allocated.Assumes(ref) {
-		o = podspec.Assumed
-	}
-	w.rt.SetObject(now, ref, o)
+	w.rt.SetObject(now, ref, w.allocated.Completed(ref, o))
 }

@@ -129,10 +129,10 @@ func (w *Worker) retryMount() {
 	w.then((*Worker).awaitMountAttempt)
 }
 
-// retryAssumedMounts ends the back-off of a mount that waits for an object which the new template takes to exist.
+// retryAssumedMounts ends the back-off of a mount that waits for an object or a key which the new template takes to exist.
 func (w *Worker) retryAssumedMounts(t *podspec.Template) {
 	for ref, o := range w.rt.Objects {
-		if o != nil && o.Missing && t.Assumes(ref) {
+		if t.Completed(ref, o) != o {
 			w.note().mountRetryAt = 0
 		}
 	}

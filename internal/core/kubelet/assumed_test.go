@@ -50,6 +50,26 @@ func TestAssumedObjectsFailNoScript(t *testing.T) {
 	}
 }
 
+func TestAPlaceholdersKeysAreAssumed(t *testing.T) {
+	const key = `{secretKeyRef: {name: tls, key: %s, optional: %t}}`
+	s := newReader(t, profile.Faithful())
+	s.set(podspec.Secret, "tls", "user", "real")
+	for name, spec := range map[string]string{
+		"items": `volumes: [{name: v, secret: {secretName: tls, items: [{key: crt, path: crt}, {key: user, path: user}]}}], ` +
+			once(script(`set -e; grep -q BEGIN /v/crt; cat /v/user`, mountSettings)),
+		"env": once(script(`set -e; [ -n "$KEY" ]; printf %s "$USER$SPARE"`, fmt.Sprintf(
+			`env: [{name: KEY, valueFrom: `+key+`}, {name: USER, valueFrom: `+key+`}, {name: SPARE, valueFrom: `+key+`}]`, "key", false, "user", false, "spare", true))),
+	} {
+		s.start(name, spec)
+		s.Run(10 * time.Minute)
+		s.Expect(s.pod(name).Status.Phase).To(Equal(v1.PodPending), name)
+		s.annotate(name, "assume-objects", "tls")
+		s.Run(20 * time.Second)
+		s.Expect(s.pod(name).Status.Phase).To(Equal(v1.PodSucceeded), name)
+		s.Expect(s.output(name)).To(Equal("real"), name)
+	}
+}
+
 func TestWhichObjectsAreAssumed(t *testing.T) {
 	s := newReader(t, profile.Faithful())
 	spec := tlsVolume + `containers: [{name: app, image: app, ` + mountSettings + `}]`

@@ -91,12 +91,6 @@ func MissingObject(kind RefKind, name string) *Object {
 // Assumed stands for every object that is not read.
 var Assumed = &Object{Unknown: true}
 
-// Assumes reports whether an annotation or a rule takes the object behind Refs[ref] to exist while it does not.
-func (t *Template) Assumes(ref int) bool {
-	r := t.Refs[ref]
-	return (r.Kind == ConfigMap || r.Kind == Secret) && t.behaviors.Assumes(r.Kind.String(), r.Name)
-}
-
 // Volume is a volume that some container uses.
 type Volume struct {
 	*v1.Volume

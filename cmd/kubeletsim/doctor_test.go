@@ -37,12 +37,16 @@ func TestDoctorNamesTheCure(t *testing.T) {
 	w.apply(string(manifest))
 
 	cures := map[string]string{
-		"nodeSelector disk=ssd of 1 pod (cure/selective)": "--node-labels disk=ssd",
+		"nodeSelector disk=ssd of 1 pod (cure/selective)": "--taint=false --node-labels disk=ssd",
 		"required node affinity of 1 pod (cure/affine)":   "--zones",
 		"not tolerated by 1 pod (cure/intolerant)":        "{key: kubeletsim.dev/simulated, operator: Exists}",
-		"(cure/large)":     "too large for every node: run nodes with --cpu 100 ",
-		"(cure/crowded)":   "kubeletsim resize --group cure",
-		"(cure/gpu)":       "--extended-resources example.com/gpu=2 ",
+		"(cure/large)":   "too large for every node: run nodes with --cpu 100 ",
+		"(cure/crowded)": "kubeletsim resize --group cure",
+		"(cure/gpu)":     "--extended-resources example.com/gpu=2 ",
+		"(cure/huge)":    "--huge-pages 2Mi=100Mi or more. Those of 'kubeletsim run' also need --taint=false.",
+		"key token of configmap/placeholder does not exist":                 "annotate pod/keyless kubeletsim.dev/assume-objects=true",
+		"Service cure/hook, which has no port 9443":                         "edit service/hook",
+		"Service cure/manual, which has no selector, and no ready endpoint": "edit service/manual",
 		"(cure/aloof)":     "anti-affinity",
 		"(cure/sliceless)": "No ResourceSlice exists",
 		"(cure/classless)": "Make the DeviceClass missing.example.com.",

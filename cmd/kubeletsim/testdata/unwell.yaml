@@ -106,3 +106,24 @@ apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.example.com}
 spec: {group: example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {name: gone, namespace: cure}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: huge, namespace: cure}, spec: {containers: [{name: c, image: app, resources: {limits: {hugepages-2Mi: 100Mi, memory: 1Mi}}}]}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: placeholder, namespace: cure}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: keyless, namespace: cure}, spec: {containers: [{name: c, image: app, env: [{name: T, valueFrom: {configMapKeyRef: {name: placeholder, key: token}}}]}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: manual, namespace: cure}, spec: {ports: [{port: 443}]}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: astray}
+webhooks:
+- name: port.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {service: {name: hook, namespace: cure, port: 9443}}
+- name: manual.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {service: {name: manual, namespace: cure}}

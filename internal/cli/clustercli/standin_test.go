@@ -115,6 +115,7 @@ func TestOperators(t *testing.T) {
 		{"an intercepting command has the pod's surroundings", testInterceptedSurroundings},
 		{"it gets the Service's calls and the volumes' updates, until it is killed", testInterceptedTraffic},
 		{"intercept refuses what it cannot do", testInterceptRefusals},
+		{"doctor finds the Services that lead to no pod", testDoctorOnServices},
 		{"without a ready pod the failure policy decides", testNoReadyPod},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.test(t, newGomega(t), c) })
@@ -188,6 +189,17 @@ func testSimulatedConversion(t *testing.T, g *WithT, c operatorsCluster) {
 
 	g.Expect(namespaces.Delete(t.Context(), "zoo", metav1.DeleteOptions{})).To(Succeed())
 	g.Eventually(failure(c.get(t, "/api/v1/namespaces/zoo"))).Should(Satisfy(apierrors.IsNotFound))
+}
+
+func testDoctorOnServices(t *testing.T, g *WithT, c operatorsCluster) {
+	c.apply(t, "astray.yaml")
+	for name, why := range map[string]string{
+		"headless": "which is headless", "misnamed": "whose pods have no port named webhook", "outside": "whose endpoints are no pods",
+	} {
+		offer := c.guard(t, name, serviceHook("default", name, nil), registrationv1.Fail)
+		g.Eventually(failure(offer)).Should(MatchError(ContainSubstring("failed calling webhook")))
+		g.Expect(c.run(t, 1, "doctor")).To(ContainSubstring("calls the Service default/" + name + ", " + why))
+	}
 }
 
 func testNoReadyPod(t *testing.T, g *WithT, c operatorsCluster) {

@@ -3,35 +3,32 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 
-	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
 )
 
 // caller is something for which the API server calls a Service.
 type caller struct {
-	service types.NamespacedName
+	service servicePort
 	// what names it, effect says what follows while nothing answers, and removal is the command that ends the calls.
 	what, effect, removal string
 	// harmless is true if requests go on without an answer.
 	harmless bool
 }
 
-// backend says why nothing answers for a Service, and what to do. It is zero if something does.
-type backend struct{ why, cure string }
-
-// standInsPath is served by an API server that answers for simulated pods.
-const standInsPath = "/kubeletsim/stand-ins"
+// servicePort is what a caller calls.
+type servicePort struct {
+	types.NamespacedName
+	port int32
+}
 
 func (e *exam) checkWebhooks(ctx context.Context) error {
 	var callers []caller
@@ -42,7 +39,7 @@ func (e *exam) checkWebhooks(ctx context.Context) error {
 			return
 		}
 		c := caller{
-			service: types.NamespacedName{Namespace: client.Service.Namespace, Name: client.Service.Name},
+			service: servicePort{types.NamespacedName{Namespace: client.Service.Namespace, Name: client.Service.Name}, ptr.Deref(client.Service.Port, 0)},
 			what:    "A webhook of " + kind + "/" + name, effect: "The requests that it matches are refused", removal: "kubectl delete " + kind + "/" + name,
 		}
 		if policy != nil && *policy == admissionv1.Ignore {
@@ -92,12 +89,13 @@ func (e *exam) checkConversions(ctx context.Context) error {
 }
 
 // serviceAt returns no name if the object has no reference to a Service there.
-func serviceAt(o *unstructured.Unstructured, path ...string) types.NamespacedName {
+func serviceAt(o *unstructured.Unstructured, path ...string) servicePort {
 	found, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
 	reference, _ := found.(map[string]any)
 	namespace, _ := reference["namespace"].(string)
 	name, _ := reference["name"].(string)
-	return types.NamespacedName{Namespace: namespace, Name: name}
+	port, _ := reference["port"].(int64)
+	return servicePort{types.NamespacedName{Namespace: namespace, Name: name}, int32(port)}
 }
 
 // eachLoose visits the objects of a kind for which client-go has no type.
@@ -116,7 +114,7 @@ func (e *exam) eachLoose(ctx context.Context, path string, visit func(*unstructu
 }
 
 func (e *exam) checkCallers(ctx context.Context, callers []caller) error {
-	backends := map[types.NamespacedName]backend{}
+	backends := map[servicePort]backend{}
 	for _, c := range callers {
 		b, known := backends[c.service]
 		if !known && c.service.Name != "" {
@@ -132,43 +130,4 @@ func (e *exam) checkCallers(ctx context.Context, callers []caller) error {
 		}
 	}
 	return nil
-}
-
-func (e *exam) examineBackend(ctx context.Context, name types.NamespacedName) (backend, error) {
-	core := e.Typed().CoreV1()
-	service, err := core.Services(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return backend{"which does not exist", "Install what serves it."}, nil
-	}
-	if err != nil || service.Spec.Type == v1.ServiceTypeExternalName || len(service.Spec.Selector) == 0 {
-		return backend{}, err
-	}
-	selector := labels.Set(service.Spec.Selector).String()
-	var simulated []string
-	ready := false
-	_, err = operate.Each(ctx, core.Pods(name.Namespace).List, metav1.ListOptions{LabelSelector: selector}, func(pod *v1.Pod) {
-		if podspec.Terminal(pod.Status.Phase) || pod.DeletionTimestamp != nil {
-			return
-		}
-		ready = ready || service.Spec.PublishNotReadyAddresses || conditionOf(pod, v1.PodReady).Status == v1.ConditionTrue
-		if node := e.nodes[pod.Spec.NodeName]; node != nil && operate.Simulated(node) {
-			simulated = append(simulated, pod.Name)
-		}
-	})
-	if err != nil {
-		return backend{}, err
-	}
-	if len(simulated) > 0 {
-		_, err = e.Typed().Discovery().RESTClient().Get().AbsPath(standInsPath).DoRaw(ctx)
-	}
-	switch {
-	case apierrors.IsNotFound(err):
-		return backend{
-			"and nothing answers for its simulated pods (" + operate.Some(simulated) + ")",
-			"Keep the pods on real nodes, with " + realNodesOnly + " in their required node affinity, or use 'kubeletsim-cluster up', whose built-in API server answers for them.",
-		}, nil
-	case err == nil && !ready:
-		return backend{"which has no Ready pod", fmt.Sprintf("See why with 'kubectl -n %s describe pods -l %s'.", name.Namespace, selector)}, nil
-	}
-	return backend{}, err
 }

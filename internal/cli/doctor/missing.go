@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"regexp"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,10 +17,16 @@ import (
 // notFound matches what a kubelet says of a missing object from which a container takes variables.
 var notFound = regexp.MustCompile(`^(secret|configmap) "([^"]+)" not found`)
 
-// missingObject returns a Secret or ConfigMap for which a pod waits, as "secret/NAME", or "". message is that of its waiting container.
+// keyNotFound matches what it says of a missing key.
+var keyNotFound = regexp.MustCompile(`^couldn't find key (\S+) in (Secret|ConfigMap) [^/]+/(\S+)`)
+
+// missingObject returns a Secret or ConfigMap for which a pod waits, as "secret/NAME", or a key of one, or "". message is that of its waiting container.
 func (e *exam) missingObject(ctx context.Context, pod *v1.Pod, message string) string {
 	if match := notFound.FindStringSubmatch(message); match != nil {
 		return match[1] + "/" + match[2]
+	}
+	if match := keyNotFound.FindStringSubmatch(message); match != nil {
+		return "key " + match[1] + " of " + strings.ToLower(match[2]) + "/" + match[3]
 	}
 	// A missing volume shows in no status, but a pod that has a sandbox has all its volumes.
 	if pod.Status.Phase != v1.PodPending || conditionOf(pod, v1.PodReadyToStartContainers).Status != v1.ConditionFalse || e.young(pod) {

@@ -105,12 +105,25 @@ func (e *exam) adviseOnSelector(pod *v1.Pod) (what, cure string) {
 	if !namesGroup {
 		group = "NAME"
 	}
-	cure = "Correct the selector, or run nodes that match it: kubeletsim run --group " + group + " --nodes N"
+	cure = "Correct the selector, or run nodes that match it: kubeletsim run --group " + group + " --nodes N" + withoutTaint(pod, e.simulated)
 	wanted = slices.DeleteFunc(wanted, func(label string) bool { return strings.HasPrefix(label, nodespec.GroupLabel+"=") })
 	if len(wanted) > 0 {
 		cure += " --node-labels " + strings.Join(wanted, ",")
 	}
 	return what, cure
+}
+
+// withoutTaint returns the flag that new nodes need to take the pod. It does so only where some simulated nodes
+// do without the taint already, since that is what keeps a cluster's real pods away from them.
+func withoutTaint(pod *v1.Pod, nodes []*nodespec.Node) string {
+	_, repels := untolerated(nodespec.WithSimulatedTaint(nil, true), &pod.Spec)
+	someLackIt := slices.ContainsFunc(nodes, func(n *nodespec.Node) bool {
+		return operate.Simulated(n) && !slices.ContainsFunc(n.Taints, nodespec.IsSimulatedTaint)
+	})
+	if repels && someLackIt {
+		return " --taint=false"
+	}
+	return ""
 }
 
 var (
@@ -189,14 +202,22 @@ func adviseOnSize(pod *v1.Pod, name v1.ResourceName, nodes []*nodespec.Node) str
 		return ""
 	}
 	flag, builtIn := sizeFlags[name]
-	if !builtIn {
+	pageSize, isHuge := strings.CutPrefix(string(name), v1.ResourceHugePagesPrefix)
+	switch {
+	case isHuge:
+		flag = "--huge-pages " + pageSize + "="
+	case !builtIn:
 		flag = "--extended-resources " + string(name) + "="
 	}
 	wanted := requests[name]
-	if most == 0 {
-		return fmt.Sprintf("No node that it may use has any %s: run nodes with %s%s or more.", name, flag, &wanted)
+	rest := withoutTaint(pod, nodes)
+	if rest != "" {
+		rest = " Those of 'kubeletsim run' also need" + rest + "."
 	}
-	return fmt.Sprintf("It is too large for every node: run nodes with %s%s or more.", flag, &wanted)
+	if most == 0 {
+		return fmt.Sprintf("No node that it may use has any %s: run nodes with %s%s or more.%s", name, flag, &wanted, rest)
+	}
+	return fmt.Sprintf("It is too large for every node: run nodes with %s%s or more.%s", flag, &wanted, rest)
 }
 
 // adviseOnDevices is for a pod whose ResourceClaims cannot be allocated.

@@ -175,3 +175,14 @@ func testInterceptRefusals(t *testing.T, g *WithT, c operatorsCluster) {
 	}
 	g.Expect(os.ReadDir(temp)).To(BeEmpty())
 }
+
+func testInterceptWithoutAService(t *testing.T, g *WithT, c operatorsCluster) {
+	u, _ := c.interceptor(t)
+	const spec = `{"spec": {"volumes": [{"name": "tls", "secret": {"secretName": "unmade"}}],
+		"containers": [{"name": "c", "image": "app", "volumeMounts": [{"name": "tls", "mountPath": "/tls"}]}]}}`
+	c.run(t, 0, "kubectl", "run", "unserved", "--image=app", "--overrides", spec)
+	show := []string{"intercept", "pod/unserved", "--", "sh", "-c", `cat "$KUBELETSIM_ROOT/tls/tls.crt"`}
+	g.Expect(u.run(t, 1, show...)).To(ContainSubstring(`secret "unmade" not found`))
+	c.run(t, 0, "kubectl", "annotate", "pod/unserved", "kubeletsim.dev/assume-objects=true")
+	g.Expect(u.run(t, 0, show...)).To(ContainSubstring("BEGIN CERTIFICATE"))
+}

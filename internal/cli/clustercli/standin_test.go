@@ -115,6 +115,7 @@ func TestOperators(t *testing.T) {
 		{"an intercepting command has the pod's surroundings", testInterceptedSurroundings},
 		{"it gets the Service's calls and the volumes' updates, until it is killed", testInterceptedTraffic},
 		{"intercept refuses what it cannot do", testInterceptRefusals},
+		{"a Secret that is taken to exist does not hold intercept up", testInterceptWithoutAService},
 		{"doctor finds the Services that lead to no pod", testDoctorOnServices},
 		{"without a ready pod the failure policy decides", testNoReadyPod},
 	} {

@@ -71,7 +71,8 @@ func (s *Session) standInForSecret(scope *podenv.Scope, source *v1.SecretProject
 		delete(s.madeUp, source.Name)
 		return
 	}
-	if ptr.Deref(source.Optional, false) || !s.served {
+	// A pod that nothing calls is not likely to wait for a certificate, unless the user says that it can do without the Secret.
+	if ptr.Deref(source.Optional, false) || !s.served && !scope.Template.Assumes(ref) {
 		return
 	}
 	object := s.madeUp[source.Name]

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilnet "k8s.io/utils/net"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 )
 
 var machineScenarios = []machineScenario{
@@ -260,7 +262,7 @@ func playNodeEvents(ctx context.Context, r *machineRun) {
 		r.facts[reason] = strings.Join(sets.List(found), ", ")
 	}
 	r.Expect(r.control(ctx, "stop")).To(Succeed())
-	r.Expect(sleep(ctx, time.Second)).To(Succeed())
+	r.Expect(liveplay.Sleep(ctx, time.Second)).To(Succeed())
 	r.Expect(events.DeleteCollection(ctx, metav1.DeleteOptions{}, about)).To(Succeed())
 	r.Expect(r.control(ctx, "start")).To(Succeed())
 	note("Starting")
@@ -275,7 +277,7 @@ func playNodeDeleted(ctx context.Context, r *machineRun) {
 	pods := r.client.CoreV1().Pods(r.namespace)
 	r.startPod(ctx, "p", func(p *v1.Pod) { p.Finalizers = []string{"example.com/hold"} })
 	r.Expect(r.client.CoreV1().Nodes().Delete(ctx, r.name, metav1.DeleteOptions{})).To(Succeed())
-	r.Expect(sleep(ctx, time.Second)).To(Succeed())
+	r.Expect(liveplay.Sleep(ctx, time.Second)).To(Succeed())
 	r.Expect(pods.Delete(ctx, "p", metav1.DeleteOptions{})).To(Succeed())
 
 	// Without a kubelet the garbage collector ends the pod: it fails it, and leaves its container running.
@@ -288,12 +290,12 @@ func playNodeDeleted(ctx context.Context, r *machineRun) {
 	_, err := pods.Patch(ctx, "p", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
 	r.Expect(err).NotTo(HaveOccurred())
 
-	r.Expect(sleep(ctx, 12*time.Second)).To(Succeed())
+	r.Expect(liveplay.Sleep(ctx, 12*time.Second)).To(Succeed())
 	_, err = r.getNode(ctx)
 	r.facts["a cycle later the Node is gone"] = fmt.Sprint(apierrors.IsNotFound(err))
 	if local == nil {
 		r.Expect(r.control(ctx, "stop")).To(Succeed())
-		r.Expect(sleep(ctx, time.Second)).To(Succeed())
+		r.Expect(liveplay.Sleep(ctx, time.Second)).To(Succeed())
 		r.Expect(r.control(ctx, "start")).To(Succeed())
 		r.Expect(r.awaitReady(ctx)).To(Succeed())
 	}

@@ -13,6 +13,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 )
 
 // machineScenario is about what a kubelet does for its Node, where the other scenarios are about a pod.
@@ -67,7 +69,7 @@ func (s machineScenario) run(ctx context.Context, on node) (r *machineRun) {
 			panic(cause)
 		}
 	}()
-	r.Expect(createNamespace(ctx, on.client, r.namespace)).To(Succeed())
+	r.Expect(liveplay.CreateNamespace(ctx, on.client, r.namespace)).To(Succeed())
 	defer func() {
 		r.Expect(on.client.CoreV1().Namespaces().Delete(ctx, r.namespace, metav1.DeleteOptions{})).To(Succeed())
 	}()

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
@@ -44,10 +45,14 @@ func (n node) control(ctx context.Context, action scenario.NodeAction) error {
 	return nil
 }
 
+func (n node) stage() liveplay.Node {
+	return liveplay.Node{Client: n.client, Name: n.name, Control: n.control}
+}
+
 func (n node) awaitReady(ctx context.Context) error {
 	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		object, err := n.client.CoreV1().Nodes().Get(ctx, n.name, metav1.GetOptions{})
-		return err == nil && isNodeReady(*object), ignoreNotFound(err)
+		return err == nil && isNodeReady(*object), liveplay.IgnoreNotFound(err)
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for node %s to be Ready: %w", n.name, err)

@@ -18,6 +18,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
@@ -171,10 +172,10 @@ func (p *performance) playSideBySide(ctx context.Context, on node, all ...scenar
 		slots <- struct{}{}
 		playing.Go(func() {
 			defer func() { <-slots }()
-			run, err := play(ctx, s, on, p.newNamespace(on, s))
+			run, err := liveplay.Play(ctx, s, on.stage(), p.newNamespace(on, s))
 			p.note(s, run, err)
 		})
-		_ = sleep(ctx, *stagger) // The plays that are left report an interruption.
+		_ = liveplay.Sleep(ctx, *stagger) // The plays that are left report an interruption.
 	}
 }
 
@@ -185,14 +186,14 @@ func (p *performance) warmUp(ctx context.Context, on node) error {
 	}
 	mature := time.Now().Add(maturity)
 	warmup := scenario.Warmup()
-	run, err := play(ctx, warmup, on, p.newNamespace(on, warmup))
+	run, err := liveplay.Play(ctx, warmup, on.stage(), p.newNamespace(on, warmup))
 	if err != nil {
 		return err
 	}
 	if run.Stuck != "" {
 		return fmt.Errorf("node %s cannot run the scenarios' images:\n%s", on.name, run.Transcript())
 	}
-	return sleep(ctx, time.Until(mature))
+	return liveplay.Sleep(ctx, time.Until(mature))
 }
 
 func (p *performance) newNamespace(on node, s scenario.Scenario) string {
@@ -210,7 +211,7 @@ func (p *performance) newNamespace(on node, s scenario.Scenario) string {
 // removeNamespaces waits for the end of the suite, since emptying a namespace keeps a control plane busy.
 func (p *performance) removeNamespaces(ctx context.Context) error {
 	for _, name := range p.namespaces {
-		if err := p.shared.client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{}); ignoreNotFound(err) != nil {
+		if err := p.shared.client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{}); liveplay.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

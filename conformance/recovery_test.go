@@ -11,6 +11,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 )
 
 // incarnation is what would change if a pod or its container had been made anew.
@@ -61,7 +63,7 @@ func describeRecovery() {
 		By("running a StatefulSet of 4 on 4 nodes")
 		simulator := simulate(group, replicas)
 		awaitGroup(ctx, simulator, group, replicas)
-		Expect(createNamespace(ctx, local.Client, namespace)).To(Succeed())
+		Expect(liveplay.CreateNamespace(ctx, local.Client, namespace)).To(Succeed())
 		template := templateFor(group, name, v1.Container{Name: "app", Image: "registry.k8s.io/pause:3.10.2"})
 		_, err := local.Client.AppsV1().StatefulSets(namespace).Create(ctx, &appsv1.StatefulSet{
 			ObjectMeta: metav1.ObjectMeta{Name: name},

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"slices"
@@ -103,14 +102,5 @@ var _ = Describe("A node", func() {
 func needLocalCluster() {
 	if local == nil {
 		Skip("this spec runs kubeletsim itself, and a node was given")
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

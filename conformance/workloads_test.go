@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
 )
 
 func describeWorkloads() {
@@ -47,7 +49,7 @@ func describeWorkloads() {
 		By("waiting for the scenarios, whose timing this load would bend")
 		played.wait(ctx)
 		awaitGroup(ctx, simulate(group, nodes), group, nodes)
-		Expect(createNamespace(ctx, local.Client, namespace)).To(Succeed())
+		Expect(liveplay.CreateNamespace(ctx, local.Client, namespace)).To(Succeed())
 		deployments, jobs := local.Client.AppsV1().Deployments(namespace), local.Client.BatchV1().Jobs(namespace)
 
 		By("running the Deployment")

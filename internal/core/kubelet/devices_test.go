@@ -18,25 +18,21 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/kubelet"
-	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/profile"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 	"github.com/kubeletsim/kubeletsim/internal/inmemory/simcluster"
 	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
+	"github.com/kubeletsim/kubeletsim/internal/testing/simplay"
 )
 
 const gpu, dongle = "nvidia.com/gpu", "example.com/dongle"
 
 // withDevices gives a group the scenarios' devices, four GPUs by their well-known name, and one dongle that is only counted.
 func withDevices(c *engine.Config) {
-	c.Shape.Capacity = nodespec.DefaultCapacity()
-	for name, count := range map[v1.ResourceName]int64{scenario.DeviceResource: scenario.DeviceCount, gpu: 4, dongle: 1} {
+	simplay.AddDevices(c)
+	for name, count := range map[v1.ResourceName]int64{gpu: 4, dongle: 1} {
 		c.Shape.Capacity[name] = *resource.NewQuantity(count, resource.DecimalSI)
-	}
-	c.Shape.Devices = nodespec.Devices{
-		Sets:    []nodespec.DeviceSet{{Driver: scenario.DeviceDriver, Name: "gadget", Count: scenario.DeviceCount}},
-		Plugins: []v1.ResourceName{scenario.DeviceResource},
 	}
 }
 
@@ -54,23 +50,6 @@ func newDeviceStory(t *testing.T) *story {
 	s.Cluster = newClusterWithDevices(t, 0)
 	s.Hooks = hooks
 	return s
-}
-
-func claimFor(claim *resourcev1.ResourceClaim, consumers ...resourcev1.ResourceClaimConsumerReference) *podspec.Object {
-	claim = scenario.ClaimOn(node, claim)
-	claim.UID = "00000000-0000-4000-a000-000000000000"
-	claim.Status.ReservedFor = consumers
-	return podspec.ClaimObject(claim)
-}
-
-// reserveClaims does as the controller manager does for a pod that names its node.
-func (p *player) reserveClaims(s scenario.Scenario) {
-	for _, o := range s.Objects {
-		if claim := o.ResourceClaim; claim != nil && claim.Status.Allocation != nil {
-			pod := resourcev1.ResourceClaimConsumerReference{UID: p.Find(p.namespace, scenario.PodName).UID}
-			p.SetObject(podspec.ResourceClaim, p.namespace, claim.Name, claimFor(claim, pod))
-		}
-	}
 }
 
 // devices returns "ID=HEALTH" of each device that a pod shows.
@@ -160,7 +139,7 @@ func TestAnAdoptedNodesDevicesFailAndRecoverAcrossARestart(t *testing.T) {
 func (s *story) claim(name, driver string, consumers ...resourcev1.ResourceClaimConsumerReference) {
 	results := []resourcev1.DeviceRequestAllocationResult{{Request: "r/sub", Driver: driver, Device: "gadget-0"}}
 	allocation := &resourcev1.AllocationResult{Devices: resourcev1.DeviceAllocationResult{Results: results}}
-	s.SetObject(podspec.ResourceClaim, v1.NamespaceDefault, name, claimFor(&resourcev1.ResourceClaim{Status: resourcev1.ResourceClaimStatus{Allocation: allocation}}, consumers...))
+	s.SetObject(podspec.ResourceClaim, v1.NamespaceDefault, name, simplay.ClaimObject(&resourcev1.ResourceClaim{Status: resourcev1.ResourceClaimStatus{Allocation: allocation}}, consumers...))
 }
 
 func claiming(name string) string {

@@ -20,6 +20,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 )
 
@@ -32,6 +34,9 @@ var images = map[string]string{
 	"busybox": "busybox:1.36",
 	"pause":   "registry.k8s.io/pause:3.10.2",
 }
+
+// Image spells out a short image name: agnhost, busybox or pause.
+func Image(short string) string { return images[short] }
 
 // Scenario is the story of one pod, in a namespace of its own.
 type Scenario struct {
@@ -80,6 +85,8 @@ type Object struct {
 	Secret    *v1.Secret
 	// ResourceClaim gets its status too. If that has an allocation, the controller manager reserves it for the pod.
 	ResourceClaim *resourcev1.ResourceClaim
+	// Claim needs only a name. The player binds it to a volume of its own: see [Bind].
+	Claim *v1.PersistentVolumeClaim
 	// Pod is a neighbour. The player binds it to the scenario's node, and notes nothing about it. Among
 	// [Scenario.Objects], the player waits for it to be Ready.
 	Pod *v1.Pod
@@ -98,10 +105,32 @@ func (o *Object) UnmarshalJSON(data []byte) error {
 		return decodeStrictly(data, &o.Secret)
 	case "ResourceClaim":
 		return decodeStrictly(data, &o.ResourceClaim)
+	case "PersistentVolumeClaim":
+		return decodeStrictly(data, &o.Claim)
 	case "Pod":
 		return decodeStrictly(data, &o.Pod)
 	}
-	return fmt.Errorf("unknown kind %q: want ConfigMap, Secret, ResourceClaim or Pod", meta.Kind)
+	return fmt.Errorf("unknown kind %q: want ConfigMap, Secret, ResourceClaim, PersistentVolumeClaim or Pod", meta.Kind)
+}
+
+// MarshalJSON writes the manifest with its kind.
+func (o Object) MarshalJSON() ([]byte, error) {
+	var object runtime.Object
+	var kind string
+	switch {
+	case o.ConfigMap != nil:
+		object, kind = o.ConfigMap.DeepCopy(), "ConfigMap"
+	case o.Secret != nil:
+		object, kind = o.Secret.DeepCopy(), "Secret"
+	case o.ResourceClaim != nil:
+		object, kind = o.ResourceClaim.DeepCopy(), "ResourceClaim"
+	case o.Claim != nil:
+		object, kind = o.Claim.DeepCopy(), "PersistentVolumeClaim"
+	default:
+		object, kind = o.Pod.DeepCopy(), "Pod"
+	}
+	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{Kind: kind})
+	return json.Marshal(object)
 }
 
 // Load reads every *.yaml file of a folder, and returns the scenarios in the order of their names.

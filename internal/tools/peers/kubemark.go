@@ -50,11 +50,7 @@ func Isolate(ctx context.Context, args ...string) (*exec.Cmd, error) {
 // HollowNode prepares one of a cluster's nodes, from what [BuildKubemark] returned. The port is that of the kubelet's
 // API, and must differ from node to node. It fails unless the calling process was started through [Isolate].
 func HollowNode(c *testcluster.Cluster, binary, name string, port int) (*exec.Cmd, error) {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkIsolated(interfaces); err != nil {
+	if err := CheckIsolated(); err != nil {
 		return nil, err
 	}
 	hosts := filepath.Join(c.Dir(), name+".hosts")
@@ -71,17 +67,26 @@ func HollowNode(c *testcluster.Cluster, binary, name string, port int) (*exec.Cm
 		"--use-host-image-service=false"), nil
 }
 
+// CheckIsolated fails unless the calling process was started through [Isolate].
+func CheckIsolated() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	return checkIsolated(interfaces)
+}
+
 func checkIsolated(interfaces []net.Interface) error {
 	ours := false
 	for _, i := range interfaces {
 		if i.Name == nodeInterface {
 			ours = true
 		} else if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
-			return fmt.Errorf("kubemark would listen on %s: start this program through peers.Isolate", i.Name)
+			return fmt.Errorf("a node would reach %s: start this program through peers.Isolate", i.Name)
 		}
 	}
 	if !ours {
-		return errors.New("this network namespace was not made for kubemark: start this program through peers.Isolate")
+		return errors.New("this network namespace was not made for a node: start this program through peers.Isolate")
 	}
 	return nil
 }

@@ -1,4 +1,5 @@
-package conformance
+// Package liveplay plays scenarios on a node of a running cluster. It knows nothing of what runs that node.
+package liveplay
 
 import (
 	"context"
@@ -29,12 +30,22 @@ const (
 	eventDelay = time.Second
 )
 
+// Node is where a scenario is played.
+type Node struct {
+	Client kubernetes.Interface
+	Name   string
+	// Control stops, starts or reboots the node.
+	Control func(context.Context, scenario.NodeAction) error
+}
+
 // player plays one scenario once, in a namespace of its own.
 type player struct {
-	node      node
+	node      Node
 	namespace string
 	pods      corev1.PodInterface
 	start     time.Time
+	// volumes names the PersistentVolumes that were made for claims.
+	volumes []string
 
 	mu       sync.Mutex
 	run      scenario.Run
@@ -43,13 +54,15 @@ type player struct {
 	watchErr error
 }
 
-// play returns an error only if the scenario could not be played or observed. What the node does wrong is in the run.
-func play(ctx context.Context, s scenario.Scenario, on node, namespace string) (run scenario.Run, err error) {
-	p := &player{node: on, namespace: namespace, pods: on.client.CoreV1().Pods(namespace)}
-	if err := createNamespace(ctx, on.client, namespace); err != nil {
+// Play plays a scenario in a new namespace. It returns an error only if the scenario could not be played or observed. What the node does wrong is in the run.
+func Play(ctx context.Context, s scenario.Scenario, on Node, namespace string) (run scenario.Run, err error) {
+	p := &player{node: on, namespace: namespace, pods: on.Client.CoreV1().Pods(namespace)}
+	if err := CreateNamespace(ctx, on.Client, namespace); err != nil {
 		return run, err
 	}
-	defer func() { err = errors.Join(err, p.removePods(context.WithoutCancel(ctx))) }()
+	defer func() {
+		err = errors.Join(err, p.removePods(context.WithoutCancel(ctx)), p.removeVolumes(context.WithoutCancel(ctx)))
+	}()
 	stuck, err := p.prepare(ctx, s.Objects)
 	if stuck != "" || err != nil {
 		return scenario.Run{Stuck: stuck}, err
@@ -64,7 +77,7 @@ func play(ctx context.Context, s scenario.Scenario, on node, namespace string) (
 	defer watcher.Stop()
 	p.start = time.Now()
 	following.Go(func() { p.follow(watcher) })
-	if _, err := p.pods.Create(ctx, s.Pod(namespace, on.name), metav1.CreateOptions{}); err != nil {
+	if _, err := p.pods.Create(ctx, s.Pod(namespace, on.Name), metav1.CreateOptions{}); err != nil {
 		return run, err
 	}
 	stuck, err = p.takeSteps(ctx, s.Steps)
@@ -80,8 +93,8 @@ func play(ctx context.Context, s scenario.Scenario, on node, namespace string) (
 	return run, err
 }
 
-// createNamespace returns once the controllers have put in it what a pod's token volume needs.
-func createNamespace(ctx context.Context, client kubernetes.Interface, name string) error {
+// CreateNamespace returns once the controllers have put in it what a pod's token volume needs.
+func CreateNamespace(ctx context.Context, client kubernetes.Interface, name string) error {
 	core := client.CoreV1()
 	if _, err := core.Namespaces().Create(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 		return err
@@ -91,7 +104,7 @@ func createNamespace(ctx context.Context, client kubernetes.Interface, name stri
 		if err == nil {
 			_, err = core.ConfigMaps(name).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
 		}
-		return err == nil, ignoreNotFound(err)
+		return err == nil, IgnoreNotFound(err)
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the controller manager to fill namespace %s: %w", name, err)
@@ -103,6 +116,11 @@ func (p *player) prepare(ctx context.Context, objects []scenario.Object) (stuck 
 	for _, object := range objects {
 		if err := p.create(ctx, object); err != nil {
 			return "", err
+		}
+		if object.Claim != nil {
+			if err := p.awaitBinding(ctx, object.Claim.Name); err != nil {
+				return "", err
+			}
 		}
 		if object.Pod == nil {
 			continue
@@ -147,7 +165,7 @@ func (p *player) takeSteps(ctx context.Context, steps []scenario.Step) (stuck st
 	for _, step := range steps {
 		switch {
 		case step.Sleep != 0:
-			err = sleep(ctx, step.Sleep.Duration())
+			err = Sleep(ctx, step.Sleep.Duration())
 		case step.Until != "":
 			if err = p.await(ctx, step); wait.Interrupted(err) {
 				return string(step.Until), ctx.Err()
@@ -189,21 +207,23 @@ func (p *player) act(ctx context.Context, step scenario.Step) error {
 	case step.Create != nil:
 		return p.create(ctx, *step.Create)
 	}
-	return p.node.control(ctx, step.Node)
+	return p.node.Control(ctx, step.Node)
 }
 
 func (p *player) create(ctx context.Context, object scenario.Object) (err error) {
-	core := p.node.client.CoreV1()
+	core := p.node.Client.CoreV1()
 	switch {
 	case object.ConfigMap != nil:
 		_, err = core.ConfigMaps(p.namespace).Create(ctx, object.ConfigMap.DeepCopy(), metav1.CreateOptions{})
 	case object.Secret != nil:
 		_, err = core.Secrets(p.namespace).Create(ctx, object.Secret.DeepCopy(), metav1.CreateOptions{})
 	case object.ResourceClaim != nil:
-		err = p.createClaim(ctx, scenario.ClaimOn(p.node.name, object.ResourceClaim))
+		err = p.createClaim(ctx, scenario.ClaimOn(p.node.Name, object.ResourceClaim))
+	case object.Claim != nil:
+		err = p.createVolumeClaim(ctx, object.Claim)
 	default:
 		neighbour := object.Pod.DeepCopy()
-		neighbour.Spec.NodeName = p.node.name
+		neighbour.Spec.NodeName = p.node.Name
 		_, err = p.pods.Create(ctx, neighbour, metav1.CreateOptions{})
 	}
 	return err
@@ -211,7 +231,7 @@ func (p *player) create(ctx context.Context, object scenario.Object) (err error)
 
 // createClaim allocates in the scheduler's place, since the scenario's pod names its node.
 func (p *player) createClaim(ctx context.Context, claim *resourcev1.ResourceClaim) error {
-	claims := p.node.client.ResourceV1().ResourceClaims(p.namespace)
+	claims := p.node.Client.ResourceV1().ResourceClaims(p.namespace)
 	created, err := claims.Create(ctx, claim, metav1.CreateOptions{})
 	if err != nil {
 		return err
@@ -222,10 +242,10 @@ func (p *player) createClaim(ctx context.Context, claim *resourcev1.ResourceClai
 }
 
 func (p *player) noteEvents(ctx context.Context, run *scenario.Run) error {
-	if err := sleep(ctx, eventDelay); err != nil {
+	if err := Sleep(ctx, eventDelay); err != nil {
 		return err
 	}
-	events, err := p.node.client.CoreV1().Events(p.namespace).List(ctx, metav1.ListOptions{})
+	events, err := p.node.Client.CoreV1().Events(p.namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -240,11 +260,22 @@ func (p *player) removePods(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	_, err := p.pods.Patch(ctx, scenario.PodName, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-	return errors.Join(ignoreNotFound(err),
+	return errors.Join(IgnoreNotFound(err),
 		p.pods.DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, metav1.ListOptions{}))
 }
 
-func ignoreNotFound(err error) error {
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// IgnoreNotFound returns nil for the error of an object that is not there.
+func IgnoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -134,7 +134,7 @@ func (p *pod) deviceProblem(t *podspec.Template, g plugin) string {
 func (n *Node) awaitsPlugins() bool {
 	k := n.kubelet
 	again := n.starts > 1 || n.faults.lostPowerAt != 0
-	return again && !k.resumed && n.now <= k.podsAt
+	return again && !k.resumed && !k.hasAdmitted
 }
 
 // grantDevices returns the devices of a pod that gets a worker. It keeps those that its status has, as far as they are this node's and free.

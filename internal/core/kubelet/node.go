@@ -68,6 +68,8 @@ type Node struct {
 type kubelet struct {
 	loops   profile.Loops
 	resumed bool
+	// hasAdmitted is true once admission has had the pods that the kubelet found.
+	hasAdmitted bool
 	// heard is the Node as the kubelet last saw it.
 	heard   *nodespec.Node
 	manager *nodestatus.Manager
@@ -236,6 +238,7 @@ func (n *Node) Step(now simtime.Time) {
 		if n.syncing() {
 			n.hearPods()
 			n.kubelet.admission.step()
+			n.kubelet.hasAdmitted = true
 			n.kubelet.eviction.step()
 		}
 		again = n.stepPods()

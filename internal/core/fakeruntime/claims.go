@@ -1,6 +1,8 @@
 package fakeruntime
 
 import (
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/kubeletsim/kubeletsim/internal/core/budget"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/shell"
@@ -16,6 +18,14 @@ func (p *Pod) DiskOf(v *podspec.Volume) *podspec.Disk {
 		return o.Disk
 	}
 	return nil
+}
+
+// hostPathOf returns nil unless the volume is a path on the node, by itself or through its claim.
+func (p *Pod) hostPathOf(v *podspec.Volume) *v1.HostPathVolumeSource {
+	if disk := p.DiskOf(v); disk != nil {
+		return disk.HostPath
+	}
+	return v.HostPath
 }
 
 // contentOf returns nil unless the volume is a claim whose files are known.

@@ -74,7 +74,7 @@ func (c *Container) leavesDoubt() bool {
 
 // isRebuilt reports whether a volume may have held more before the simulator restarted.
 func (p *Pod) isRebuilt(v *podspec.Volume) bool {
-	return v != nil && (v.EmptyDir != nil && p.restored || v.HostPath != nil && p.runtime.DiskLost)
+	return v != nil && (v.EmptyDir != nil && p.restored || p.hostPathOf(v) != nil && p.runtime.DiskLost)
 }
 
 // inheritDoubt is for an instance that starts after a restart, and mounts a volume from before it.

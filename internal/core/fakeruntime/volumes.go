@@ -97,8 +97,8 @@ func (c *Container) Describe() shell.Environment {
 			ReadOnly: mount.ReadOnly || v.Projections != nil || v.Image != nil || v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ReadOnly,
 		}
 		switch {
-		case v.HostPath != nil:
-			e.Mounts = append(e.Mounts, p.mountHostPath(v.HostPath, m)...)
+		case p.hostPathOf(v) != nil:
+			e.Mounts = append(e.Mounts, p.mountHostPath(p.hostPathOf(v), m)...)
 			continue
 		case v.IsToken():
 			m.Volume = p.tokenVolume(v, scope)

@@ -129,6 +129,15 @@ func TestAClaimKeepsWhatScriptsWrite(t *testing.T) {
 	s.Expect(s.logs("later", "app", false)).To(Equal("hello\nmaybe\n"))
 }
 
+func TestAClaimOnAHostPathHasTheNodesFiles(t *testing.T) {
+	s := newStory(t, profile.Faithful())
+	s.setDisk("data", podspec.Disk{HostPath: &v1.HostPathVolumeSource{Path: "/tmp/data", Type: new(v1.HostPathDirectoryOrCreate)}})
+	s.start("writer", scriptOn(dataClaim, "echo one >>/v/log; wc -l </v/log"))
+	s.Expect(s.logs("writer", "app", false)).To(Equal("1\n"))
+	s.start("reader", scriptOn(`hostPath: {path: /tmp/data}`, "cat /v/log"))
+	s.Expect(s.logs("reader", "app", false)).To(Equal("one\n"))
+}
+
 func TestClaimsKeepToTheBudget(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	var contents []*podspec.Content

@@ -1,8 +1,9 @@
 # The race detector has two ways into the code that starts goroutines. These packages run it in their own tests.
-RACE_PACKAGES := ./internal/serve/... ./internal/cluster/child/... ./internal/cluster/localcluster ./internal/scale/cost ./kubeletsim
+RACE_PACKAGES := ./internal/serve/... ./internal/cluster/child/... ./internal/cluster/loadbalancer ./internal/cluster/localcluster ./internal/scale/cost ./kubeletsim
 # The rest runs only inside the two programs, so these tests of the commands are given programs that have the detector.
 RACE_COMMAND_TESTS := Logs|Exec|ClientsThatHang|FaultsReach|UsageThrough|WireAsks|AShardIsKilled|StopAndStart|DeleteGroup|NewerProcess
 RACE_COMMAND_TESTS := $(RACE_COMMAND_TESTS)|LifeOfACluster|TheMetricsAPI|Preload$$|Snapshots|RecordAndScrape|ScaleStatefulSets|ScaleInAnExisting
+RACE_COMMAND_TESTS := $(RACE_COMMAND_TESTS)|TestOperators|CommandEndsWithTheCluster|SlicesComeAndGo
 
 RACE_BIN := $(CURDIR)/bin/race
 

@@ -15,7 +15,7 @@ func TestTheDevicesFlagAddsToTheFile(t *testing.T) {
 			return nil, err
 		}
 		var sets []any
-		for _, set := range plan.Resolved.Groups[0].Shape.Devices.Sets {
+		for _, set := range plan.Groups[0].Shape.Devices.Sets {
 			sets = append(sets, set.Name, set.Count, len(set.Attributes))
 		}
 		return sets, nil

@@ -36,8 +36,8 @@ func (n *node) entry(driver string) storagev1.CSINodeDriver {
 	return entry
 }
 
-// CSINodeOf returns the CSINode of a simulated Node that has the same drivers as model.
-func CSINodeOf(api *corev1.Node, model *storagev1.CSINode) *storagev1.CSINode {
+// NodeOf returns the CSINode of a simulated Node that has the same drivers as model.
+func NodeOf(api *corev1.Node, model *storagev1.CSINode) *storagev1.CSINode {
 	n := newNode(api)
 	csiNode := &storagev1.CSINode{TypeMeta: model.TypeMeta, ObjectMeta: n.csiNodeMeta()}
 	for _, entry := range model.Spec.Drivers {

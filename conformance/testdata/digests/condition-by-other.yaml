@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Succeeded unready app[restarts=0 exit=0]
 writes: [7, 7]
@@ -15,7 +15,7 @@ states:
   - state: Running +Containers +Initialized +Sandbox +Ready +example.com/Checked podIP app[running started ready]
     after: [0.02, 0.16]
   - state: Running -Containers:PodCompleted +Initialized:PodCompleted +Sandbox -Ready:PodCompleted +example.com/Checked podIP app[terminated:Completed:0]
-    after: [4.26, 5.13]
+    after: [4.22, 5.13]
   - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted +example.com/Checked podIP app[terminated:Completed:0]
     after: [5.56, 8.09]
 events:

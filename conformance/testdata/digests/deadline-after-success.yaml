@@ -1,17 +1,17 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Succeeded unready app[restarts=0 exit=0]
 writes: [6, 6]
 states:
   - state: Pending
-    after: [0.02, 0.08]
+    after: [0.01, 0.08]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.04, 0.14]
+    after: [0.02, 0.14]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.47, 0.93]
+    after: [0.44, 0.93]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.55, 1.31]
+    after: [0.53, 1.31]
   - state: Running -Containers:PodCompleted +Initialized:PodCompleted +Sandbox -Ready:PodCompleted podIP app[terminated:Completed:0]
     after: [3.89, 4.96]
   - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted podIP app[terminated:Completed:0]

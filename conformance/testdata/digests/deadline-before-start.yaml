@@ -1,19 +1,19 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=137]
 writes: [7, 7]
 states:
   - state: Pending
-    after: [0.02, 0.14]
+    after: [0.01, 0.14]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.06, 0.23]
+    after: [0.02, 0.23]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.58, 1]
+    after: [0.44, 1]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[waiting:ErrImageNeverPull]
-    after: [1.16, 1.79]
+    after: [0.89, 1.79]
   - state: Pending -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[waiting:ErrImageNeverPull]
-    after: [4.48, 5.16]
+    after: [4.47, 5.17]
   - state: Failed:DeadlineExceeded -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[waiting:ErrImageNeverPull]
     after: [5.17, 6.81]
   - state: Failed:DeadlineExceeded -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:ContainerStatusUnknown:137]

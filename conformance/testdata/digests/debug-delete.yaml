@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Succeeded unready app[restarts=0 exit=0]
 writes: [8, 8]
@@ -11,13 +11,13 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.52, 0.88]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.62, 1.06]
+    after: [0.62, 1.12]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready] debug[waiting:ContainerCreating]
     after: [0.03, 0.2]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready] debug[running]
     after: [0.2, 0.62]
   - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted podIP app[terminated:Completed:0] debug[terminated:Error:137]
-    after: [3.34, 5.51]
+    after: [3.33, 5.51]
   - state: gone
     after: [3.85, 6.76]
 events:

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=1]
 writes: [8, 8]
@@ -7,15 +7,15 @@ states:
   - state: Pending
     after: [0.01, 0.04]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.16]
+    after: [0.02, 0.16]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.51, 1]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.64, 1.46]
+    after: [0.62, 1.46]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready] debug[waiting:ContainerCreating]
     after: [0.04, 0.34]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready] debug[running]
-    after: [0.14, 2.19]
+    after: [0.13, 2.19]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Error:7] debug[terminated:Error:137]
     after: [3.58, 7.28]
 otherStates:

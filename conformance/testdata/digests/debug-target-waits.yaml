@@ -1,5 +1,5 @@
 version: 1
-runs: 7
+runs: 10
 outcomes:
   - Pending unready app[restarts=0] init[restarts=0]
 writes: [5, 5]
@@ -11,7 +11,7 @@ states:
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.43, 0.61]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
-    after: [0.51, 0.74]
+    after: [0.51, 0.84]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing] debug[waiting:PodInitializing]
     after: [0.03, 0.07]
 events:

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=137]
 writes: [3, 4]
@@ -9,7 +9,7 @@ states:
   - state: Failed:NodeAffinity
     after: [0.02, 0.19]
   - state: Failed:NodeAffinity -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed app[terminated:ContainerStatusUnknown:137]
-    after: [0.38, 1.88]
+    after: [0.04, 1.88]
 otherStates:
   - Failed:NodeAffinity -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed app[waiting:ContainerCreating]
 events:

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [4, 4]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.01, 0.07]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.14]
+    after: [0.02, 0.14]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.52, 0.96]
+    after: [0.46, 0.96]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.62, 1.26]
+    after: [0.59, 1.26]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

@@ -1,5 +1,5 @@
 version: 1
-runs: 6
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=1]
 writes: [6, 6]
@@ -7,15 +7,15 @@ states:
   - state: Pending
     after: [0.01, 0.03]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.02, 0.06]
+    after: [0.02, 0.05]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.47, 2.05]
+    after: [0.42, 0.92]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.55, 2.93]
+    after: [0.51, 1.06]
   - state: Running -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[terminated:Error:1]
-    after: [3.97, 6.69]
+    after: [3.76, 4.66]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:Error:1]
-    after: [5.1, 7.98]
+    after: [4.86, 6.18]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=9] init[restarts=0 exit=0]
 writes: [8, 8]
@@ -11,7 +11,7 @@ states:
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.5, 0.76]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
-    after: [0.65, 0.92]
+    after: [0.58, 0.92]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
     after: [2.97, 4.89]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]
@@ -19,7 +19,7 @@ states:
   - state: Running -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP init[terminated:Completed:0 ready] app[terminated:Error:9]
     after: [7.28, 9.37]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP init[terminated:Completed:0 ready] app[terminated:Error:9]
-    after: [8.71, 11.15]
+    after: [8.68, 11.15]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{init}

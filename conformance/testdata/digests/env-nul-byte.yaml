@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=128]
 writes: [5, 5]
@@ -7,13 +7,13 @@ states:
   - state: Pending
     after: [0.01, 0.11]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.16]
+    after: [0.02, 0.16]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.47, 0.89]
   - state: Pending -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[terminated:StartError:128]
-    after: [1.11, 2]
+    after: [0.9, 2]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:StartError:128]
-    after: [2.29, 4.63]
+    after: [2.21, 4.63]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

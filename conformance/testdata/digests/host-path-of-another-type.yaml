@@ -1,13 +1,13 @@
 version: 1
-runs: 6
+runs: 10
 outcomes:
   - Pending unready app[restarts=0]
 writes: [2, 2]
 states:
   - state: Pending
-    after: [0, 0.03]
+    after: [0.01, 0.02]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.01, 0.13]
+    after: [0.02, 0.04]
 events:
   - Warning FailedMount
 fields:

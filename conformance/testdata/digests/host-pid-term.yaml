@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=143]
 writes: [6, 6]
@@ -9,13 +9,13 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.25]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.57, 0.89]
+    after: [0.46, 0.89]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.72, 1.66]
+    after: [0.54, 1.66]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:Error:143]
-    after: [0.42, 2.93]
+    after: [0.38, 2.93]
   - state: gone
-    after: [1.01, 4.62]
+    after: [0.57, 4.62]
 events:
   - Normal Created spec.containers{app}
   - Normal Killing spec.containers{app}

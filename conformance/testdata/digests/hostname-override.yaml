@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Succeeded unready app[restarts=0 exit=0]
 writes: [6, 6]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.01, 0.07]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.13]
+    after: [0.02, 0.13]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.51, 0.75]
+    after: [0.45, 0.75]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.65, 1.05]
+    after: [0.57, 1.05]
   - state: Running -Containers:PodCompleted +Initialized:PodCompleted +Sandbox -Ready:PodCompleted podIP app[terminated:Completed:0]
     after: [3.9, 4.98]
   - state: Succeeded -Containers:PodCompleted +Initialized:PodCompleted -Sandbox:PodSandboxNotReady -Ready:PodCompleted podIP app[terminated:Completed:0]

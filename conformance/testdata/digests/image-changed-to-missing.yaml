@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Succeeded unready app[restarts=0 exit=0]
 writes: [7, 7]
@@ -7,7 +7,7 @@ states:
   - state: Pending
     after: [0.01, 0.05]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.13]
+    after: [0.02, 0.13]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.49, 0.86]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]

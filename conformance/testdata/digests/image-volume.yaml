@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [4, 4]
@@ -9,9 +9,9 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.21]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.61, 0.99]
+    after: [0.47, 0.99]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.75, 1.32]
+    after: [0.64, 1.32]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled

@@ -1,17 +1,17 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0] init[restarts=0 exit=0]
 writes: [7, 7]
 states:
   - state: Pending
-    after: [0.02, 0.08]
+    after: [0.01, 0.08]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.03, 0.14]
+    after: [0.02, 0.14]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.48, 0.94]
+    after: [0.46, 0.94]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
-    after: [0.58, 1.17]
+    after: [0.53, 1.17]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
     after: [5.42, 6.77]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=1]
 writes: [5, 5]
@@ -9,9 +9,9 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.09]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.46, 0.81]
+    after: [0.45, 0.81]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.58, 1.3]
+    after: [0.53, 1.3]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Completed:0]
     after: [8.59, 9.6]
 events:

@@ -1,13 +1,13 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Pending unready app[restarts=0]
 writes: [2, 2]
 states:
   - state: Pending
-    after: [0.02, 0.1]
+    after: [0.01, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.23]
+    after: [0.02, 0.23]
 events:
   - Warning FailedCreatePodSandBox
 fields:

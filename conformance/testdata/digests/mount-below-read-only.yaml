@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=128]
 writes: [5, 5]
@@ -9,7 +9,7 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.02, 0.19]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.5, 0.99]
+    after: [0.46, 0.99]
   - state: Pending -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[terminated:StartError:128]
     after: [0.88, 1.84]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:StartError:128]

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=128]
 writes: [5, 5]
@@ -7,7 +7,7 @@ states:
   - state: Pending
     after: [0.01, 0.11]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.17]
+    after: [0.02, 0.17]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.45, 0.98]
   - state: Pending -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[terminated:StartError:128]

@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [4, 4]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.02, 0.07]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.05, 0.13]
+    after: [0.04, 0.13]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.52, 0.89]
+    after: [0.51, 0.89]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.6, 1.14]
+    after: [0.58, 1.14]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

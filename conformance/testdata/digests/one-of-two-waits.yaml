@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready absent[restarts=0 exit=137] app[restarts=0 exit=0]
 writes: [7, 7]
@@ -7,19 +7,19 @@ states:
   - state: Pending
     after: [0.01, 0.05]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady absent[waiting:ContainerCreating] app[waiting:ContainerCreating]
-    after: [0.03, 0.06]
+    after: [0.02, 0.06]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady absent[waiting:ContainerCreating] app[waiting:ContainerCreating]
-    after: [0.5, 0.81]
+    after: [0.44, 0.81]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP absent[waiting:ErrImageNeverPull] app[running started ready]
-    after: [0.96, 2.79]
+    after: [0.81, 2.79]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP absent[waiting:ContainerCreating] app[running started ready]
     after: [0.05, 0.14]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady podIP absent[waiting:ContainerCreating] app[terminated:Completed:0]
     after: [0.28, 1.53]
   - state: Failed -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady podIP absent[terminated:ContainerStatusUnknown:137] app[terminated:Completed:0]
-    after: [1.05, 2.62]
+    after: [1.04, 2.62]
   - state: gone
-    after: [1.06, 2.7]
+    after: [1.04, 2.7]
 events:
   - Normal Created spec.containers{app}
   - Normal Killing spec.containers{app}

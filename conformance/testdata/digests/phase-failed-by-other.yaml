@@ -1,19 +1,19 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [6, 6]
 states:
   - state: Pending
-    after: [0.01, 0.04]
+    after: [0.01, 0.06]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.44, 0.56]
+    after: [0.44, 0.61]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.52, 0.72]
+    after: [0.52, 0.84]
   - state: Failed +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.02, 0.04]
+    after: [0.01, 0.04]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     earlier: 1
     after: [0.57, 9.91]

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=0]
 writes: [7, 7]
@@ -7,17 +7,17 @@ states:
   - state: Pending
     after: [0.02, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.05, 0.14]
+    after: [0.03, 0.14]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.56, 0.84]
+    after: [0.48, 0.84]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.68, 1.02]
+    after: [0.57, 1.02]
   - state: Failed:GivenUp +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     after: [0.01, 0.09]
   - state: Failed -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[running started ready]
     after: [0.02, 0.18]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:Completed:0]
-    after: [0.35, 1.35]
+    after: [0.2, 1.35]
 events:
   - Normal Created spec.containers{app}
   - Normal Killing spec.containers{app}

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [4, 4]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.01, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.04, 0.16]
+    after: [0.02, 0.16]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.51, 0.92]
+    after: [0.45, 0.92]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.59, 1.1]
+    after: [0.54, 1.1]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

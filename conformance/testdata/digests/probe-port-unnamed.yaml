@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [4, 4]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.01, 0.11]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.04, 0.18]
+    after: [0.02, 0.18]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.57, 0.84]
+    after: [0.45, 0.84]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.67, 0.95]
+    after: [0.64, 0.95]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

@@ -1,17 +1,17 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [5, 5]
 states:
   - state: Pending
-    after: [0.02, 0.07]
+    after: [0.01, 0.07]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.17]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.5, 0.81]
+    after: [0.47, 0.81]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.58, 0.93]
+    after: [0.55, 0.93]
   - state: Running:Noted +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     after: [0.01, 0.08]
 events:

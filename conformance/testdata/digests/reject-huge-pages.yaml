@@ -1,11 +1,11 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready
 writes: [2, 2]
 states:
   - state: Pending
-    after: [0.02, 0.07]
+    after: [0.01, 0.07]
   - state: Failed:OutOfhugepages-2Mi
     after: [0.03, 0.1]
 events:

@@ -1,17 +1,17 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Pending unready app[restarts=0]
 writes: [5, 5]
 states:
   - state: Pending
-    after: [0.02, 0.05]
+    after: [0.01, 0.05]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.04, 0.11]
+    after: [0.02, 0.11]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.47, 0.84]
+    after: [0.45, 0.84]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP app[waiting:ErrImageNeverPull]
-    after: [0.57, 1.73]
+    after: [0.51, 1.73]
 events:
   - Normal ResizeCompleted
   - Normal ResizeStarted

@@ -1,5 +1,5 @@
 version: 1
-runs: 7
+runs: 10
 outcomes:
   - Running ready app[restarts=0] init[restarts=0 exit=0]
 writes: [8, 8]
@@ -7,15 +7,15 @@ states:
   - state: Pending
     after: [0.01, 0.04]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.03, 0.25]
+    after: [0.02, 0.25]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady init[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.45, 0.63]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
     after: [0.51, 0.76]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
-    after: [7.46, 7.92]
+    after: [7.13, 7.92]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]
-    after: [7.53, 8.12]
+    after: [7.35, 8.42]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{init}

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0] init[restarts=0 exit=0]
 writes: [7, 7]
@@ -13,9 +13,9 @@ states:
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP init[running started] app[waiting:PodInitializing]
     after: [0.55, 1.25]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP init[terminated:Completed:0 ready] app[waiting:PodInitializing]
-    after: [3.05, 5.53]
+    after: [2.8, 5.53]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP init[terminated:Completed:0 ready] app[running started ready]
-    after: [3.27, 5.67]
+    after: [2.91, 5.67]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{init}

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0]
 writes: [6, 6]
@@ -7,16 +7,16 @@ states:
   - state: Pending
     after: [0.01, 0.03]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.1]
+    after: [0.02, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.48, 0.67]
+    after: [0.45, 0.67]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
-    after: [0.56, 0.98]
+    after: [0.52, 0.98]
   - state: Running +Containers +Initialized +Sandbox +PodResizeInProgress +Ready podIP app[running started ready]
-    after: [0.09, 0.27]
+    after: [0.02, 0.27]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     earlier: 1
-    after: [0.15, 0.66]
+    after: [0.05, 0.66]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

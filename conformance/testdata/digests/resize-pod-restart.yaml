@@ -1,5 +1,5 @@
 version: 1
-runs: 7
+runs: 10
 outcomes:
   - Running ready app[restarts=1]
 writes: [5, 6]
@@ -7,11 +7,11 @@ states:
   - state: Pending
     after: [0.01, 0.06]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.21]
+    after: [0.02, 0.21]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     after: [0.52, 0.95]
   - state: Running +Containers +Initialized +Sandbox +PodResizeInProgress +Ready podIP app[running started ready]
-    after: [0.04, 0.11]
+    after: [0.03, 0.11]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready restarts=1 last=terminated:Completed:0]
     after: [0.16, 0.43]
 otherStates:

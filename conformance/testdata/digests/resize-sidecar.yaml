@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0] side[restarts=1]
 writes: [7, 7]
@@ -7,17 +7,17 @@ states:
   - state: Pending
     after: [0.01, 0.05]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.03, 0.09]
+    after: [0.02, 0.09]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.47, 0.78]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] app[waiting:PodInitializing]
-    after: [0.58, 0.99]
+    after: [0.56, 0.99]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready] app[running started ready]
-    after: [0.71, 1.43]
+    after: [0.63, 1.43]
   - state: Running +Containers +Initialized +Sandbox +PodResizeInProgress +Ready podIP side[running started ready] app[running started ready]
     after: [0.03, 0.57]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready restarts=1 last=terminated:Completed:0] app[running started ready]
-    after: [0.35, 2.36]
+    after: [0.18, 2.36]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{side}

@@ -1,5 +1,5 @@
 version: 1
-runs: 9
+runs: 10
 outcomes:
   - Failed unready app[restarts=0] init[restarts=1 exit=5]
 writes: [8, 8]

@@ -1,17 +1,17 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running unready proxy[restarts=0] work[restarts=0 exit=1]
 writes: [5, 5]
 states:
   - state: Pending
-    after: [0.03, 0.1]
+    after: [0.01, 0.1]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady proxy[waiting:ContainerCreating] work[waiting:ContainerCreating]
-    after: [0.05, 0.13]
+    after: [0.03, 0.13]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady proxy[waiting:ContainerCreating] work[waiting:ContainerCreating]
-    after: [0.52, 0.88]
+    after: [0.48, 0.88]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP proxy[running started ready] work[running started ready]
-    after: [0.84, 1.91]
+    after: [0.68, 1.91]
   - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP proxy[running started ready] work[terminated:Error:1]
     after: [4.21, 6.39]
 events:

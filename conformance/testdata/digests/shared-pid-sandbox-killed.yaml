@@ -1,13 +1,13 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=1]
 writes: [7, 7]
 states:
   - state: Pending
-    after: [0.02, 0.06]
+    after: [0.01, 0.06]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.18]
+    after: [0.02, 0.18]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.52, 0.88]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready proxy[restarts=0 exit=143] work[restarts=0 exit=0]
 writes: [7, 7]
@@ -11,7 +11,7 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady proxy[waiting:ContainerCreating] work[waiting:ContainerCreating]
     after: [0.47, 1]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP proxy[running started ready] work[running started ready]
-    after: [0.8, 2.3]
+    after: [0.79, 2.3]
   - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP proxy[terminated:Error:143] work[running started ready]
     after: [4.53, 5.89]
   - state: Running -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP proxy[terminated:Error:143] work[terminated:Completed:0]

@@ -1,15 +1,15 @@
 version: 1
-runs: 7
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=143]
 writes: [6, 6]
 states:
   - state: Pending
-    after: [0.02, 0.03]
+    after: [0.01, 0.03]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
     after: [0.03, 0.13]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.46, 0.56]
+    after: [0.45, 0.56]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP app[running started ready]
     after: [0.53, 0.67]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:Error:143]

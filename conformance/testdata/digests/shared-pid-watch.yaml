@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready watcher[restarts=0 exit=0] work[restarts=0 exit=143]
 writes: [7, 7]
@@ -9,15 +9,15 @@ states:
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady watcher[waiting:ContainerCreating] work[waiting:ContainerCreating]
     after: [0.05, 0.11]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady watcher[waiting:ContainerCreating] work[waiting:ContainerCreating]
-    after: [0.49, 0.78]
+    after: [0.48, 0.78]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP watcher[running started ready] work[running started ready]
-    after: [0.79, 1.45]
+    after: [0.68, 1.45]
   - state: Running -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP watcher[running started ready] work[terminated:Error:143]
     after: [4.8, 6.75]
   - state: Running -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP watcher[terminated:Completed:0] work[terminated:Error:143]
-    after: [8.56, 10.34]
+    after: [7.95, 10.34]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP watcher[terminated:Completed:0] work[terminated:Error:143]
-    after: [9.87, 13.54]
+    after: [9.09, 13.54]
 events:
   - Normal Created spec.containers{watcher}
   - Normal Created spec.containers{work}

@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0] side[restarts=1]
 writes: [7, 7]
@@ -7,15 +7,15 @@ states:
   - state: Pending
     after: [0.01, 0.1]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.03, 0.22]
+    after: [0.02, 0.22]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.46, 0.98]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] app[waiting:PodInitializing]
     after: [0.53, 1.48]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready] app[running started ready]
-    after: [0.64, 1.81]
+    after: [0.61, 1.81]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready restarts=1 last=terminated:Completed:0] app[running started ready]
-    after: [0.33, 1.59]
+    after: [0.14, 1.59]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{side}

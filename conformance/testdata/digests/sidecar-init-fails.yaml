@@ -1,23 +1,23 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0] init[restarts=0 exit=2] side[restarts=0 exit=0]
 writes: [7, 7]
 states:
   - state: Pending
-    after: [0.02, 0.1]
+    after: [0.01, 0.1]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady side[waiting:PodInitializing] init[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.03, 0.18]
+    after: [0.02, 0.18]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady side[waiting:PodInitializing] init[waiting:PodInitializing] app[waiting:PodInitializing]
     after: [0.48, 0.86]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] init[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.66, 1.19]
+    after: [0.56, 1.19]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] init[running started] app[waiting:PodInitializing]
-    after: [0.83, 2.01]
+    after: [0.64, 2.01]
   - state: Pending -Containers:PodFailed -Initialized:ContainersNotInitialized +Sandbox -Ready:PodFailed podIP side[running started ready] init[terminated:Error:2] app[waiting:PodInitializing]
-    after: [4.29, 5.33]
+    after: [3.9, 5.33]
   - state: Failed -Containers:PodFailed -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP side[terminated:Completed:0] init[terminated:Error:2] app[waiting:PodInitializing]
-    after: [5.64, 7.79]
+    after: [5.13, 7.79]
 events:
   - Normal Created spec.initContainers{init}
   - Normal Created spec.initContainers{side}

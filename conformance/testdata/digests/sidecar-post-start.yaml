@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Running ready app[restarts=0] side[restarts=0]
 writes: [5, 5]
@@ -7,13 +7,13 @@ states:
   - state: Pending
     after: [0.01, 0.06]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.05, 0.21]
+    after: [0.03, 0.21]
   - state: Pending -Containers:ContainersNotReady -Initialized:ContainersNotInitialized +Sandbox -Ready:ContainersNotReady side[waiting:PodInitializing] app[waiting:PodInitializing]
-    after: [0.62, 0.93]
+    after: [0.46, 0.93]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady podIP side[running started ready] app[waiting:PodInitializing]
-    after: [4.75, 5.66]
+    after: [4.54, 5.66]
   - state: Running +Containers +Initialized +Sandbox +Ready podIP side[running started ready] app[running started ready]
-    after: [4.92, 6.46]
+    after: [4.71, 6.46]
 events:
   - Normal Created spec.containers{app}
   - Normal Created spec.initContainers{side}

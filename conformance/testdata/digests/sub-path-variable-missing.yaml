@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Pending unready app[restarts=0]
 writes: [4, 4]

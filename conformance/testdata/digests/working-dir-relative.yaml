@@ -1,5 +1,5 @@
 version: 1
-runs: 8
+runs: 10
 outcomes:
   - Failed unready app[restarts=0 exit=128]
 writes: [5, 5]
@@ -7,13 +7,13 @@ states:
   - state: Pending
     after: [0.01, 0.06]
   - state: Pending -Containers:ContainersNotReady +Initialized -Sandbox:PodSandboxNotReady -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.03, 0.18]
+    after: [0.02, 0.18]
   - state: Pending -Containers:ContainersNotReady +Initialized +Sandbox -Ready:ContainersNotReady app[waiting:ContainerCreating]
-    after: [0.5, 0.99]
+    after: [0.47, 0.99]
   - state: Pending -Containers:PodFailed +Initialized +Sandbox -Ready:PodFailed podIP app[terminated:StartError:128]
-    after: [0.89, 2]
+    after: [0.71, 2]
   - state: Failed -Containers:PodFailed +Initialized -Sandbox:PodSandboxNotReady -Ready:PodFailed podIP app[terminated:StartError:128]
-    after: [2.39, 4.59]
+    after: [1.9, 4.59]
 events:
   - Normal Created spec.containers{app}
   - Normal Pulled spec.containers{app}

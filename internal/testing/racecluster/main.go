@@ -22,6 +22,7 @@ func main() {
 		os.Exit(1)
 	}
 	clustercli.AimAtDefaultCluster()
+	localcluster.AwaitRelease()
 	os.Exit(cli.Execute(clustercli.NewRoot()))
 }
 

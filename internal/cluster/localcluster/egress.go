@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/metricsapi"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
@@ -198,7 +200,7 @@ func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
 	}
 	// The simulators are not asked about a Service, so one that hangs holds up no webhook.
 	address, err := netip.ParseAddrPort(target)
-	if err != nil || !serviceRange.Contains(address.Addr()) {
+	if err != nil || !isOfService(address.Addr()) {
 		conn, err := e.kubelets.Dial(ctx, target)
 		if !errors.Is(err, tunnel.ErrUnknown) {
 			return conn, err
@@ -211,15 +213,17 @@ func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
 	return standIns.Dial(ctx, target)
 }
 
-var (
-	serviceRange = netip.MustParsePrefix(ServiceRange)
-	// reservedRange holds the default addresses of nodes and pods.
-	reservedRange = netip.MustParsePrefix("240.0.0.0/4")
-)
+var serviceRanges = []netip.Prefix{netip.MustParsePrefix(ServiceRange), netip.MustParsePrefix(secondServiceRange)}
+
+func isOfService(address netip.Addr) bool {
+	return slices.ContainsFunc(serviceRanges, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
+}
 
 // IsSimulated reports whether an address is in the default ranges of Services, nodes and pods.
 func IsSimulated(address netip.Addr) bool {
-	return serviceRange.Contains(address) || reservedRange.Contains(address)
+	// A dialler takes ::ffff:10.96.0.1 for the IPv4 address in it, and a prefix does not.
+	address = address.Unmap().WithZone("")
+	return isOfService(address) || ipam.IsReserved(address)
 }
 
 // loopbackAddress returns what to dial for a target on loopback. It looks up no

@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/ipam"
 )
 
 func TestUserArgumentsReplaceDefaults(t *testing.T) {
@@ -49,6 +52,21 @@ func TestOnlyLoopbackIsDialled(t *testing.T) {
 		if _, got := loopbackAddress(target); got != want {
 			t.Errorf("loopbackAddress(%q) = %t, want %t", target, got, want)
 		}
+	}
+}
+
+func TestSimulatedAddressesOfBothFamiliesAreKnown(t *testing.T) {
+	g := NewWithT(t)
+	for _, block := range []ipam.Block{0, 300} {
+		for _, prefix := range []netip.Prefix{block.Nodes(), block.Pods(), block.NodesV6(), block.PodsV6()} {
+			g.Expect(IsSimulated(prefix.Addr().Next())).To(BeTrue(), prefix.String())
+		}
+	}
+	for text, want := range map[string]bool{
+		"10.96.0.1": true, "fd00:96::1": true, "::ffff:10.96.0.1": true, "::ffff:240.0.0.1": true,
+		"127.0.0.1": false, "::1": false, "10.97.0.1": false, "fd00:97::1": false,
+	} {
+		g.Expect(IsSimulated(netip.MustParseAddr(text))).To(Equal(want), text)
 	}
 }
 

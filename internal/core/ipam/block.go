@@ -17,7 +17,14 @@ const (
 	blocks = 1<<(blockBits-4) - 1
 )
 
-var reserved = netip.MustParsePrefix("240.0.0.0/4")
+var (
+	reserved = netip.MustParsePrefix("240.0.0.0/4")
+	// reservedV6 holds the IPv6 ranges of all blocks.
+	reservedV6 = netip.MustParsePrefix("fd6b:7369:6d00::/40")
+)
+
+// IsReserved reports whether an address of either family is among those that the blocks share out.
+func IsReserved(addr netip.Addr) bool { return reserved.Contains(addr) || reservedV6.Contains(addr) }
 
 // BlockOf returns the block that holds addr, if one does.
 func BlockOf(addr netip.Addr) (Block, bool) {

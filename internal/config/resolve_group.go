@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"net/netip"
@@ -127,10 +126,7 @@ func (g *Group) resolveTimes(f field, p *profile.Profile) {
 
 // checkNodes finds a number of nodes that the addresses or the shards do not allow.
 func (r *ResolvedGroup) checkNodes(f field) {
-	addresses := cmp.Or(r.NodeRange, ipam.Block(0).Nodes())
-	if second, _ := r.SecondRanges(0); r.DualStack && ipam.NewPool(second).Size() < ipam.NewPool(addresses).Size() {
-		addresses = second
-	}
+	addresses := r.NarrowestNodeRange(0)
 	switch room := ipam.NewPool(addresses).Size(); {
 	case r.Nodes < 0:
 		f.failf("it cannot be %d; give 0 or more", r.Nodes)

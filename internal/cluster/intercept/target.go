@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/fault"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 )
 
@@ -107,7 +108,7 @@ func findContainer(pod *v1.Pod, name string) (int, error) {
 		names = append(names, container.Name)
 	}
 	if name == "" {
-		return max(slices.Index(names, pod.Annotations["kubectl.kubernetes.io/default-container"]), 0), nil
+		return max(slices.Index(names, pod.Annotations[fault.DefaultContainerAnnotation]), 0), nil
 	}
 	index := slices.Index(names, name)
 	if index < 0 {

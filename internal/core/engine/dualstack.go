@@ -21,6 +21,16 @@ func (c *Config) SecondRanges(block ipam.Block) (nodes, pods netip.Prefix) {
 	return cmp.Or(c.SecondNodeRange, nodes), cmp.Or(c.SecondPodRange, pods)
 }
 
+// NarrowestNodeRange returns the range that bounds how many nodes the group can have.
+func (c *Config) NarrowestNodeRange(block ipam.Block) netip.Prefix {
+	first := cmp.Or(c.NodeRange, block.Nodes())
+	second, _ := c.SecondRanges(block)
+	if c.DualStack && ipam.NewPool(second).Size() < ipam.NewPool(first).Size() {
+		return second
+	}
+	return first
+}
+
 // poolPair holds a pool of each family.
 type poolPair struct{ first, second *ipam.Pool }
 

@@ -52,11 +52,7 @@ func (e *Engine) noteResize(now simtime.Time, api *nodespec.Node) {
 // refuseSize returns why the group cannot have so many Nodes, or "". All shards come to the same answer.
 func (e *Engine) refuseSize(nodes int) string {
 	shards := max(e.config.Shards, 1)
-	pools := e.addresses.nodePools
-	addresses := pools.first.Prefix()
-	if e.config.DualStack && ipam.NewPool(pools.second.Prefix()).Size() < ipam.NewPool(addresses).Size() {
-		addresses = pools.second.Prefix()
-	}
+	addresses := e.config.NarrowestNodeRange(e.addresses.block)
 	room := ipam.NewPool(addresses).Size() / shards * shards
 	switch {
 	case e.config.Nodes == 0:

@@ -138,12 +138,8 @@ func (c *Container) mountAround(point string) (around *v1.VolumeMount) {
 
 // staysEmpty reports whether a volume is an emptyDir in which neither a container nor the kubelet can have made a directory.
 func (p *Pod) staysEmpty(volume string) bool {
-	fills := func(mount v1.VolumeMount) bool {
-		return mount.Name == volume && (!mount.ReadOnly || mount.SubPath != "" || mount.SubPathExpr != "")
-	}
 	v := p.volumeSpec(volume)
-	return v != nil && v.EmptyDir != nil &&
-		!slices.ContainsFunc(p.Template.Containers, func(c podspec.Container) bool { return slices.ContainsFunc(c.VolumeMounts, fills) })
+	return v != nil && v.EmptyDir != nil && !p.writesTo(v)
 }
 
 // variableWithZeroByte returns NAME=value, or "". runc's message would put the value of a Secret

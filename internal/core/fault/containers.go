@@ -11,8 +11,8 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// defaultContainerAnnotation is how a pod tells kubectl which container is meant when none is named.
-const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+// DefaultContainerAnnotation is how a pod tells kubectl which container is meant when none is named.
+const DefaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // Container is what a fault needs to know of one.
 type Container struct {
@@ -43,7 +43,7 @@ func ContainersOf(pod *v1.Pod) Containers {
 		case statuses[i].State.Waiting != nil:
 			c.Idle = "it waits with " + usertext.Quote(statuses[i].State.Waiting.Reason)
 		}
-		if spec.Name == pod.Annotations[defaultContainerAnnotation] {
+		if spec.Name == pod.Annotations[DefaultContainerAnnotation] {
 			containers = slices.Insert(containers, 0, c)
 		} else {
 			containers = append(containers, c)

@@ -25,6 +25,11 @@ func unusable(format string, args ...any) *podspec.Object {
 	return &podspec.Object{Problem: fmt.Sprintf(format, args...)}
 }
 
+// IsShare reports whether a volume with those modes is a file share, which many nodes reach at once, and no disk.
+func IsShare(modes []v1.PersistentVolumeAccessMode) bool {
+	return slices.Contains(modes, v1.ReadWriteMany) || slices.Contains(modes, v1.ReadOnlyMany)
+}
+
 // readClaim reads a claim and its volume.
 // It mirrors createVolumeSpec in pkg/kubelet/volumemanager/populator/desired_state_of_world_populator.go.
 func (o *Objects) readClaim(ctx context.Context, key ObjectKey, node string) (*podspec.Object, error) {
@@ -64,8 +69,7 @@ func (o *Objects) readClaim(ctx context.Context, key ObjectKey, node string) (*p
 		object.Disk.Controller = controller.UID
 	}
 	if o.contentOf != nil {
-		modes := volume.Spec.AccessModes
-		shared := slices.Contains(modes, v1.ReadWriteMany) || slices.Contains(modes, v1.ReadOnlyMany)
+		shared := IsShare(volume.Spec.AccessModes)
 		object.Disk.Content = o.contentOf(name, node, object.Attachment != "" && !shared)
 	}
 	return object, nil

@@ -79,7 +79,7 @@ func (d *Driver) growVolume(ctx context.Context, claim *corev1.PersistentVolumeC
 
 // isFormattedDisk reports whether a volume is attached to a node, which keeps a file system on it.
 func (d *Driver) isFormattedDisk(ctx context.Context, volume *corev1.PersistentVolume) (bool, error) {
-	if isShare(volume.Spec.AccessModes) || ptr.Deref(volume.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock {
+	if apiclient.IsShare(volume.Spec.AccessModes) || ptr.Deref(volume.Spec.VolumeMode, "") == corev1.PersistentVolumeBlock {
 		return false, nil
 	}
 	driver, err := d.client.StorageV1().CSIDrivers().Get(ctx, volume.Spec.CSI.Driver, metav1.GetOptions{})

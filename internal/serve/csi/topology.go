@@ -11,17 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
+	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
-
-// isShare reports whether a volume with those modes is a file share, which many nodes reach at once, and no disk.
-func isShare(modes []corev1.PersistentVolumeAccessMode) bool {
-	return slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)
-}
 
 // IsZonal reports whether the volume that a class makes for those access modes lies in one zone.
 // Only the driver's own classes that bind at once, and say nothing of topology, have disks that every node reaches.
 func IsZonal(class *storagev1.StorageClass, modes []corev1.PersistentVolumeAccessMode) bool {
-	return !isShare(modes) && (bindsLate(class) || len(class.AllowedTopologies) > 0 || class.Provisioner != DriverName)
+	return !apiclient.IsShare(modes) && (bindsLate(class) || len(class.AllowedTopologies) > 0 || class.Provisioner != DriverName)
 }
 
 // Allowed returns all nodes in whose reach a class may make a volume. It is nil if that is any.

@@ -239,6 +239,10 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.startStage(ctx, ControllerManager, Scheduler, Simulator); err != nil {
 		return err
 	}
+	// A quick start fits between two looks of guardQuota, and must not call a cluster ready that refuses all writes.
+	if err := c.checkQuota(ctx); err != nil {
+		return err
+	}
 	return c.awaitMetrics(ctx)
 }
 

@@ -28,12 +28,14 @@ func (c *Cluster) guardQuota(ctx context.Context) error {
 			return fmt.Errorf("lifting etcd's alarm of a full database: %w", err)
 		}
 	}
-	c.watch(func(ctx context.Context) error {
-		if c.overQuota(ctx) {
-			return errQuota
-		}
-		return nil
-	})
+	c.watch(c.checkQuota)
+	return nil
+}
+
+func (c *Cluster) checkQuota(ctx context.Context) error {
+	if c.overQuota(ctx) {
+		return errQuota
+	}
 	return nil
 }
 

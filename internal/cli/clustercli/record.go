@@ -81,11 +81,7 @@ func (f *recordFlag) start(ctx context.Context, cluster *localcluster.Cluster, n
 	console.progress("recording the controller manager in %s", page)
 
 	ctx, stop := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		recorder.Run(ctx)
-	}()
+	done := recorder.Start(ctx)
 	return func() {
 		console.printf("Finishing the recording, which takes up to %v\n", record.Interval)
 		stop()

@@ -81,6 +81,27 @@ func TestASpanLeavesOutTheMeasuring(t *testing.T) {
 	g.Expect(allocatedIn(t, Merge(used.Profiles, used.Profiles).Heap, ".allocate")).To(BeNumerically("~", 320, 2))
 }
 
+func TestASpanThatFollowsAnotherCountsTheGapAndCollectsOnce(t *testing.T) {
+	g := NewWithT(t)
+	syncs := prometheus.NewHistogram(prometheus.HistogramOpts{Name: syncTime})
+	meter := &Meter{Process: self(t, syncs)}
+	first := meter.Begin(t.Context(), time.Second)
+	syncs.Observe(1)
+	allocate(64)
+	g.Expect(first.End(t.Context())).To(SatisfyAll(HaveField("Syncs", 1.0), HaveField("MissedSyncs", 0.0)))
+	syncs.Observe(1)
+	syncs.Observe(1)
+
+	second := meter.BeginAfter(t.Context(), first, time.Second)
+	g.Expect(meter.collections).To(HaveLen(2))
+	syncs.Observe(1)
+	allocate(16)
+	used, err := second.End(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(used).To(SatisfyAll(HaveField("Syncs", 1.0), HaveField("MissedSyncs", 2.0)))
+	g.Expect(allocatedIn(t, used.Profiles.Heap, ".allocate")).To(BeNumerically("~", 16, 1))
+}
+
 func TestCollectionsCountInProportionToAllocations(t *testing.T) {
 	g := NewWithT(t)
 	registry := prometheus.NewRegistry()

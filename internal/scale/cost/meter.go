@@ -51,6 +51,8 @@ type Usage struct {
 	Requests                    float64
 	// SyncSeconds is the time of all the Syncs together.
 	Syncs, SyncSeconds float64
+	// MissedSyncs ended between the span that this one follows and this one. No other figure has them.
+	MissedSyncs float64
 
 	// HeapBytes and ResidentBytes are as of the span's end.
 	HeapBytes, ResidentBytes float64
@@ -144,6 +146,11 @@ type Span struct {
 	peeks    int
 	// profiled delivers the CPU profile. It is nil if none is taken.
 	profiled chan cpuProfile
+	// earlier is the last scrape of the span that this one follows.
+	earlier scrape.Snapshot
+	// End leaves these for the span that follows.
+	after     scrape.Snapshot
+	heapAtEnd []byte
 }
 
 type cpuProfile struct {
@@ -155,8 +162,20 @@ type cpuProfile struct {
 // Begin starts a span. Unless profileFor is 0 it takes profiles, that of the CPU for so long, and
 // first has the process collect its garbage, so that each such span starts from the same heap.
 func (m *Meter) Begin(ctx context.Context, profileFor time.Duration) *Span {
+	return m.BeginAfter(ctx, nil, profileFor)
+}
+
+// BeginAfter is Begin for a span that follows one which has just ended, unless previous is nil.
+// That one's last collection serves both, which keeps the gap between them short.
+func (m *Meter) BeginAfter(ctx context.Context, previous *Span, profileFor time.Duration) *Span {
 	s := &Span{meter: m}
-	if profileFor > 0 {
+	if previous != nil {
+		s.earlier = previous.after
+	}
+	if previous != nil && profileFor > 0 {
+		s.heap = previous.heapAtEnd
+	}
+	if s.heap == nil && profileFor > 0 {
 		s.heap = m.collect(ctx)
 	}
 	s.before, s.err = m.scrape(ctx, prefixes...)
@@ -213,6 +232,10 @@ func (s *Span) End(ctx context.Context) (Usage, error) {
 	if u.CPUSeconds < 0 || u.AllocatedBytes < 0 || s.hasClock && !hasClock {
 		return Usage{}, errors.New("the process ended while it was measured")
 	}
+	s.after = after
+	if s.earlier != nil {
+		u.MissedSyncs = m.between(s.earlier, s.before).Syncs
+	}
 	u.Seconds = seconds
 	u.Add(m.scraping, -float64(1+s.peeks))
 	u.CPUSeconds -= profile.writing
@@ -223,7 +246,8 @@ func (s *Span) End(ctx context.Context) (Usage, error) {
 	u.Allocations = max(0, u.Allocations)
 	u.HeapBytes = liveHeap(after)
 	if s.heap != nil {
-		u.Profiles = scalereport.Profiles{CPU: encode(parse(profile.data)), Heap: heapBetween(s.heap, m.collect(ctx))}
+		s.heapAtEnd = m.collect(ctx)
+		u.Profiles = scalereport.Profiles{CPU: encode(parse(profile.data)), Heap: heapBetween(s.heap, s.heapAtEnd)}
 		// Only now is the heap known without its garbage.
 		collected, _ := m.scrape(ctx, prefixes...)
 		u.HeapBytes = liveHeap(collected)

@@ -36,23 +36,46 @@ type Recorder struct {
 	// Warn is told what could not be recorded.
 	Warn func(message string)
 
-	pods      int
-	intervals []scalereport.Interval
-	profiles  scalereport.Profiles
+	// pods is the latest count, and podsAtStart is that at the start of the interval that add gets next.
+	pods, podsAtStart int
+	intervals         []scalereport.Interval
+	profiles          scalereport.Profiles
 	// byLoad holds the profiles of each step.
 	byLoad map[int]scalereport.Profiles
 }
 
-// Run records until ctx ends. It finishes the interval that is under way, since the end of a load would else be missing from the profiles.
-func (r *Recorder) Run(ctx context.Context) {
-	lasting := context.WithoutCancel(ctx)
-	for done := 0; ctx.Err() == nil; done++ {
-		r.note(r.measure(ctx, lasting))
-		if done%saveEvery == 0 && ctx.Err() == nil {
-			r.note(r.Save())
+// ending is what was measured in an interval.
+type ending struct {
+	at        time.Time
+	used      cost.Usage
+	saturated bool
+	err       error
+}
+
+// Start records until ctx ends, and then closes the channel. It returns when the first interval has begun, and it
+// finishes the one that is under way, since the two ends of a load would else be missing from the profiles.
+func (r *Recorder) Start(ctx context.Context) <-chan struct{} {
+	r.note(r.countPods(ctx))
+	begun := make(chan struct{})
+	endings := make(chan ending, 1)
+	go r.measure(ctx, begun, endings)
+	<-begun
+
+	// Merging profiles and drawing the page go on beside the next interval, so that they widen no gap.
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		kept := 0
+		for ended := range endings {
+			r.note(r.keep(ctx, ended))
+			if kept%saveEvery == 0 && ctx.Err() == nil {
+				r.note(r.Save())
+			}
+			kept++
 		}
-	}
-	r.Report.Complete = true
+		r.Report.Complete = true
+	}()
+	return done
 }
 
 // note tells of each kind of trouble once.
@@ -64,38 +87,70 @@ func (r *Recorder) note(err error) {
 	}
 }
 
-// measure adds one interval. Its requests are made with lasting, and only its idle wait ends with ctx.
-func (r *Recorder) measure(ctx, lasting context.Context) error {
-	lasting, cancel := context.WithTimeout(lasting, 3*Interval)
+// measure sends one interval after another, and at least one. Only its idle waits end with ctx.
+func (r *Recorder) measure(ctx context.Context, begun chan<- struct{}, endings chan<- ending) {
+	defer close(endings)
+	var span *cost.Span
+	for span == nil || ctx.Err() == nil {
+		lasting, cancel := outlast(ctx)
+		first := span == nil
+		span = r.Meter.BeginAfter(lasting, span, Interval)
+		if first {
+			close(begun)
+		}
+		saturated := watchMachine(ctx).Saturated()
+		used, err := span.End(lasting)
+		cancel()
+		endings <- ending{at: time.Now(), used: used, saturated: saturated, err: err}
+	}
+}
+
+// outlast returns the context for requests that must be answered even though the recording ends.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 3*Interval)
+}
+
+// watchMachine takes an interval, unless ctx ends sooner.
+func watchMachine(ctx context.Context) cost.MachineLoad {
+	ctx, cancel := context.WithTimeout(ctx, Interval)
 	defer cancel()
-	span := r.Meter.Begin(lasting, Interval)
-	watching, stopWatching := context.WithTimeout(ctx, Interval)
-	defer stopWatching()
-	machine := cost.WatchMachine(watching)
+	machine := cost.WatchMachine(ctx)
 	// Without /proc the watch returns at once.
-	<-watching.Done()
-	used, err := span.End(lasting)
+	<-ctx.Done()
+	return machine
+}
+
+func (r *Recorder) countPods(ctx context.Context) error {
+	ctx, cancel := outlast(ctx)
+	defer cancel()
+	pods, err := r.Pods(ctx)
 	if err != nil {
-		return fmt.Errorf("an interval of the controller manager: %w", err)
+		return fmt.Errorf("a count of the pods, for which the last one stands: %w", err)
 	}
-	pods, err := r.Pods(lasting)
-	if err == nil {
-		r.pods = pods
-	} else {
-		err = fmt.Errorf("a count of the pods, for which the last one stands: %w", err)
+	r.pods = pods
+	return nil
+}
+
+// keep adds an interval to the recording, and returns what it lacks.
+func (r *Recorder) keep(ctx context.Context, ended ending) error {
+	r.podsAtStart = r.pods
+	err := r.countPods(ctx)
+	if ended.err != nil {
+		return fmt.Errorf("an interval of the controller manager: %w", ended.err)
 	}
-	r.add(used, machine.Saturated())
-	if used.Profiles.CPU == nil {
+	r.add(ended)
+	if ended.used.Profiles.CPU == nil {
 		err = errors.Join(err, errors.New("a CPU profile, since the controller manager serves none or another program was taking one"))
 	}
 	return err
 }
 
-func (r *Recorder) add(used cost.Usage, saturated bool) {
+func (r *Recorder) add(ended ending) {
+	used := ended.used
 	interval := scalereport.Interval{
 		Seconds: used.Seconds, CPUSeconds: used.CPUSeconds, AllocatedBytes: used.AllocatedBytes, Allocations: used.Allocations,
-		Requests: used.Requests, Syncs: used.Syncs, SyncSeconds: used.SyncSeconds, Saturated: saturated,
-		EndSeconds: time.Since(r.Report.Began).Seconds(), Pods: r.pods, HeapBytes: used.HeapBytes,
+		Requests: used.Requests, Syncs: used.Syncs, SyncSeconds: used.SyncSeconds, MissedSyncs: used.MissedSyncs, Saturated: ended.saturated,
+		PodsAtStart: r.podsAtStart, EndSeconds: ended.at.Sub(r.Report.Began).Seconds(), Pods: r.pods, HeapBytes: used.HeapBytes,
 	}
 	r.intervals = append(r.intervals, interval)
 	if len(r.intervals) > mostIntervals {
@@ -124,7 +179,7 @@ func foldShortest(intervals []scalereport.Interval) []scalereport.Interval {
 func busy(i scalereport.Interval) bool { return i.Syncs >= max(1, busyFrom*i.Seconds) }
 
 // loadOf rounds an interval's pods up to a power of two.
-func loadOf(i scalereport.Interval) int { return 1 << bits.Len(uint(max(i.Pods, 1)-1)) }
+func loadOf(i scalereport.Interval) int { return 1 << bits.Len(uint(max(i.MostPods(), 1)-1)) }
 
 // steps sorts the busy intervals by their load.
 func (r *Recorder) steps() []scalereport.Step {
@@ -151,7 +206,7 @@ func (r *Recorder) steps() []scalereport.Step {
 	return steps
 }
 
-// Save writes what has been recorded so far. It must not be called while Run runs.
+// Save writes what has been recorded so far. It must not be called between Start and the end of the recording.
 func (r *Recorder) Save() error {
 	report := r.Report
 	report.FormatVersion = scalereport.FormatVersion

@@ -20,11 +20,17 @@ type Interval struct {
 	Syncs          float64 `json:"syncs"`
 	SyncSeconds    float64 `json:"syncSeconds"`
 	Saturated      bool    `json:"saturated,omitempty"`
+	// MissedSyncs ended in the gap before it. No other figure has them.
+	MissedSyncs float64 `json:"missedSyncs"`
+	PodsAtStart int     `json:"podsAtStart"`
 	// These are as of its end.
 	EndSeconds float64 `json:"endSeconds"`
 	Pods       int     `json:"pods"`
 	HeapBytes  float64 `json:"heapBytes"`
 }
+
+// MostPods is the greater of the interval's two counts, so that the work of deleting pods is not put down to an empty cluster.
+func (i Interval) MostPods() int { return max(i.PodsAtStart, i.Pods) }
 
 // Then returns the interval that covers this one and the next.
 func (i Interval) Then(next Interval) Interval {
@@ -35,6 +41,8 @@ func (i Interval) Then(next Interval) Interval {
 	next.Requests += i.Requests
 	next.Syncs += i.Syncs
 	next.SyncSeconds += i.SyncSeconds
+	next.MissedSyncs += i.MissedSyncs
+	next.PodsAtStart = i.PodsAtStart
 	next.Saturated = next.Saturated || i.Saturated
 	return next
 }
@@ -55,11 +63,16 @@ func (r *Recording) Summary() string {
 	pods := 0
 	for _, interval := range r.Intervals {
 		all = all.Then(interval)
-		pods = max(pods, interval.Pods)
+		pods = max(pods, interval.MostPods())
 	}
 	text := fmt.Sprintf("In %s, with up to %s pods, the controller manager took %s of CPU for %s syncs and %s API requests.",
 		Seconds(all.Seconds), Count(pods), Seconds(all.CPUSeconds), Count(int(all.Syncs)), Count(int(all.Requests)))
-	if len(r.Functions) > 0 && r.Functions[0].CPUSeconds > 0 {
+	if all.MissedSyncs > 0 {
+		text += fmt.Sprintf(" Another %s syncs fell between the intervals, and were not measured.", Count(int(all.MissedSyncs)))
+	}
+	// This is ten of a CPU profile's samples. With fewer, chance decides which function comes first.
+	const namedFrom = 0.1
+	if len(r.Functions) > 0 && r.Functions[0].CPUSeconds >= namedFrom {
 		text += fmt.Sprintf(" Of its own functions, %s took the most: %s.", ShortName(r.Functions[0].Name), Seconds(r.Functions[0].CPUSeconds))
 	}
 	if all.Saturated {

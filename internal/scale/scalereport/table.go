@@ -55,12 +55,16 @@ func (r *Report) stepTable(heading []string, cells func(Step) []string) (rows []
 }
 
 func (r *Report) costTable() [][]string {
+	figures := slices.DeleteFunc(slices.Clone(Figures), func(f Figure) bool {
+		// A recording's figures are for one sync.
+		return f == Syncs && r.Recording != nil
+	})
 	var heading []string
-	for _, figure := range Figures {
+	for _, figure := range figures {
 		heading = append(heading, figure.Title())
 	}
 	return r.stepTable(heading, func(s Step) (cells []string) {
-		for _, figure := range Figures {
+		for _, figure := range figures {
 			cells = append(cells, figure.spread(s.Cost.Mean(figure)))
 		}
 		return cells

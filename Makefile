@@ -20,8 +20,9 @@ export KUBELETSIM_BIN := $(CURDIR)/bin
 # The conformance suite judges timing, so it has the machine to itself. It plays
 # its scenarios side by side.
 NOT_CONFORMANCE = $$($(GO) list ./... | grep -v '/conformance$$')
-# A package needs a control plane if its tests import the harness that starts one.
-NO_CONTROL_PLANE = $$($(GO) list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | grep -v testing/testcluster | cut -d' ' -f1)
+# A package needs a control plane if its tests import the harness that starts one. Those without tests
+# are left out too, since go test would compile them, and the control plane is among them.
+NO_CONTROL_PLANE = $$($(GO) list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.TestImports}} {{.XTestImports}}{{end}}' ./... | grep -v testing/testcluster | cut -d' ' -f1)
 
 .PHONY: build run test-core test test-long test-tools docs vet lint build-darwin clean help
 .NOTPARALLEL:
@@ -33,8 +34,10 @@ build: ## Build bin/kubeletsim and bin/kubeletsim-cluster
 run: build ## Run a local cluster of 100 nodes, or resume it, until Ctrl-C
 	bin/kubeletsim-cluster up $(ARGS)
 
+# Linking the tests costs more than running them, so they stay in bin/tests, and Go links only what has changed.
+# With -short the seeded tests try a part of their seeds.
 test-core: ## Run all tests that need no control plane; the inner loop
-	$(TEST) $(NO_CONTROL_PLANE)
+	GOGC=400 $(TEST) -short -ldflags='-s -w' -o bin/tests/ $(NO_CONTROL_PLANE)
 
 test: build ## Run the tests that need only Go
 	$(TEST) $(NOT_CONFORMANCE)

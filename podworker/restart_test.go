@@ -73,7 +73,7 @@ func (w world) play(steps []randompod.Step) {
 // TestRestartMakesNothingWorse plays each seed with and without a restart of the
 // simulator, and compares pods that depend on what a restart loses.
 func TestRestartMakesNothingWorse(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seedsToTry() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := randompod.New(seed)

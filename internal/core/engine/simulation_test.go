@@ -16,10 +16,18 @@ import (
 
 var seeds = flag.Uint64("seeds", 100, "how many seeds the simulation test tries")
 
+// seedsToTry leaves most of them to "make test".
+func seedsToTry() uint64 {
+	if testing.Short() {
+		return *seeds / 5
+	}
+	return *seeds
+}
+
 // TestSimulation mixes every fault of a node, of a pod, of the simulator and of the
 // network with random pods. Once they end, the API must come to show the truth.
 func TestSimulation(t *testing.T) {
-	for seed := range *seeds {
+	for seed := range seedsToTry() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			run := chaos.New(t, seed, 2)
@@ -113,7 +121,7 @@ func untruth(pod *v1.Pod, rt *fakeruntime.Pod) string {
 // TestRestartIsUnseen runs each seed twice. A pod that is not written to around
 // some moment must not be written to if the simulator restarts at that moment.
 func TestRestartIsUnseen(t *testing.T) {
-	for seed := range *seeds / 2 {
+	for seed := range seedsToTry() / 2 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			play := func(restart bool) (*chaos.Run, map[string]string) {

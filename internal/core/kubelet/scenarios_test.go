@@ -31,6 +31,11 @@ const (
 func TestScenarios(t *testing.T) {
 	all, err := scenario.Load(conformanceData + "/scenarios")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	// A short run allows as many disagreements, so it fails only where the whole would.
+	played := *seeds
+	if testing.Short() {
+		played = (*seeds + 3) / 4
+	}
 	for _, s := range all {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
@@ -39,7 +44,7 @@ func TestScenarios(t *testing.T) {
 			g.Expect(err).NotTo(HaveOccurred())
 
 			var disagreements []string
-			for seed := range int64(*seeds) {
+			for seed := range int64(played) {
 				run, err := simplay.Play(s, seed)
 				g.Expect(err).NotTo(HaveOccurred())
 				if faults := scenario.Judge(run, digest); len(faults) > 0 {
@@ -51,9 +56,9 @@ func TestScenarios(t *testing.T) {
 			}
 			// A digest holds about a dozen runs, so a real kubelet's jitter can take it outside of that too.
 			if len(disagreements) > *seeds/10 {
-				t.Errorf("%d of %d runs disagree with the real kubelet; the first is %s", len(disagreements), *seeds, disagreements[0])
+				t.Errorf("%d of %d runs disagree with the real kubelet; the first is %s", len(disagreements), played, disagreements[0])
 			} else if len(disagreements) > 0 {
-				t.Logf("%d of %d runs disagree with the real kubelet; the first is %s", len(disagreements), *seeds, disagreements[0])
+				t.Logf("%d of %d runs disagree with the real kubelet; the first is %s", len(disagreements), played, disagreements[0])
 			}
 		})
 	}

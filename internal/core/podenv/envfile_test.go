@@ -21,6 +21,10 @@ func TestEnvFileIsReadAsTheKubeletReadsIt(t *testing.T) {
 			t.Fatal(err)
 		}
 		want, wantErr := upstream.ParseEnv(file, "A")
+		// ext4 would wait for the disk each time that the file is written over.
+		if err := os.Remove(file); err != nil {
+			t.Fatal(err)
+		}
 		if got, err := envFileValue(content, "A"); got != want || (err == nil) != (wantErr == nil) {
 			t.Fatalf("%q: got %q, %v; the kubelet has %q, %v", content, got, err, want, wantErr)
 		}

@@ -21,12 +21,17 @@ func rates(t *testing.T, name string, atLeast, atMost map[string]int, trial func
 		t.Parallel()
 		g := NewWithT(t)
 		seen := map[string]int{}
-		for seed := range seeds {
+		// A short run counts the machines that it leaves out as good ones, so it fails only where the whole would.
+		leftOut := 0
+		if testing.Short() {
+			leftOut = seeds * 3 / 4
+		}
+		for seed := range seeds - leftOut {
 			seen[trial(newMachine(seed))]++
 		}
 		t.Log(seen)
 		for outcome, n := range atLeast {
-			g.Expect(seen[outcome]).To(BeNumerically(">=", n), outcome)
+			g.Expect(seen[outcome]+leftOut).To(BeNumerically(">=", n), outcome)
 		}
 		for prefix, n := range atMost {
 			count := 0

@@ -80,6 +80,9 @@ func (o options) run(ctx context.Context) error {
 		return err
 	}
 	if os.Getenv(isolatedVariable) != "" {
+		if err := enterIsolation(); err != nil {
+			return err
+		}
 		return o.judge(ctx, specs)
 	}
 	if err := o.prepareSuite(ctx); err != nil || o.buildOnly {
@@ -132,9 +135,6 @@ func (o *options) prepareOut() (err error) {
 
 // judge runs inside the namespace.
 func (o options) judge(ctx context.Context, specs []spec) (err error) {
-	if err := enterIsolation(); err != nil {
-		return err
-	}
 	// Ginkgo changes the working directory.
 	for _, path := range []*string{&o.suite, &o.cluster, &o.out} {
 		if *path, err = filepath.Abs(*path); err != nil {

@@ -28,13 +28,15 @@ const pollPeriod = 20 * time.Millisecond
 
 func main() {
 	flag.Parse()
-	err := run()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx)
+	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run() error {
+func run(ctx context.Context) error {
 	config, err := clientcmd.BuildConfigFromFlags("", *kubeconfig)
 	if err != nil {
 		return err
@@ -43,8 +45,6 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return runPlugin(ctx) })
 	tasks.Go(func() error { return runDriver(ctx, client) })

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -79,7 +79,7 @@ func TestDoctorNamesTheCure(t *testing.T) {
 	w.Expect(err).NotTo(HaveOccurred())
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)
-	routes.Handle(standin.Path, http.NotFoundHandler())
+	routes.Handle(tunnel.StandInsPath, http.NotFoundHandler())
 	other := httptest.NewServer(routes)
 	defer other.Close()
 	kubeconfig := w.kubeconfig(func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {

@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
 
@@ -108,7 +109,7 @@ func TestAnotherAPIServerNeedsTheAuthorityInTheBundle(t *testing.T) {
 	write(t, upstream, "#!/bin/sh\nunset "+standin.AuthorityVariable+"\nexec '"+binary+"' kube-apiserver \"$@\"\n")
 	c := startOperatorsCluster(t, "--apiserver="+upstream)
 	c.apply(t, "webhook.yaml")
-	g.Expect(failure(c.get(t, standin.Path))()).To(Satisfy(apierrors.IsNotFound))
+	g.Expect(failure(c.get(t, tunnel.StandInsPath))()).To(Satisfy(apierrors.IsNotFound))
 	g.Eventually(c.get(t, "/apis/example.com/v1")).Should(ContainSubstring("APIResourceList"))
 
 	authority, err := os.ReadFile(filepath.Join(c.defaultDir(), "pki", "stand-in-ca.crt"))

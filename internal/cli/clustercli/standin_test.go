@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // operatorsCluster is one cluster that the steps of a test share.
@@ -126,7 +126,7 @@ func TestOperators(t *testing.T) {
 const simulatedWarning = "is simulated, and allowed this unchanged"
 
 func testSimulatedWebhooks(t *testing.T, g *WithT, c operatorsCluster) {
-	g.Expect(c.get(t, standin.Path)()).To(Equal("ok\n"))
+	g.Expect(c.get(t, tunnel.StandInsPath)()).To(Equal("ok\n"))
 	for name, bundle := range caBundles(t) {
 		offer := c.guard(t, name, serviceHook("default", "hook", bundle), registrationv1.Fail)
 		g.Eventually(offer).Should(Equal("kubeletsim: the webhook of Service default/hook "+simulatedWarning), name)

@@ -3,11 +3,11 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	servicehelpers "k8s.io/cloud-provider/service/helpers"
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
 	"github.com/kubeletsim/kubeletsim/internal/serve/csi"
@@ -23,7 +23,7 @@ func (e *exam) checkLoadBalancers(ctx context.Context) error {
 		case class != nil:
 			pending.add("class "+*class, name, "No controller of the loadBalancerClass "+*class+" has given an address to %s.",
 				"Run that controller outside simulated nodes. Or make the Service again without the class, and 'kubeletsim-cluster up' gives it one.")
-		case slices.Contains(service.Finalizers, "service.kubernetes.io/load-balancer-cleanup"):
+		case servicehelpers.HasLBFinalizer(service):
 			pending.add("cloud", name, "The cloud's controller has not yet made the LoadBalancer of %s.",
 				"That can take minutes. Its events say more: kubectl -n "+service.Namespace+" describe service/"+service.Name)
 		default:

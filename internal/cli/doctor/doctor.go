@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,8 @@ type exam struct {
 	*apiclient.Client
 	Report
 	now time.Time
+	// hasStandIns reports whether the API server is one that answers for simulated pods. It asks once, if at all.
+	hasStandIns func() (bool, error)
 
 	nodes     map[string]*nodespec.Node
 	simulated []*nodespec.Node
@@ -50,6 +53,7 @@ type exam struct {
 // Examine returns an error only if it cannot look.
 func Examine(ctx context.Context, client *apiclient.Client) (Report, error) {
 	e := &exam{Client: client}
+	e.hasStandIns = sync.OnceValues(func() (bool, error) { return e.askForStandIns(ctx) })
 	if err := client.Preflight(ctx, []rbac.Grant{{Verb: "list", Resource: "nodes"}, {Verb: "list", Resource: "pods"}}); err != nil {
 		return Report{}, err
 	}

@@ -15,17 +15,14 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/operate"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // backend says why nothing answers for a Service, and what to do. It is zero if something does.
 type backend struct{ why, cure string }
 
-// standInsPath is served by an API server that answers for simulated pods.
-const standInsPath = "/kubeletsim/stand-ins"
-
-// hasStandIns reports whether the API server is one that answers for simulated pods.
-func (e *exam) hasStandIns(ctx context.Context) (bool, error) {
-	_, err := e.Typed().Discovery().RESTClient().Get().AbsPath(standInsPath).DoRaw(ctx)
+func (e *exam) askForStandIns(ctx context.Context) (bool, error) {
+	_, err := e.Typed().Discovery().RESTClient().Get().AbsPath(tunnel.StandInsPath).DoRaw(ctx)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
@@ -47,7 +44,7 @@ func (e *exam) examineBackend(ctx context.Context, called servicePort) (backend,
 	}
 	if service.Spec.ClusterIP == v1.ClusterIPNone {
 		// Another API server may have --enable-aggregator-routing, and then calls the pods themselves.
-		local, err := e.hasStandIns(ctx)
+		local, err := e.hasStandIns()
 		if err != nil {
 			return backend{}, err
 		}
@@ -85,7 +82,7 @@ func (e *exam) examineEndpoints(ctx context.Context, service *v1.Service) (backe
 	hasPod := slices.ContainsFunc(ready, func(endpoint discoveryv1.Endpoint) bool {
 		return endpoint.TargetRef != nil && endpoint.TargetRef.Kind == "Pod"
 	})
-	local, err := e.hasStandIns(ctx)
+	local, err := e.hasStandIns()
 	if hasPod || !local {
 		return backend{}, err
 	}
@@ -114,7 +111,7 @@ func (e *exam) examinePods(ctx context.Context, service *v1.Service, target ints
 		return backend{}, err
 	}
 	if len(simulated) > 0 {
-		answered, err := e.hasStandIns(ctx)
+		answered, err := e.hasStandIns()
 		if err != nil {
 			return backend{}, err
 		}

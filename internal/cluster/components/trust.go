@@ -19,7 +19,7 @@ import (
 	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
 
 	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
-	"github.com/kubeletsim/kubeletsim/internal/cluster/standin"
+	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
 // standInAuthority is the PEM of the authority that signs for simulated pods.
@@ -98,7 +98,7 @@ func (a standInAuthority) before(bundle []byte) []byte {
 // trustInAggregation adds the authority to the aggregator's own copy of each
 // APIService. Of that copy only the status is ever written back.
 func (a standInAuthority) trustInAggregation(server *aggregator.APIAggregator) error {
-	server.GenericAPIServer.Handler.NonGoRestfulMux.UnlistedHandleFunc(standin.Path, func(w http.ResponseWriter, _ *http.Request) {
+	server.GenericAPIServer.Handler.NonGoRestfulMux.UnlistedHandleFunc(tunnel.StandInsPath, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintln(w, "ok")
 	})
 	return server.APIRegistrationInformers.Apiregistration().V1().APIServices().Informer().SetTransform(func(object any) (any, error) {

@@ -8,14 +8,11 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	servicehelpers "k8s.io/cloud-provider/service/helpers"
 )
 
-const (
-	// manager is the field manager of the statuses that are written here.
-	manager = "kubeletsim-load-balancer"
-	// cloudFinalizer is added by a cloud's controller before it makes a load balancer.
-	cloudFinalizer = "service.kubernetes.io/load-balancer-cleanup"
-)
+// manager is the field manager of the statuses that are written here.
+const manager = "kubeletsim-load-balancer"
 
 // No router forwards these ranges. The first is in the one block of 240.0.0.0/4
 // that no group of nodes gets, and the second is IPv6's prefix for discarding.
@@ -29,7 +26,7 @@ func served(service *v1.Service) bool {
 	switch {
 	case service.Spec.Type != v1.ServiceTypeLoadBalancer, service.Spec.LoadBalancerClass != nil:
 		return false
-	case service.DeletionTimestamp != nil, slices.Contains(service.Finalizers, cloudFinalizer):
+	case service.DeletionTimestamp != nil, servicehelpers.HasLBFinalizer(service): // A cloud's controller has taken it.
 		return false
 	case len(service.Status.LoadBalancer.Ingress) == 0:
 		return true

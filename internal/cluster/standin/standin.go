@@ -29,12 +29,8 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/serve/tunnel"
 )
 
-const (
-	// AuthorityVariable names, for the built-in API server, the file with the authority that it is to trust for every Service.
-	AuthorityVariable = "KUBELETSIM_STAND_IN_CA"
-	// Path is found on an API server that trusts the stand-ins, and on no other.
-	Path = "/kubeletsim/stand-ins"
-)
+// AuthorityVariable names, for the built-in API server, the file with the authority that it is to trust for every Service.
+const AuthorityVariable = "KUBELETSIM_STAND_IN_CA"
 
 // Certificate serves for all Services of one namespace. Its parts are PEM.
 type Certificate struct {

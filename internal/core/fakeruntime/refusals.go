@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/podenv"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 )
 
 // This file holds what containerd and runc refuse on any Linux host and with any image, in their words.
@@ -23,8 +24,6 @@ const (
 
 	// runcMemory is what runc's own process uses before it becomes the container's, in bytes.
 	runcMemory = 2_584_576
-	// page is the unit in which the kernel counts memory.
-	page = 4 << 10
 )
 
 func isTooSmall(memoryLimit int64) bool { return 0 < memoryLimit && memoryLimit < runcMemory }
@@ -40,7 +39,7 @@ func (p *Pod) sandboxProblem() error {
 	case sc != nil && sc.RunAsGroup != nil && sc.RunAsUser == nil:
 		cause = fmt.Sprintf(`failed to generate sandbox container spec options: failed to generate user string: `+
 			`user group "%d" is specified without user`, *sc.RunAsGroup)
-	case isTooSmall(limit) && limit < page:
+	case isTooSmall(limit) && limit < shell.PageSize:
 		// This is what comes of "128m", which is less than a byte.
 		class := strings.TrimPrefix(strings.ToLower(string(p.Template.QOS)), "guaranteed")
 		cgroup := path.Join("/sys/fs/cgroup/memory/kubepods", class, "pod"+string(p.Spec.UID), id())

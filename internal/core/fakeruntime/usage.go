@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/behavior"
 	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
+	"github.com/kubeletsim/kubeletsim/internal/core/shell"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 	"github.com/kubeletsim/kubeletsim/internal/core/usage"
 )
@@ -128,7 +129,7 @@ func (m Meter) Add(node *usage.Node, p *Pod) {
 		if c := slot.Current; c != nil && c.Exit == nil {
 			use := usage.Use{
 				MilliCPU: c.milliCPU(), CPUMicroseconds: m.ledger.cpuTime(c, m.ledger.readAt), Started: m.wall.Stamp(c.StartedAt),
-				MemoryBytes: uint64(max(page, c.MemoryUsage())), MemoryLimit: uint64(c.Spec.Limit(v1.ResourceMemory)),
+				MemoryBytes: uint64(max(shell.PageSize, c.MemoryUsage())), MemoryLimit: uint64(c.Spec.Limit(v1.ResourceMemory)),
 			}
 			pod.Add(use)
 			pod.Containers = append(pod.Containers, usage.Container{Name: c.Spec.Name, ID: c.ID.String(), Image: c.Spec.Image, Use: use})

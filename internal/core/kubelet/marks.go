@@ -146,6 +146,9 @@ func (n *Node) withSimulatedTaint(taints []v1.Taint) []v1.Taint {
 	}
 }
 
+// The back-off of a mark ends at 8 s, and that of a publication at 32 s.
+const markDoublings, publicationDoublings = 3, 5
+
 func (n *Node) markDone(r *request.MarkNode, result request.Result) {
 	m := &n.marks
 	if result.Outcome == request.OK {
@@ -155,12 +158,12 @@ func (n *Node) markDone(r *request.MarkNode, result request.Result) {
 	if result.Outcome == request.Conflict && r.IfVersion != 0 && r.IfVersion != n.api.ResourceVersion {
 		return // the newer version is already here
 	}
-	m.retryAt = n.retryAt(m.failures, result)
+	m.retryAt = n.retryAt(m.failures, markDoublings, result)
 	m.failures++
 }
 
-// retryAt returns when a mark that has failed is sent again, given how many failed before it.
-func (n *Node) retryAt(failures int, result request.Result) simtime.Time {
-	wait := max(time.Second<<min(failures, 3), result.RetryAfter)
+// retryAt returns when a request that has failed is sent again. The wait doubles with each failure before it, up to a limit.
+func (n *Node) retryAt(failures, mostDoublings int, result request.Result) simtime.Time {
+	wait := max(time.Second<<min(failures, mostDoublings), result.RetryAfter)
 	return n.now.Add(n.key.N(uint64(n.now)).Jitter(wait, 0.5))
 }

@@ -206,7 +206,7 @@ func (n *Node) podMarkDone(result request.Result) {
 		f.failures = 0
 		return
 	}
-	again := m.pod.markAt(n.retryAt(f.failures, result))
+	again := m.pod.markAt(n.retryAt(f.failures, markDoublings, result))
 	again.retuning = max(again.retuning, m.retuning)
 	f.failures++
 }

@@ -1,8 +1,6 @@
 package kubelet
 
 import (
-	"time"
-
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
@@ -58,8 +56,7 @@ func (n *Node) publicationDone(result request.Result) {
 		p.failures = 0
 		return
 	}
-	wait := max(time.Second<<min(p.failures, 5), result.RetryAfter)
 	p.stale = true
+	p.retryAt = n.retryAt(p.failures, publicationDoublings, result)
 	p.failures++
-	p.retryAt = n.now.Add(n.key.N(uint64(n.now)).Jitter(wait, 0.5))
 }

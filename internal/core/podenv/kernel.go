@@ -21,7 +21,6 @@ const (
 	// cpuPeriod and minQuota are in microseconds.
 	cpuPeriod, minQuota  = 100_000, 1000
 	minShares, maxShares = 2, 262_144
-	pageSize             = 4096
 )
 
 // CgroupFile returns the value in one of the files that show a container's resources, or "" for any other name.
@@ -51,7 +50,7 @@ func CgroupFile(c *podspec.Container, name string) string {
 	return ""
 }
 
-func wholePages(bytes int64) int64 { return bytes / pageSize * pageSize }
+func wholePages(bytes int64) int64 { return bytes / shell.PageSize * shell.PageSize }
 
 func memoryLimit(c *podspec.Container, none string) string {
 	limit := c.Limit(v1.ResourceMemory)

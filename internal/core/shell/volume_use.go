@@ -4,11 +4,11 @@ import "io/fs"
 
 // What follows is about a volume that has a size, or that passes from pod to pod.
 
-// pageSize is the unit in which a tmpfs gives out room.
-const pageSize = 4 << 10
+// PageSize is the unit in which the kernel counts memory, and a tmpfs gives out room.
+const PageSize = 4 << 10
 
 // Pages returns how many pages of a tmpfs it takes to hold so many bytes.
-func Pages(bytes int64) int64 { return bytes/pageSize + min(bytes%pageSize, 1) }
+func Pages(bytes int64) int64 { return bytes/PageSize + min(bytes%PageSize, 1) }
 
 // keepToCapacity cuts a file that has just grown to what its volume has room for. It reports whether it had to.
 func (p *proc) keepToCapacity(n *node) (cut bool) {
@@ -23,7 +23,7 @@ func (p *proc) keepToCapacity(n *node) (cut bool) {
 			free -= Pages(other.size())
 		}
 	}
-	room := max(free, 0) * pageSize
+	room := max(free, 0) * PageSize
 	if n.size() <= room {
 		return false
 	}

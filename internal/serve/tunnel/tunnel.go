@@ -25,6 +25,9 @@ const (
 	replyUnknown   = "unknown"
 )
 
+// StandInsPath is found on an API server whose egress answers for simulated pods too, and on no other.
+const StandInsPath = "/kubeletsim/stand-ins"
+
 const patience = 10 * time.Second
 
 // ErrUnknown is for an address that is no node's.

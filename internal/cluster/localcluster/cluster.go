@@ -138,17 +138,17 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		if err = c.start(ctx); err == nil {
 			return c, nil
 		}
+		// This looks at the disk, so it comes before any of that is given back.
+		err = blameDisk(folder.dir, err)
 		if c.folder.state.Initialized {
 			config.Fill = nil
 		} else if c.folder.state.Filling {
-			// This gives the disk back at once. If it fails, the next start does it.
-			c.killAll()
-			_ = c.folder.dropFilling()
+			c.abandonFilling(err)
 		}
 		c.Stop()
 		var death *DeathError
 		if attempt == attempts || !errors.As(err, &death) || !c.ports.lost(death.Component) {
-			return nil, blameDisk(folder.dir, err)
+			return nil, err
 		}
 	}
 }

@@ -23,10 +23,16 @@ type DiskFullError struct {
 	Dir string
 	// Detail says how it showed.
 	Detail string
+	// unmade is true if the cluster was being filled, and what it had is gone.
+	unmade bool
 }
 
 func (e *DiskFullError) Error() string {
-	return fmt.Sprintf("the disk that holds %q is full: %s. Nothing was deleted; free some space, or move the folder to a larger disk, and start again", e.Dir, e.Detail)
+	advice := "Nothing was deleted; free some space, or move the folder to a larger disk, and start again"
+	if e.unmade {
+		advice = "No cluster was made; free some space, or choose a folder on a larger disk, and give the same command again"
+	}
+	return fmt.Sprintf("the disk that holds %q is full: %s. %s", e.Dir, e.Detail, advice)
 }
 
 // checkDisk returns a *DiskFullError unless the disk of dir has that many bytes free.
@@ -38,7 +44,7 @@ func checkDisk(dir string, need uint64) error {
 	}
 	free := disk.Bavail * uint64(disk.Bsize)
 	if free < need {
-		return &DiskFullError{Dir: dir, Detail: fmt.Sprintf("%d MiB are free, and the cluster needs %d", free/mebibyte, need/mebibyte)}
+		return &DiskFullError{Dir: dir, Detail: fmt.Sprintf("%d MiB are free, and the cluster needs at least %d", free/mebibyte, need/mebibyte)}
 	}
 	if disk.Files > 0 && disk.Ffree == 0 {
 		return &DiskFullError{Dir: dir, Detail: "it has no inode left for another file"}
@@ -63,7 +69,10 @@ func isDiskFull(err error) bool {
 func blameDisk(dir string, err error) error {
 	var death *DeathError
 	died := errors.As(err, &death)
+	_, blamed := errors.AsType[*DiskFullError](err)
 	switch {
+	case blamed:
+		return err
 	case died && isDiskFull(err):
 		return &DiskFullError{Dir: dir, Detail: string(death.Component) + " could not write"}
 	case isDiskFull(err):

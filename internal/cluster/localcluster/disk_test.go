@@ -21,6 +21,8 @@ func TestFullDiskIsNamed(t *testing.T) {
 	g.Expect(blameDisk(dir, &fs.PathError{Op: "write", Path: "a", Err: syscall.EDQUOT})).To(full)
 	g.Expect(blameDisk(dir, &DeathError{Component: Etcd, LogTail: "panic: no space left on device"})).To(full)
 	g.Expect(blameDisk(dir, &DeathError{Component: Etcd, LogTail: "unknown flag"})).NotTo(full)
+	blamed := blameDisk(dir, syscall.ENOSPC)
+	g.Expect(blameDisk(dir, blamed)).To(BeIdenticalTo(blamed))
 	g.Expect(blameDisk(dir, errors.New("no free port"))).NotTo(full)
 }
 

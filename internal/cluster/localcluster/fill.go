@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 )
 
 // scratchDir, in runDir, is a filler's to use.
@@ -108,12 +110,32 @@ func (c *Cluster) fill(ctx context.Context) error {
 	}()
 	filling := &Filling{cluster: c}
 	err := c.config.Fill(ctx, filling)
+	if err != nil && ctx.Err() == nil {
+		err = cmp.Or(c.etcdsDeath(ctx), err)
+	}
 	cancel(nil)
 	<-watched
 	if death != nil {
 		err = death
 	}
 	return errors.Join(err, os.RemoveAll(filling.Scratch()))
+}
+
+// etcdsDeath returns nil if etcd still answers. A writer loses its connection before the death is known, and cannot say why.
+func (c *Cluster) etcdsDeath(ctx context.Context) error {
+	const dying = 5 * time.Second
+	base, client := c.Endpoint(Etcd)
+	_, death := c.poll(ctx, Etcd, nil, dying, client, base+healthPath)
+	return death
+}
+
+// abandonFilling gives the disk back at once. If that fails, the next start does it.
+func (c *Cluster) abandonFilling(cause error) {
+	c.killAll()
+	_ = c.folder.dropFilling()
+	if full, isFull := errors.AsType[*DiskFullError](cause); isFull {
+		full.unmade = true
+	}
 }
 
 // prepareFilling clears away a filling that was cut short, and marks the folder if another is to begin.

@@ -82,6 +82,8 @@ func startPair(t *testing.T) *pair {
 	var simulator config.Config
 	g.Expect(yaml.UnmarshalStrict([]byte(nodes), &simulator)).To(Succeed())
 	base := localcluster.Config{DualStack: true, MetricsAPI: true, LoadBalancers: true}
+	// By default a pod stays on a node that has failed for five minutes.
+	base.Overrides = map[localcluster.Component]localcluster.Override{localcluster.APIServer: {Args: []string{"--default-not-ready-toleration-seconds=1"}}}
 	base.Binary, err = testcluster.ClusterBinary()
 	g.Expect(err).NotTo(HaveOccurred())
 	base.SimulatorConfig, err = configfile.Marshal(simulator)
@@ -160,11 +162,12 @@ func apply(ctx context.Context, cluster *localcluster.Cluster, manifest *preload
 
 func TestPreloadedCluster(t *testing.T) {
 	p := startPair(t)
-	// These run in order: the last changes the cluster.
+	// These run in order: the last two change the cluster.
 	t.Run("is like one that was built through the API", p.testAlike)
 	t.Run("agrees with itself", p.testConsistent)
 	t.Run("is not written to", p.testUntouched)
 	t.Run("has copies that live on their own", p.testLife)
+	t.Run("has copies that fail over", p.testFailover)
 }
 
 func newGomega(t *testing.T) *WithT {

@@ -79,6 +79,7 @@ func TestARunThatTheMachineHeldUpGivesWay(t *testing.T) {
 	g := NewWithT(t)
 	firstStatusAt := func(at scenario.Seconds) scenario.Run { return scenario.Run{Log: []scenario.Entry{{}, {T: at}}} }
 	r := &recording{Real: []scenario.Run{firstStatusAt(2), firstStatusAt(0.1), firstStatusAt(0.5)}}
-	g.Expect(r.countPrompt()).To(Equal(1))
+	g.Expect(r.countKept(0)).To(Equal(3), "with no retries nothing is played again")
+	g.Expect(r.countKept(1)).To(Equal(1))
 	g.Expect(r.reference(2)).To(Equal([]scenario.Run{firstStatusAt(0.1), firstStatusAt(0.5)}))
 }

@@ -45,9 +45,6 @@ func (l *lab) close() (err error) {
 }
 
 func (l *lab) open(ctx context.Context) (err error) {
-	if err := l.serveImages(); err != nil {
-		return err
-	}
 	l.cluster, err = testcluster.New(ctx, testcluster.Options{})
 	if err != nil {
 		return err
@@ -56,11 +53,12 @@ func (l *lab) open(ctx context.Context) (err error) {
 	if err := l.startSimulator(); err != nil {
 		return err
 	}
-	if err := l.startRealNodes(); err != nil {
-		return err
-	}
+	return l.warmUp(ctx, l.simulated)
+}
+
+func (l *lab) warmUp(ctx context.Context, nodes []liveplay.Node) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, node := range slices.Concat(l.real, l.simulated) {
+	for _, node := range nodes {
 		group.Go(func() error {
 			run, err := l.play(ctx, scenario.Warmup(), node)
 			if err == nil && run.Stuck != "" {
@@ -116,7 +114,15 @@ func (l *lab) startSimulator() error {
 	return nil
 }
 
-func (l *lab) startRealNodes() error {
+// needRealNodes starts them unless they run. They are not needed while the recordings lack nothing.
+func (l *lab) needRealNodes(ctx context.Context) error {
+	if l.real != nil {
+		return nil
+	}
+	fmt.Printf("Starting %d real nodes.\n", 1+l.nodes)
+	if err := l.serveImages(); err != nil {
+		return err
+	}
 	folder, remove, err := child.TempDir("kubeletsim-differ-")
 	if err != nil {
 		return err
@@ -135,7 +141,7 @@ func (l *lab) startRealNodes() error {
 		}
 		l.real = append(l.real, liveplay.Node{Client: l.cluster.Client, Name: n.name(), Control: n.control})
 	}
-	return nil
+	return l.warmUp(ctx, l.real)
 }
 
 func (l *lab) play(ctx context.Context, s scenario.Scenario, on liveplay.Node) (scenario.Run, error) {
@@ -152,7 +158,7 @@ func (l *lab) record(ctx context.Context, all []*recording, runs int, live bool)
 		var onReal, onSimulated []*recording
 		for round := range runs {
 			for _, r := range all {
-				if r.countPrompt() <= round {
+				if r.countKept(pass) <= round {
 					onReal = append(onReal, r)
 				}
 			}
@@ -162,6 +168,11 @@ func (l *lab) record(ctx context.Context, all []*recording, runs int, live bool)
 		}
 		if len(onReal)+len(onSimulated) == 0 {
 			break
+		}
+		if len(onReal) > 0 {
+			if err := l.needRealNodes(ctx); err != nil {
+				return err
+			}
 		}
 		fmt.Printf("Playing %d runs on real nodes, and %d on kubeletsim.\n", len(onReal), len(onSimulated))
 		group, ctx := errgroup.WithContext(ctx)
@@ -179,6 +190,9 @@ func (l *lab) record(ctx context.Context, all []*recording, runs int, live bool)
 // schedule plays scenarios side by side on the first node, and those that disrupt a node in turns on the others.
 // Their starts lie apart, since pods that start together slow each other down.
 func (l *lab) schedule(ctx context.Context, group *errgroup.Group, nodes []liveplay.Node, all []*recording, stagger time.Duration, add func(*recording, scenario.Run) error) {
+	if len(all) == 0 {
+		return
+	}
 	shared := slices.Repeat(nodes[:1], maxSideBySide)
 	for disruptive, places := range map[bool][]liveplay.Node{false: shared, true: nodes[1:]} {
 		free := make(chan liveplay.Node, len(places))

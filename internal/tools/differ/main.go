@@ -95,7 +95,7 @@ func run(ctx context.Context, o options) (err error) {
 	}
 	l := &lab{options: o}
 	defer func() { err = errors.Join(err, l.close()) }()
-	fmt.Printf("Starting a cluster with %d real nodes. Their logs are in %s.\n", 1+o.nodes, o.dir)
+	fmt.Printf("Starting a cluster. Its nodes' logs are in %s.\n", o.dir)
 	if err := l.open(ctx); err != nil {
 		return err
 	}

@@ -95,6 +95,14 @@ func (r *recording) countPrompt() (count int) {
 	return count
 }
 
+// countKept counts the real runs that a pass of the recording does not play again. Only the later passes are retries.
+func (r *recording) countKept(pass int) int {
+	if pass == 0 {
+		return len(r.Real)
+	}
+	return r.countPrompt()
+}
+
 // reference returns up to so many real runs, the promptest first.
 func (r *recording) reference(runs int) []scenario.Run {
 	sorted := slices.SortedStableFunc(slices.Values(r.Real), func(a, b scenario.Run) int { return cmp.Compare(lateness(a), lateness(b)) })

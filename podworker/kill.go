@@ -1,6 +1,7 @@
 package podworker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -53,9 +54,10 @@ func (w *Worker) killPod(graceSeconds int64, after step) {
 			kills = append(kills, containerKill{instance: c, message: "Stopping container " + c.Spec.Name, grace: simtime.Seconds(graceSeconds)})
 		}
 	}
+	orderAsScheduled(kills)
 	w.killContainers(kills, func(w *Worker) {
 		// A new kubelet also has to free the network of a sandbox that died without it.
-		foundDead := w.rt.Sandbox == fakeruntime.SandboxStopped && w.state == terminating && w.syncs == 1 && !w.resuming
+		foundDead := w.rt.Sandbox == fakeruntime.SandboxStopped && w.state == terminating && !w.mounted && !w.resuming
 		if w.rt.Sandbox != fakeruntime.SandboxReady && !foundDead {
 			w.then(after)
 			return
@@ -65,6 +67,16 @@ func (w *Worker) killPod(graceSeconds int64, after step) {
 			w.then(after)
 		})
 	})
+}
+
+// orderAsScheduled gives kills the order in which a kubelet announces them, which decides whose events a limit drops. It starts
+// a goroutine for each, the newest container's first, and Go runs the last of them ahead of the others.
+func orderAsScheduled(kills []containerKill) {
+	if len(kills) < 2 {
+		return
+	}
+	slices.SortStableFunc(kills, func(a, b containerKill) int { return cmp.Compare(a.instance.StartedAt, b.instance.StartedAt) })
+	slices.Reverse(kills[1:])
 }
 
 // killContainers stops containers side by side, and goes on when all have stopped.

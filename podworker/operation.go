@@ -80,7 +80,10 @@ func (w *Worker) proceed() bool {
 func (w *Worker) begin() {
 	w.noticeEnd()
 	w.op = &operation{began: w.now, backOffEnds: simtime.Never}
-	w.pending = false
+	// The relist that ends a worker's wait also sends an event for each change that it finds.
+	found := w.pending && w.syncs > 0 && w.latency().Relist > 0 && w.rt.Unobserved() <= w.freshAt
+	w.pending = w.again || found
+	w.again = false
 	w.requeueAt = simtime.Never
 	w.syncs++
 	w.rt.Sync(w.now, w.pod, w.allocated)
@@ -109,7 +112,7 @@ func (w *Worker) revive() {
 // dispatch runs the sync that belongs to the state of the worker.
 // It mirrors podWorkerLoop in pkg/kubelet/pod_workers.go.
 func (w *Worker) dispatch() {
-	w.rt.Observe(w.now)
+	w.rt.Observe(w.lastLook())
 	switch w.state {
 	case syncing:
 		w.syncPod()
@@ -118,6 +121,14 @@ func (w *Worker) dispatch() {
 	default:
 		w.syncTerminated()
 	}
+}
+
+// lastLook returns the time of the relist whose findings the sync has. What has happened since is news for a later one.
+func (w *Worker) lastLook() simtime.Time {
+	if w.syncs == 1 {
+		return w.now
+	}
+	return max(w.freshAt, w.host.Loops().Relist.AtOrBefore(w.now))
 }
 
 const (

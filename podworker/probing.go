@@ -238,10 +238,12 @@ func (p *probeWorker) Report(o prober.Outcome) {
 func (p *probeWorker) Changed(instance uint64, result probe.Result) {
 	w, passed := p.pod, result == probe.Success
 	if p.kind == behavior.Liveness {
-		w.pending = w.pending || !passed
+		if !passed {
+			w.askForSync()
+		}
 		return
 	}
-	w.pending = true
+	w.askForSync()
 	if instanceOf(p.container().Instance) != instance {
 		return
 	}

@@ -76,28 +76,6 @@ func (w *Worker) podIP() netip.Addr {
 	return w.rt.IP
 }
 
-// shownResources returns the pod-level resources. Once the API says that the
-// pod runs, a kubelet reads them back from its cgroup.
-// It mirrors convertToAPIPodLevelResourcesStatus in pkg/kubelet/kubelet_pods.go.
-func (w *Worker) shownResources() *v1.ResourceRequirements {
-	switch {
-	case w.resuming && w.status.Template == w.rt.Template:
-		return w.status.Resources
-	case w.known().shownRunning && w.lostCgroup():
-		return w.rt.Template.WithoutCgroup()
-	case w.known().shownRunning, w.rt.Spec.Phase == v1.PodRunning:
-		return w.actuated.CgroupWhile(w.rt.Template)
-	default:
-		return w.rt.Template.Effective
-	}
-}
-
-// lostCgroup reports whether the housekeeping has removed the cgroup of a stopped pod before its last sync.
-// It mirrors cleanupOrphanedPodCgroups in pkg/kubelet/kubelet_pods.go.
-func (w *Worker) lostCgroup() bool {
-	return w.state == terminated && !w.profile().SettledOnly && w.host.Loops().Housekeeping.AtOrAfter(w.known().unmountedAt) < w.now
-}
-
 func (w *Worker) setPhase(s *podstatus.Status, stopped bool) {
 	pod, old := w.rt.Spec, &w.status
 	s.Phase = s.ComputePhase(stopped, w.anyRegular((*fakeruntime.Container).Active))

@@ -142,7 +142,7 @@ func (w *Worker) syncTerminating() {
 		w.publish(w.generate(true), w.pod.Deleted)
 		w.enter(terminated)
 		// The volumes go from now on, while the worker waits for the next relist.
-		w.note().unmountedAt = w.now.Add(2 * w.latency().VolumeLoop)
+		w.note().unmountedAt = w.now.Add(w.unmountTime())
 		w.end()
 	})
 }

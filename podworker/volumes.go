@@ -64,6 +64,9 @@ func (w *Worker) nextPoll(t simtime.Time) simtime.Time {
 	return simtime.Ticker{Phase: w.op.began, Period: w.latency().MountPoll}.AtOrAfter(max(t, w.now))
 }
 
+// unmountTime is how long the volumes of a pod outlast its containers: a turn each of the populator and the reconciler.
+func (w *Worker) unmountTime() time.Duration { return 2 * w.latency().VolumeLoop }
+
 // startMounting begins the wait for the volumes of the pod.
 // It mirrors WaitForAttachAndMount in pkg/kubelet/volumemanager/volume_manager.go.
 func (w *Worker) startMounting() {

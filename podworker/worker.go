@@ -103,8 +103,9 @@ type Worker struct {
 	syncs, runtimeVersion uint32
 	lookUps               uint16
 	state                 state
-	pending               bool
-	mounted               bool
+	// pending is true if a sync is asked for, and again if one more is; see askForSync.
+	pending, again bool
+	mounted        bool
 	// reported is true once the kubelet has a status of its own for the pod.
 	reported bool
 	// resuming is true during the first sync after a restart of the simulator.
@@ -165,6 +166,10 @@ func New(now simtime.Time, c Config) *Worker {
 	case podspec.Terminal(c.Pod.Phase) && w.neverRan() && c.Host.Loops().Started != 0:
 		// A kubelet does not know what the one before it rejected, and so cleans up after such a pod as after any other.
 		w.endRejected()
+	case podspec.Terminal(c.Pod.Phase) && !running && w.lostAddress():
+		// A new kubelet has a last sync for each pod that has ended. Only the loss of the address shows of that.
+		w.note().passedInit = w.status.PassedInit()
+		w.enter(terminated)
 	case podspec.Terminal(c.Pod.Phase) && !running:
 		w.rt.StopSandbox(now)
 		w.state = finished
@@ -174,6 +179,12 @@ func New(now simtime.Time, c Config) *Worker {
 	}
 	w.noticeEnd()
 	return w
+}
+
+// lostAddress reports whether the status shows an address that only an earlier kubelet knew.
+func (w *Worker) lostAddress() bool {
+	lost := w.rt.Sandbox == fakeruntime.SandboxStopped && w.status.PodIP.IsValid() && !w.podIP().IsValid()
+	return lost && !w.held && !w.profile().SettledOnly
 }
 
 // Status returns the newest status. The caller must not keep or change it.
@@ -198,8 +209,10 @@ func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
 	if allocated != w.allocated {
 		w.retryAssumedMounts(allocated)
 	}
-	w.pending = w.pending || allocated != w.allocated || pod.Generation != old.Generation || pod.Metadata != old.Metadata ||
-		pod.Deleted != old.Deleted || !slices.Equal(pod.Rare().Gates, old.Rare().Gates)
+	changed := allocated != w.allocated || pod.Generation != old.Generation || pod.Metadata != old.Metadata || pod.Deleted != old.Deleted
+	if changed || w.reconcilesReadiness(pod) {
+		w.askForSync()
+	}
 	w.pod, w.allocated = pod, allocated
 	if w.op == nil && !w.pending {
 		w.rt.Spec = pod // lets go of the old version
@@ -209,6 +222,30 @@ func (w *Worker) Update(pod *podspec.Pod, allocated *podspec.Template) {
 	if w.pending {
 		w.noticeEnd()
 	}
+}
+
+// reconcilesReadiness reports whether a new version of the status of a pod with readiness gates calls for a sync. A kubelet
+// works out what Ready should be, but forgets the sidecars' statuses. For a pod that has any, it never agrees with the API.
+// It mirrors NeedToReconcilePodReadiness in pkg/kubelet/status/status_manager.go.
+func (w *Worker) reconcilesReadiness(pod *podspec.Pod) bool {
+	gates := pod.Rare().Gates
+	if len(gates) == 0 || pod.ResourceVersion == w.pod.ResourceVersion {
+		return false
+	}
+	return !slices.Equal(gates, w.pod.Rare().Gates) || w.SyncsForEachStatus()
+}
+
+// SyncsForEachStatus reports whether any change to the pod's status in the API causes a sync; see reconcilesReadiness.
+func (w *Worker) SyncsForEachStatus() bool {
+	return len(w.allocated.Spec.ReadinessGates) > 0 && w.allocated.HasSidecars() && !w.profile().SettledOnly
+}
+
+// askForSync is an update for the worker. An idle worker takes one at once, and then waits for a fresh
+// look at the runtime. So that sync does not answer an update that comes during the wait.
+// It mirrors podWorkerLoop in pkg/kubelet/pod_workers.go.
+func (w *Worker) askForSync() {
+	w.again = w.again || w.pending && w.op == nil && w.now < w.freshAt
+	w.pending = true
 }
 
 // Resync asks for a sync, as if the pod's spec had changed.

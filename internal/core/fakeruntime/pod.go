@@ -37,7 +37,7 @@ type Pod struct {
 	Objects  []*podspec.Object
 
 	// IP is the sandbox's address. It stays when the sandbox is stopped, as it
-	// does in a kubelet's cache, but not through a reboot.
+	// does in a kubelet's cache, but not beyond that kubelet's end.
 	IP      netip.Addr
 	Sandbox SandboxState
 	holdsIP bool
@@ -196,6 +196,16 @@ func (p *Pod) StopSandbox(now simtime.Time) {
 	}
 }
 
+// ForgetStoppedAddress follows the end of a kubelet. The runtime tells the next one only the address of a sandbox that runs.
+// It mirrors GetPodStatus in pkg/kubelet/kuberuntime/kuberuntime_manager.go.
+func (p *Pod) ForgetStoppedAddress() {
+	if p.Sandbox == SandboxReady {
+		return
+	}
+	p.IP = netip.Addr{}
+	p.forgetSecondIP()
+}
+
 // LostPower is the reason of a container that PowerOff ended.
 const LostPower = "Unknown"
 
@@ -210,8 +220,7 @@ func (p *Pod) PowerOff(now simtime.Time) {
 		}
 	}
 	p.StopSandbox(now)
-	p.IP = netip.Addr{}
-	p.forgetSecondIP()
+	p.ForgetStoppedAddress()
 	for _, v := range p.Template.Volumes {
 		if v.EmptyDir == nil || inMemory(v.EmptyDir) {
 			p.dropVolume(v.Name)

@@ -281,6 +281,25 @@ func (n *Node) ticker(name string, period time.Duration) simtime.Ticker {
 	return simtime.Ticker{Phase: simtime.Time(phase), Period: period}
 }
 
+// newLoops returns the timing of a kubelet that starts now. The first one of a node stands for a kubelet of
+// any age, whose loops have drifted apart. A later one starts them all at once.
+// It mirrors workerLoopIteration in pkg/kubelet/pleg/generic.go.
+func (n *Node) newLoops() profile.Loops {
+	latency := &n.group.Profile.Latency
+	loop := n.ticker
+	if n.starts > 1 {
+		loop = func(_ string, period time.Duration) simtime.Ticker {
+			return simtime.Ticker{Phase: n.now.Add(latency.StartLoops), Period: period}
+		}
+	}
+	return profile.Loops{
+		Started:      n.now,
+		Relist:       loop("relist", latency.Relist+latency.Listing),
+		Queue:        loop("queue", latency.Relist),
+		Housekeeping: loop("housekeeping", housekeepingPeriod),
+	}
+}
+
 // startKubelet starts a kubelet that knows nothing yet, unless it resumes that of an earlier simulator.
 // It mirrors Run in pkg/kubelet/kubelet.go.
 func (n *Node) startKubelet() {
@@ -288,10 +307,8 @@ func (n *Node) startKubelet() {
 	n.starts++
 	latency := &g.Profile.Latency
 	k := &kubelet{
-		loops:   profile.Loops{Started: n.now, Relist: n.ticker("relist", latency.Relist), Queue: n.ticker("queue", latency.Relist)},
-		resumed: n.resumable, heard: n.api, podsAt: n.now.Add(latency.FirstPodList), imagesVersion: n.runtime.Images.Version,
+		loops: n.newLoops(), resumed: n.resumable, heard: n.api, podsAt: n.now.Add(latency.FirstPodList), imagesVersion: n.runtime.Images.Version,
 	}
-	k.loops.Housekeeping = n.ticker("housekeeping", housekeepingPeriod)
 	if k.resumed {
 		k.loops.Started = 0
 		k.podsAt = n.now

@@ -97,7 +97,7 @@ func (n *Node) SetPod(now simtime.Time, in request.Pod) {
 		p.drop()
 		p = n.addPod(in)
 	}
-	p.api = in.Pod
+	p.api = in.InOrderOf(p.api)
 	p.listing = n.listing.number
 	for i := range in.Status.Conditions {
 		if c := &in.Status.Conditions[i]; c.Type == v1.PodReady {
@@ -261,6 +261,7 @@ func (p *pod) update() {
 	}
 	p.reportProblems(old)
 	p.worker.Update(p.api, p.allocated)
+	p.echoDisruption(old)
 	if podspec.Terminal(p.api.Phase) && !p.worker.Ending() && p.yieldsPhase() {
 		p.worker.Resync()
 	}
@@ -389,6 +390,7 @@ func (p *pod) abandon() {
 			p.seed.Verdict, p.seed.Disruption = nil, nil
 		}
 	}
+	p.runtime.ForgetStoppedAddress()
 	p.events = event.Log{}
 	p.delivery.queued = false
 	p.queueing = notQueued

@@ -71,6 +71,16 @@ func (p *pod) Published() {
 	}
 }
 
+// echoDisruption follows another client's new DisruptionTarget. A sync copies that into the kubelet's own status, which is then
+// news to the status manager. Most pods are deleted before they have such a sync. The write only moves the condition forward.
+// It mirrors isPodStatusByKubeletEqual in pkg/kubelet/status/status_manager.go.
+func (p *pod) echoDisruption(old *podspec.Pod) {
+	if p.api.Rare().Disrupted && !old.Rare().Disrupted && !p.worker.Ending() && p.worker.SyncsForEachStatus() {
+		p.delivery.unconfirmed = true
+		p.Published()
+	}
+}
+
 // deletable reports whether the pod waits only for its kubelet's final DELETE.
 // With no grace period left it waits for finalizers, not for us, unless it has none:
 // the server takes two steps over a DELETE, and one whose client died may have done only the first.

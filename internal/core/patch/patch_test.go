@@ -115,7 +115,9 @@ func TestPodStatusReplacesOurPartAndKeepsTheRest(t *testing.T) {
 				s.Conditions = append(s.Conditions, v1.PodCondition{Type: v1.DisruptionTarget, Status: v1.ConditionTrue, Reason: "EvictionByEvictionAPI", Message: "go"})
 			}
 		}
-		body, err := patch.PodStatus(&request.PodStatus{Pod: &podspec.Pod{UID: "uid", Template: template}, Status: ours})
+		pod := []*podspec.Pod{{UID: "uid"}, disruptedPod()}[r.IntN(2)]
+		pod.Template = template
+		body, err := patch.PodStatus(&request.PodStatus{Pod: pod, Status: ours})
 		expect(t, old, want, body, err, func(p *v1.Pod) {
 			slices.SortFunc(p.Status.Conditions, func(a, b v1.PodCondition) int { return strings.Compare(string(a.Type), string(b.Type)) })
 		})
@@ -127,6 +129,25 @@ func TestFirstStatusHasTheKubeletsOrder(t *testing.T) {
 	old.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled}}
 	want.Status.Conditions = []v1.PodCondition{{Type: v1.PodReadyToStartContainers}, {Type: v1.PodInitialized}, {Type: v1.PodReady}, {Type: v1.PodScheduled}}
 	body, err := patch.PodStatus(&request.PodStatus{Pod: &podspec.Pod{UID: "uid", Template: &podspec.Template{}}, Status: &want.Status})
+	expect(t, old, want, body, err, func(*v1.Pod) {})
+}
+
+// disruptedPod returns one with a readiness gate, which another client is about to delete.
+func disruptedPod() *podspec.Pod {
+	return new(podspec.Converter).Convert(&v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{UID: "uid"},
+		Spec:       v1.PodSpec{ReadinessGates: []v1.PodReadinessGate{{ConditionType: "example.com/gate"}}},
+		Status:     v1.PodStatus{Conditions: []v1.PodCondition{{Type: v1.DisruptionTarget}}},
+	})
+}
+
+func TestAnotherClientsDisruptionMovesAheadOfOurConditions(t *testing.T) {
+	old, want := &v1.Pod{}, &v1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "uid"}}
+	ours := []v1.PodCondition{{Type: v1.PodReady}, {Type: v1.PodScheduled}}
+	theirs := []v1.PodCondition{{Type: v1.DisruptionTarget, Reason: "EvictionByEvictionAPI"}}
+	old.Status.Conditions = slices.Concat(ours, theirs)
+	want.Status.Conditions = slices.Concat(theirs, ours)
+	body, err := patch.PodStatus(&request.PodStatus{Pod: disruptedPod(), Status: &v1.PodStatus{Conditions: ours}})
 	expect(t, old, want, body, err, func(*v1.Pod) {})
 }
 

@@ -27,13 +27,14 @@ type podPatch struct {
 	Status podStatus `json:"status"`
 }
 
-// podStatus has no omitempty: what is nil is sent as null.
+// podStatus omits only its directive: any field that is nil is sent as null.
 type podStatus struct {
 	ObservedGeneration int64                `json:"observedGeneration"`
 	Phase              v1.PodPhase          `json:"phase"`
 	Reason             *string              `json:"reason"`
 	Message            *string              `json:"message"`
 	Conditions         []any                `json:"conditions"`
+	Order              []conditionKey       `json:"$setElementOrder/conditions,omitempty"`
 	HostIP             *string              `json:"hostIP"`
 	HostIPs            []address            `json:"hostIPs"`
 	PodIP              *string              `json:"podIP"`
@@ -54,6 +55,10 @@ type condition struct {
 	LastTransitionTime metav1.Time         `json:"lastTransitionTime"`
 	Reason             *string             `json:"reason"`
 	Message            *string             `json:"message"`
+}
+
+type conditionKey struct {
+	Type v1.PodConditionType `json:"type"`
 }
 
 type deletedCondition struct {
@@ -84,6 +89,9 @@ func PodStatus(r *request.PodStatus) ([]byte, error) {
 		Conditions: conditions(in.Conditions), StartTime: in.StartTime,
 		HostIP: orNull(&in.HostIP), HostIPs: only(in.HostIPs), PodIP: orNull(&in.PodIP), PodIPs: only(in.PodIPs),
 		Init: nonEmpty(in.InitContainerStatuses), Regular: nonEmpty(in.ContainerStatuses), Ephemeral: nonEmpty(in.EphemeralContainerStatuses),
+	}
+	if r.Pod.Rare().Disrupted {
+		p.Status.Order = disruptionFirst(in.Conditions)
 	}
 	all := r.Pod.Template.Effective
 	if len(in.AllocatedResources) > 0 {
@@ -153,4 +161,18 @@ func conditions(in []v1.PodCondition) []any {
 		}
 	}
 	return out
+}
+
+// disruptionFirst returns the order in which a kubelet has another client's DisruptionTarget, ahead of its own conditions.
+// It returns nil if that condition is among them, since an order must agree with the patch's list.
+// It mirrors mergePodStatus in pkg/kubelet/status/status_manager.go.
+func disruptionFirst(own []v1.PodCondition) []conditionKey {
+	order := []conditionKey{{v1.DisruptionTarget}}
+	for _, c := range own {
+		if c.Type == v1.DisruptionTarget {
+			return nil
+		}
+		order = append(order, conditionKey{c.Type})
+	}
+	return order
 }

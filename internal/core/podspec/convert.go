@@ -77,6 +77,7 @@ func (c *Converter) Convert(in *v1.Pod) *Pod {
 		Changed:    in.Annotations[behavior.ChangedAnnotation],
 	}
 	rare.BackedByDRA = backedByDRA(in)
+	rare.Disrupted = len(rare.Gates) > 0 && slices.ContainsFunc(in.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == v1.DisruptionTarget })
 	if rare.Faults != nil && rare.Faults.Problem != nil {
 		rare.Problems = append(rare.Problems, behavior.Problem{Annotation: fault.Annotation, Message: rare.Faults.Problem.Error()})
 	}

@@ -55,6 +55,8 @@ type Rare struct {
 	BackedByDRA []v1.ResourceName
 	// Gates has the status of each readiness gate's condition, or "" if there is none.
 	Gates []v1.ConditionStatus
+	// Disrupted is true if a pod with readiness gates has the condition DisruptionTarget.
+	Disrupted bool
 	// Reason and Message are those of the API's status.
 	Reason, Message string
 	// Problems are the kubeletsim.dev annotations that could not be used.

@@ -217,3 +217,8 @@ func (t *Template) WithoutCgroup() *v1.ResourceRequirements {
 	}
 	return shown
 }
+
+// WithoutShares returns Cgroup as it reads once the cgroup has the least share of the CPU.
+func (t *Template) WithoutShares() *v1.ResourceRequirements {
+	return &v1.ResourceRequirements{Requests: t.WithoutCgroup().Requests, Limits: t.Cgroup.Limits}
+}

@@ -16,7 +16,7 @@ type Template struct {
 	Spec v1.PodSpec
 	QOS  v1.PodQOSClass
 	// Containers lists the init, regular and ephemeral containers, in that order
-	// and each in the spec's. A container keeps its index for the life of its pod.
+	// and each in the spec's. A container keeps its index for the life of its pod; see Pod.InOrderOf.
 	Containers []Container
 	// Inits and Regulars count the first two kinds. Sidecars are init containers.
 	Inits, Regulars int
@@ -36,6 +36,8 @@ type Template struct {
 	HasProbes     bool
 
 	behaviors *behavior.Pod
+	// reorders is the template of which this one has the ephemeral containers in another order, or nil.
+	reorders *Template
 	// programMemory and programWork are what the programs that it holds have cost.
 	programMemory, programWork int
 }
@@ -78,6 +80,11 @@ func (t *Template) Derive(edit func(index int, c *v1.Container), podLevel *v1.Re
 
 // Regular returns the regular containers.
 func (t *Template) Regular() []Container { return t.Containers[t.Inits : t.Inits+t.Regulars] }
+
+// HasSidecars reports whether some init container runs on.
+func (t *Template) HasSidecars() bool {
+	return slices.ContainsFunc(t.Containers[:t.Inits], func(c Container) bool { return c.Kind == Sidecar })
+}
 
 // indexOf returns the place in Containers of the one with that name, or nil.
 func (t *Template) indexOf(name string) *int {

@@ -22,7 +22,6 @@ type execAttempt struct {
 	exec    *fakeruntime.Exec
 	command []string
 	timeout time.Duration
-	latency time.Duration
 	expiry  podTimer
 	judge   func(output string, err error) Outcome
 	// ended is set once the command has.
@@ -31,19 +30,24 @@ type execAttempt struct {
 
 var errNotRunning = errors.New("rpc error: code = Unknown desc = failed to exec in container: container is in CONTAINER_EXITED state")
 
+// startExec runs a command once the runtime has entered the container, which is nearly all of the runtime's own time.
 func startExec(now simtime.Time, pod *fakeruntime.Pod, c *fakeruntime.Container, source podspec.Command,
 	command []string, timeout time.Duration, judge func(string, error) Outcome,
 ) Attempt {
-	program, work := source.Program()
-	pod.Charge(work)
-	exec := c.Exec(now, program)
-	if exec == nil {
-		return &known{judge("", errNotRunning), now}
+	start := func(now simtime.Time) Attempt {
+		program, work := source.Program()
+		pod.Charge(work)
+		exec := c.Exec(now, program)
+		if exec == nil {
+			return &known{judge("", errNotRunning), now}
+		}
+		return &execAttempt{exec: exec, command: command, timeout: timeout, expiry: newPodTimer(now, pod, timeout), judge: judge}
 	}
-	return &execAttempt{
-		exec: exec, command: command, timeout: timeout, expiry: newPodTimer(now, pod, timeout),
-		latency: pod.Runtime().Profile.Latency.Exec, judge: judge,
+	latency := pod.Runtime().Profile.Latency.Exec
+	if latency == 0 || c.Exit != nil {
+		return start(now)
 	}
+	return &delayed{timer: newPodTimer(now, pod, latency), start: start}
 }
 
 func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
@@ -68,7 +72,7 @@ func (a *execAttempt) Poll(now simtime.Time) (Outcome, bool) {
 				Err:  fmt.Errorf("command '%s' exited with %d: %s", strings.Join(a.command, " "), result.Code, result.Stderr),
 			}
 		}
-		a.ended = &known{a.judge(result.Stdout+result.Stderr, err), now.Add(a.latency)}
+		a.ended = &known{a.judge(result.Stdout+result.Stderr, err), now}
 		if result.Steady {
 			a.ended.Until = simtime.Never
 		}

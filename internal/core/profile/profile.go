@@ -45,8 +45,10 @@ type Profile struct {
 
 // Latencies are the times that a kubelet and its runtime take.
 type Latencies struct {
-	// Relist is the period of the PLEG and of the sync loop's work queue.
+	// Relist is the period of the sync loop's work queue, and the PLEG's rest between two relists.
 	Relist time.Duration
+	// Listing is how long a relist takes. The PLEG so falls ever further behind the probes, whose ticks keep time.
+	Listing time.Duration
 	// RelistOnDemand is from the end of a sync that acted to the next look at its pod.
 	RelistOnDemand time.Duration
 	// Wake is by how much a pod's worker can be ahead of the status manager, or behind it, when both are woken.
@@ -62,13 +64,13 @@ type Latencies struct {
 	Listen time.Duration
 	// Exit is from the end of a process until the runtime reports it.
 	Exit time.Duration
-	// Exec and Dial are what a probe or a hook takes on top of the program's own time.
+	// Exec is how long the runtime takes to start a probe's or a hook's command, and Dial what a request takes on top of the server's own time.
 	Exec, Dial time.Duration
 	Resize     time.Duration
 
 	// Register is from a kubelet's start to its first request, NodeReady to its
-	// first Ready status, and FirstPodList to its first sight of its pods.
-	Register, NodeReady, FirstPodList time.Duration
+	// first Ready status, StartLoops to its first relist, and FirstPodList to its first sight of its pods.
+	Register, NodeReady, StartLoops, FirstPodList time.Duration
 	// Boot is from a reboot to the kubelet's start.
 	Boot time.Duration
 }
@@ -96,8 +98,9 @@ func Faithful() Profile {
 	p.Events, p.LookUps, p.ImageList, p.KubeletLimits, p.SettledOnly = true, true, true, true, false
 	p.Latency = Latencies{
 		Relist:         time.Second,
+		Listing:        12 * ms,
 		RelistOnDemand: 10 * ms,
-		Wake:           30 * ms,
+		Wake:           1 * ms,
 		VolumeLoop:     100 * ms,
 		MountPoll:      300 * ms,
 		StartSandbox:   170 * ms,
@@ -109,12 +112,14 @@ func Faithful() Profile {
 		Listen:         50 * ms,
 		Exit:           80 * ms,
 		Exec:           50 * ms,
-		Dial:           5 * ms,
-		Resize:         50 * ms,
-		Register:       100 * ms,
-		NodeReady:      450 * ms,
-		FirstPodList:   1100 * ms,
-		Boot:           3500 * ms,
+		// This is from the kubelet's own histogram, since no status shows so short a time.
+		Dial:         2 * ms,
+		Resize:       50 * ms,
+		Register:     100 * ms,
+		NodeReady:    450 * ms,
+		StartLoops:   200 * ms,
+		FirstPodList: 1100 * ms,
+		Boot:         3500 * ms,
 	}
 	return p
 }

@@ -29,3 +29,6 @@ func (k Ticker) After(t Time) Time {
 	}
 	return k.AtOrAfter(t.Add(1))
 }
+
+// AtOrBefore returns the last tick that is not after t.
+func (k Ticker) AtOrBefore(t Time) Time { return k.After(t).Add(-k.Period) }

@@ -46,6 +46,9 @@ func TestTickerAgreesWithCounting(t *testing.T) {
 				if k.AtOrAfter(now) != want || k.After(now-1) != want {
 					t.Fatalf("%+v at %d: got %d and %d, want %d", k, now, k.AtOrAfter(now), k.After(now-1), want)
 				}
+				if before := k.AtOrBefore(want + period - 1); before != want {
+					t.Fatalf("%+v at %d: the last tick is %d, want %d", k, want+period-1, before, want)
+				}
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func (c *Cluster) serve(p *process, r request.Request) (result request.Result) {
 	case *request.RemoveLease:
 		delete(c.leases, r.Node)
 	case *request.PodStatus:
-		return c.onPod(r.Pod, r.IfVersion, func(pod *v1.Pod) error { return c.writeStatus(pod, r.Status) })
+		return c.onPod(r.Pod, r.IfVersion, func(pod *v1.Pod) error { return c.writeStatus(pod, r) })
 	case *request.MarkPod:
 		return c.onPod(r.Pod, r.IfVersion, func(pod *v1.Pod) error {
 			body, err := patch.MarkPod(r)
@@ -78,14 +78,19 @@ func (c *Cluster) onPod(want *podspec.Pod, ifVersion uint64, do func(*v1.Pod) er
 }
 
 // writeStatus has the effect of package patch's patch, at a fraction of its cost.
-func (c *Cluster) writeStatus(pod *v1.Pod, status *v1.PodStatus) error {
+func (c *Cluster) writeStatus(pod *v1.Pod, r *request.PodStatus) error {
+	status := r.Status
 	next := *pod
 	next.Status = *status.DeepCopy()
 	next.Status.QOSClass, next.Status.ResourceClaimStatuses = pod.Status.QOSClass, pod.Status.ResourceClaimStatuses
 	next.Status.ExtendedResourceClaimStatus = pod.Status.ExtendedResourceClaimStatus
 	for _, other := range pod.Status.Conditions {
-		if !slices.Contains(podstatus.OwnedConditions, other.Type) &&
-			!slices.ContainsFunc(status.Conditions, func(own v1.PodCondition) bool { return own.Type == other.Type }) {
+		switch {
+		case slices.Contains(podstatus.OwnedConditions, other.Type):
+		case slices.ContainsFunc(status.Conditions, func(own v1.PodCondition) bool { return own.Type == other.Type }):
+		case other.Type == v1.DisruptionTarget && r.Pod.Rare().Disrupted:
+			next.Status.Conditions = slices.Insert(next.Status.Conditions, 0, other)
+		default:
 			next.Status.Conditions = append(next.Status.Conditions, other)
 		}
 	}

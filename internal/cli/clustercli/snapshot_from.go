@@ -101,7 +101,7 @@ func (u *up) openDump(ctx context.Context, text *bufio.Reader) (*origin, error) 
 		return nil, err
 	}
 	return &origin{
-		settings: snapshot.Settings{Twin: localcluster.Twin{Groups: dumped.Groups(), ReadyNodes: dumped.ReadyNodes()}},
+		settings: snapshot.Settings{Twin: localcluster.Twin{Groups: dumped.Groups(), ReadyNodes: dumped.ReadyNodes(), DualStack: dumped.DualStack}},
 		size:     dumped.Size,
 		write: func(ctx context.Context, _ *localcluster.Filling, _ *store.Store, to *store.Writer) error {
 			if dumped == nil {

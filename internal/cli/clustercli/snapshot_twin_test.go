@@ -129,7 +129,11 @@ func expectStill(t *testing.T, client kubernetes.Interface, nodes []corev1.Node,
 		}).Should(ConsistOf(taintsOf(&want)), want.Name)
 		g.Expect(got.Status.Capacity).To(Equal(want.Status.Capacity), want.Name)
 		g.Expect(got.Status.Allocatable).To(Equal(want.Status.Allocatable), want.Name)
-		g.Expect(got.Status.Addresses).To(ConsistOf(HaveField("Address", HavePrefix("2")), HaveField("Address", want.Name)))
+		addresses := []any{HaveField("Address", HavePrefix("2")), HaveField("Address", want.Name)}
+		if len(want.Spec.PodCIDRs) > 1 {
+			addresses = append(addresses, HaveField("Address", HavePrefix("fd6b:")))
+		}
+		g.Expect(got.Status.Addresses).To(ConsistOf(addresses...))
 	}
 }
 
@@ -178,4 +182,51 @@ func TestTwinOfProduction(t *testing.T) {
 	g.Eventually(livePods).WithArguments(t, client).Should(HaveKeyWithValue("shop-whole/web-new-pulling", ContainSubstring("Running ready=true")))
 	u.run(t, 0, "fault", "reboot", "b-1")
 	g.Eventually(livePods).WithArguments(t, client).Should(HaveKeyWithValue("shop-whole/mail-0", ContainSubstring("ready=true restarts=3")))
+}
+
+// dualStackDump has IPv6 first on one node, and Services of each kind. The last has addresses that the local cluster can keep.
+const dualStackDump = `
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: v1, kind: Node, metadata: {name: four}, spec: {podCIDRs: [10.1.0.0/24, "2001:db8:1::/64"]}, status: {allocatable: {pods: 9}}}
+- {apiVersion: v1, kind: Node, metadata: {name: six}, status: {allocatable: {pods: 9}, addresses: [{type: InternalIP, address: "2001:db8::6"}]}}
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: old, namespace: default, labels: {app: a}}
+  spec: {nodeName: six, containers: [{name: c, image: app}]}
+  status: {phase: Running, podIP: "2001:db8:2::5", podIPs: [{ip: "2001:db8:2::5"}, {ip: 10.2.0.5}]}
+- apiVersion: v1
+  kind: Service
+  metadata: {name: both, namespace: default}
+  spec: {selector: {app: a}, ports: [{port: 80}], clusterIP: 172.20.0.9, clusterIPs: [172.20.0.9, "2001:db8:9::9"]}
+- {apiVersion: v1, kind: Service, metadata: {name: six, namespace: default}, spec: {ports: [{port: 80}], clusterIP: "2001:db8:9::6"}}
+- apiVersion: v1
+  kind: Service
+  metadata: {name: kept, namespace: default}
+  spec: {ports: [{port: 80}], clusterIP: "fd00:96::77", clusterIPs: ["fd00:96::77", 10.96.0.77]}
+`
+
+func TestTwinOfADualStackCluster(t *testing.T) {
+	t.Parallel()
+	g := newGomega(t)
+	u := user{home: t.TempDir()}
+	write(t, filepath.Join(u.home, "dump.yaml"), dualStackDump)
+	u.up(t, "--from", "dump.yaml")
+	get := func(path string, what ...string) string {
+		return u.run(t, 0, slices.Concat([]string{"kubectl", "get", "-o", "jsonpath=" + path}, what)...)
+	}
+	const v4, v6 = `2[45]\d\.[\d.]+`, `fd6b:[\da-f:]+`
+	const addresses = "{.status.podIPs[*].ip} on {.status.hostIPs[*].ip}"
+	g.Expect(get(addresses, "pod/old")).To(MatchRegexp(`^%[1]s %[2]s on %[1]s %[2]s$`, v6, v4))
+	g.Expect(get("{.items[*].spec.clusterIPs[*]}", "service/both", "service/six", "service/kept")).
+		To(MatchRegexp(`^10\.96\.\S+ fd00:96::\w+ fd00:96::\w+ fd00:96::77 10\.96\.0\.77$`))
+	g.Eventually(get).WithArguments("{.items[*].endpoints[*].addresses[*]}", "endpointslices", "-l", "kubernetes.io/service-name=both").
+		Should(And(MatchRegexp(v4), MatchRegexp(v6)))
+
+	// What is made later has both families too.
+	u.run(t, 0, "kubectl", "run", "new", "--image=app", `--overrides={"spec": {"nodeName": "four"}}`)
+	g.Eventually(get).WithArguments(addresses, "pod/new").Should(MatchRegexp(`^%[1]s %[2]s on %[1]s %[2]s$`, v4, v6))
+	u.run(t, 0, "kubectl", "patch", "service/six", "-p", `{"spec": {"ipFamilyPolicy": "RequireDualStack"}}`)
+	g.Expect(get("{.spec.ipFamilies[*]}", "service/six")).To(Equal("IPv6 IPv4"))
 }

@@ -115,6 +115,7 @@ func (u *up) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	config.DualStack = u.simulator.twin.DualStack
 	agree(&config, &plan.Config)
 	config.MetricsAPI = u.metricsAPI
 	config.LoadBalancers = u.loadBalancers

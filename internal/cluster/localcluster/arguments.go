@@ -13,8 +13,8 @@ import (
 const (
 	// ServiceRange holds 65,534 Services.
 	ServiceRange = "10.96.0.0/16"
-	// secondServiceRange is as large, for a dual-stack cluster.
-	secondServiceRange = "fd00:96::/112"
+	// SecondServiceRange is as large, for a dual-stack cluster.
+	SecondServiceRange = "fd00:96::/112"
 	// advertisedAddress is the API server's address in the endpoints of the
 	// "kubernetes" Service, where loopback is not allowed. It is reserved for
 	// documentation, and as make-believe as those of nodes and pods.
@@ -38,7 +38,7 @@ func (o Override) HasDualStackServices() bool {
 
 func (c *Config) serviceRanges() string {
 	if c.DualStack {
-		return ServiceRange + "," + secondServiceRange
+		return ServiceRange + "," + SecondServiceRange
 	}
 	return ServiceRange
 }

@@ -213,7 +213,7 @@ func (e *egress) dial(ctx context.Context, target string) (net.Conn, error) {
 	return standIns.Dial(ctx, target)
 }
 
-var serviceRanges = []netip.Prefix{netip.MustParsePrefix(ServiceRange), netip.MustParsePrefix(secondServiceRange)}
+var serviceRanges = []netip.Prefix{netip.MustParsePrefix(ServiceRange), netip.MustParsePrefix(SecondServiceRange)}
 
 func isOfService(address netip.Addr) bool {
 	return slices.ContainsFunc(serviceRanges, func(prefix netip.Prefix) bool { return prefix.Contains(address) })

@@ -8,6 +8,8 @@ type Twin struct {
 	Groups []string `json:"groups,omitempty"`
 	// ReadyNodes counts those that were Ready in the dump.
 	ReadyNodes int `json:"readyNodes,omitempty"`
+	// DualStack is true if its pods and Services can have an address of each family.
+	DualStack bool `json:"dualStack,omitempty"`
 }
 
 // RememberedTwin returns what Filling.RememberTwin stored in dir, if anything.

@@ -37,19 +37,22 @@ type node struct {
 	dumped, ready bool
 	groupName     string
 	hostname      string
+	// ownFamilies are those of its addresses, and dualPods is true if its ranges or its pods show both.
+	ownFamilies []corev1.IPFamily
+	dualPods    bool
 	// evicting are the NoExecute taints that it has or is about to get.
 	evicting []corev1.Taint
 	// wanted are the labels that its pods ask for, which a stand-in gets.
 	wanted map[string]string
 
-	group   *group
-	address netip.Addr
-	bootID  string
+	group     *group
+	addresses []netip.Addr
+	bootID    string
 }
 
 // group hands out addresses in place of the dump's, which are real and so must not be in the twin.
 type group struct {
-	nodes, pods *ipam.Pool
+	nodes, pods pools
 }
 
 // Groups returns the names of the groups that are to run the twin's Nodes.
@@ -85,6 +88,8 @@ func (all *nodes) index(o *corev1.Node) {
 	n.wanted = nil
 	n.ready = cmp.Or(nodeCondition(o, corev1.NodeReady), corev1.ConditionTrue) == corev1.ConditionTrue
 	n.hostname = o.Labels[corev1.LabelHostname]
+	n.ownFamilies = ownFamiliesOf(o)
+	n.dualPods = n.dualPods || showsDualStack(o)
 	if name := o.Labels[nodespec.GroupLabel]; validation.IsDNS1123Label(name) == nil {
 		n.groupName = name
 	}
@@ -98,6 +103,7 @@ func (all *nodes) index(o *corev1.Node) {
 
 func (all *nodes) indexPod(pod *corev1.Pod) {
 	n := ensure(all.byName, pod.Spec.NodeName)
+	n.dualPods = n.dualPods || showsDualStack(pod)
 	if n.dumped {
 		return
 	}
@@ -162,12 +168,11 @@ func (t *Twin) planNodes() error {
 		if n.group.nodes == nil {
 			block := ipam.ChooseBlock(n.groupName, taken)
 			taken[block] = true
-			*n.group = group{ipam.NewPool(block.Nodes()), ipam.NewPool(block.Pods())}
+			*n.group = group{newPools(block.Nodes(), block.NodesV6()), newPools(block.Pods(), block.PodsV6())}
 		}
-		var free bool
-		n.address, free = n.group.nodes.Take()
-		if !free {
-			return fmt.Errorf("it has more than the limit of %d nodes", n.group.nodes.Size())
+		n.addresses = n.group.nodes.take(t.ipFamiliesOf(n))
+		if n.addresses == nil {
+			return fmt.Errorf("it has more than the limit of %d nodes", n.group.nodes[corev1.IPv4Protocol].Size())
 		}
 	}
 	return nil
@@ -198,7 +203,11 @@ func (t *Twin) adaptNode(o *corev1.Node) {
 
 	o.Spec.PodCIDR, o.Spec.PodCIDRs = "", nil
 	status := &o.Status
-	status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: n.address.String()}, {Type: corev1.NodeHostName, Address: o.Name}}
+	status.Addresses = nil
+	for _, address := range n.addresses {
+		status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: address.String()})
+	}
+	status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: o.Name})
 	status.VolumesInUse, status.VolumesAttached = nil, nil
 	was := status.NodeInfo
 	userNamespaces := nodespec.HasUserNamespaces(status)

@@ -31,7 +31,8 @@ func (t *Twin) adaptPod(k key, pod *corev1.Pod) {
 	pod.Status.QOSClass = qos.GetPodQOS(pod)
 	delete(pod.Annotations, podspec.HoldAnnotation)
 	hadAddress := pod.Status.PodIP != ""
-	setAddresses(&pod.Status, netip.Addr{}, netip.Addr{})
+	hadOnlyOne := len(pod.Status.PodIPs) == 1
+	setAddresses(&pod.Status, nil, nil)
 	ended := podspec.Terminal(pod.Status.Phase)
 	if !ended {
 		t.needReferences(k.namespace, &pod.Spec)
@@ -53,7 +54,7 @@ func (t *Twin) adaptPod(k key, pod *corev1.Pod) {
 	}
 	t.tolerate(k, pod, n)
 	if ended {
-		setAddresses(&pod.Status, n.address, netip.Addr{})
+		setAddresses(&pod.Status, n.addresses, nil)
 		return
 	}
 	t.needClaims(pod)
@@ -66,15 +67,19 @@ func (t *Twin) adaptPod(k key, pod *corev1.Pod) {
 		return
 	}
 	t.completeStatus(pod)
-	var address netip.Addr
+	var addresses []netip.Addr
 	switch {
 	case pod.Spec.HostNetwork:
-		address = n.address
+		addresses = n.addresses
 	case hadAddress || pod.Status.Phase != corev1.PodPending || slices.ContainsFunc(pod.Status.InitContainerStatuses, hasRun):
-		// A pod that finds the range used up does without an address.
-		address, _ = n.group.pods.Take()
+		families := t.ipFamiliesOf(n)
+		if hadOnlyOne {
+			families = families[:1]
+		}
+		// A pod that finds a range used up does without an address.
+		addresses = n.group.pods.take(families)
 	}
-	setAddresses(&pod.Status, n.address, address)
+	setAddresses(&pod.Status, n.addresses, addresses)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, podspec.HoldAnnotation, podspec.HoldValue(n.bootID, pod.Generation))
 }
 
@@ -107,19 +112,6 @@ func (t *Twin) tolerate(k key, pod *corev1.Pod, n *node) {
 	if added != nil {
 		pod.Spec.Tolerations = append(added, pod.Spec.Tolerations...)
 		t.Report.add(changed, k, "they tolerate their nodes' NoExecute taints for ever")
-	}
-}
-
-func setAddresses(status *corev1.PodStatus, host, pod netip.Addr) {
-	status.HostIP, status.HostIPs = "", nil
-	status.PodIP, status.PodIPs = "", nil
-	if host.IsValid() {
-		status.HostIP = host.String()
-		status.HostIPs = []corev1.HostIP{{IP: status.HostIP}}
-	}
-	if pod.IsValid() {
-		status.PodIP = pod.String()
-		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
 	}
 }
 

@@ -59,6 +59,8 @@ func (k key) String() string {
 type Twin struct {
 	// Size is about what the cluster will hold.
 	Size localcluster.Size
+	// DualStack is true if the dump's pods or Services can have an address of each family.
+	DualStack bool
 	// Report is complete once Write has returned.
 	Report Report
 
@@ -131,6 +133,7 @@ func (t *Twin) Close() { t.spool.close() }
 func (t *Twin) index(k key, o object) {
 	t.uids[k] = o.GetUID()
 	t.indexOwners(k, o)
+	t.DualStack = t.DualStack || showsDualStack(o)
 	switch o := o.(type) {
 	case *corev1.Node:
 		t.nodes.index(o)

@@ -68,8 +68,8 @@ func (c *Config) Resolve() (*Resolved, error) {
 	r.Disregard.Labels, r.Disregard.Annotations = root.at("disregard").selectors(c.Disregard)
 	r.OwnWatches = c.hasOwnWatches(root.at("podWatch"))
 	// One driver serves all shards.
-	r.Storage = ptr.Deref(c.Storage, c.LocalCluster) && common.Shard == 0
-	r.Provisioners = c.resolveProvisioners(root.at("storageProvisioners"), ptr.Deref(c.Storage, c.LocalCluster))
+	r.Storage = common.Shape.Storage && common.Shard == 0
+	r.Provisioners = c.resolveProvisioners(root.at("storageProvisioners"), common.Shape.Storage)
 	r.Server = c.Server.resolve(root.at("server"))
 	r.Metrics = c.Metrics.resolve(root.at("metrics"))
 	if errs != nil {
@@ -97,6 +97,7 @@ func (c *Config) commonToGroups(root field) engine.Config {
 	}
 	common.Profile.LeaseDuration = lease
 
+	common.Shape.Storage = ptr.Deref(c.Storage, c.LocalCluster)
 	common.Shards = root.at("shards").between(cmp.Or(c.Shards, 1), 1, maxShards)
 	common.Shard = ptr.Deref(c.Shard, 0)
 	if c.Shard == nil && common.Shards > 1 {

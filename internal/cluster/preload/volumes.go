@@ -107,7 +107,7 @@ func (w *press) putCSINodes() error {
 		return nil
 	}
 	for _, n := range w.fleet {
-		csiNode := csi.NodeOf(n.Node, model)
+		csiNode := csi.Register(n.Node, model)
 		csiNode.UID = uuid.NewUUID()
 		csiNode.CreationTimestamp = model.CreationTimestamp
 		if err := w.put(csiNode); err != nil {

@@ -71,14 +71,14 @@ func (w *press) writeAll() error {
 			reported = time.Now()
 		}
 	}
-	// A Node lists the images and volumes of its pods, so it comes after them.
+	if err := w.putCSINodes(); err != nil {
+		return err
+	}
+	// A Node lists its drivers, and the images and volumes of its pods, so it comes after them.
 	for _, n := range w.fleet {
 		if err := w.put(append(resourceSlices(&n.group.Shape, n.Node), n.finish(), n.lease(w.original.lease))...); err != nil {
 			return err
 		}
-	}
-	if err := w.putCSINodes(); err != nil {
-		return err
 	}
 	return w.putNodePorts()
 }

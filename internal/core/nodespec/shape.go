@@ -33,6 +33,8 @@ type Shape struct {
 	Advertise Advertise
 	// MaxVolumes is too. It is 0 if there is no limit.
 	MaxVolumes int
+	// Storage is true if the simulated CSI driver runs. A Node then registers with its annotation, which saves the driver a write.
+	Storage bool
 	// Devices are for adopted Nodes too.
 	Devices Devices
 	// PodRange is set by the engine, once it has seen the cluster.
@@ -87,6 +89,9 @@ func (s *Shape) Meta(name string, owner Owner) metav1.ObjectMeta {
 	annotations := s.Annotations(name, owner)
 	annotations[AttachAnnotation] = "true"
 	annotations[MadeAnnotation] = string(Made(strconv.FormatUint(made, 36)).withGiven(s.furtherTaints()))
+	if s.Storage {
+		annotations[NodeIDAnnotation] = NodeIDs(map[string]string{StorageDriver: NodeIDPrefix + name})
+	}
 	if s.Advertise.IP.IsValid() {
 		annotations[SharedAddressAnnotation] = "true"
 	}

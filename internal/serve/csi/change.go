@@ -15,6 +15,9 @@ import (
 // What follows is common to expanding a bound claim and to modifying it. Each takes one
 // step at a time: a step ends in a write of the claim's status, and its echo brings the next.
 
+// resizer is the source of the events about those steps.
+var resizer = corev1.EventSource{Component: "external-resizer " + DriverName}
+
 func claimKey(volume *corev1.PersistentVolume) string {
 	return cache.NewObjectName(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name).String()
 }
@@ -50,7 +53,7 @@ func (d *Driver) writeStatus(ctx context.Context, claim *corev1.PersistentVolume
 func (d *Driver) step(ctx context.Context, claim *corev1.PersistentVolumeClaim, reason, message string) error {
 	written, err := d.writeStatus(ctx, claim)
 	if written {
-		d.tell(ctx, claim, reason, message)
+		d.record(ctx, claim, corev1.Event{Type: corev1.EventTypeNormal, Reason: reason, Message: message, Source: resizer})
 	}
 	return err
 }

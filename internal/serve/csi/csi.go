@@ -22,11 +22,13 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 )
 
 const (
 	// DriverName is the name of the CSIDriver, and its classes' provisioner.
-	DriverName = "csi.kubeletsim.dev"
+	DriverName = nodespec.StorageDriver
 	// ClassName is the name of the StorageClass that Run makes.
 	ClassName = "kubeletsim"
 

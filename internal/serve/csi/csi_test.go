@@ -85,6 +85,7 @@ func TestDriver(t *testing.T) {
 			"another provisioner":        testAnotherProvisioner,
 			"limit of attachments":       testLimit,
 			"CSINode of an adopted Node": testAdoptedCSINode,
+			"in-tree volumes":            testInTreeVolumes,
 			"expansion":                  testExpansion,
 			"attributes":                 testAttributes,
 			"clone":                      testClone,
@@ -180,7 +181,7 @@ func testSelector(w world) {
 	})
 	w.Eventually(func() (*corev1.EventList, error) {
 		return w.CoreV1().Events(namespace).List(w.ctx, metav1.ListOptions{FieldSelector: "involvedObject.name=picky,reason=ProvisioningFailed"})
-	}).Should(gomega.HaveField("Items", gomega.ConsistOf(gomega.HaveField("Message", gomega.ContainSubstring("selector")))))
+	}).Should(gomega.HaveField("Items", gomega.ConsistOf(gomega.HaveField("Message", "claim Selector is not supported"))))
 	w.Expect(w.volumeExists("pvc-" + string(claim.UID))).To(gomega.BeFalse())
 }
 

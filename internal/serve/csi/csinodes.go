@@ -3,6 +3,7 @@ package csi
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,21 +15,24 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
 	"github.com/kubeletsim/kubeletsim/internal/serve/apiclient"
 )
 
-// nodeIDPrefix tells the entries that the driver has written from those that a CSINode came with.
-const nodeIDPrefix = "kubeletsim://"
-
+// isOwnEntry tells the entries that the driver has written from those that a CSINode came with.
 func isOwnEntry(entry storagev1.CSINodeDriver) bool {
-	return strings.HasPrefix(entry.NodeID, nodeIDPrefix)
+	return strings.HasPrefix(entry.NodeID, nodespec.NodeIDPrefix)
 }
 
 // entry returns a driver as the node lists it.
 func (n *node) entry(driver string) storagev1.CSINodeDriver {
-	entry := storagev1.CSINodeDriver{Name: driver, NodeID: nodeIDPrefix + string(n.UID)}
+	entry := storagev1.CSINodeDriver{Name: driver, NodeID: nodespec.NodeIDPrefix + n.Name}
 	if _, zoned := n.Labels[corev1.LabelTopologyZone]; zoned {
 		entry.TopologyKeys = []string{corev1.LabelTopologyZone}
+		if key := zoneKeys[driver]; key != "" {
+			entry.TopologyKeys = append(entry.TopologyKeys, key)
+			slices.Sort(entry.TopologyKeys)
+		}
 	}
 	if n.maxVolumes > 0 {
 		entry.Allocatable = &storagev1.VolumeNodeResources{Count: new(n.maxVolumes)}
@@ -36,19 +40,16 @@ func (n *node) entry(driver string) storagev1.CSINodeDriver {
 	return entry
 }
 
-// NodeOf returns the CSINode of a simulated Node that has the same drivers as model.
-func NodeOf(api *corev1.Node, model *storagev1.CSINode) *storagev1.CSINode {
+// Register gives a simulated Node the same drivers as model has, and returns its CSINode.
+func Register(api *corev1.Node, model *storagev1.CSINode) *storagev1.CSINode {
 	n := newNode(api)
-	csiNode := &storagev1.CSINode{TypeMeta: model.TypeMeta, ObjectMeta: n.csiNodeMeta()}
+	csiNode := &storagev1.CSINode{TypeMeta: model.TypeMeta, ObjectMeta: apiclient.CSINodeMeta(n.Name, n.UID)}
 	for _, entry := range model.Spec.Drivers {
 		csiNode.Spec.Drivers = append(csiNode.Spec.Drivers, n.entry(entry.Name))
 	}
+	metav1.SetMetaDataAnnotation(&api.ObjectMeta, nodespec.NodeIDAnnotation, n.nodeIDsWith(csiNode.Spec.Drivers))
+	maps.Copy(api.Labels, n.missingLabels(csiNode.Spec.Drivers))
 	return csiNode
-}
-
-// csiNodeMeta has the garbage collector delete the CSINode with its Node.
-func (n *node) csiNodeMeta() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: n.Name, OwnerReferences: apiclient.OwnedBy(n.Name, n.UID)}
 }
 
 // watchCSINodes passes over updates. As with a kubelet, a limit that somebody has edited stays until the driver registers again.
@@ -104,28 +105,40 @@ func (d *Driver) queueRegistration(n *node) {
 	queue.Add(task{register, n.Name})
 }
 
-// register brings a Node's CSINode in step with it.
-// It mirrors installDriverToCSINode in pkg/volume/csi/nodeinfomanager/nodeinfomanager.go.
+// register brings a Node's CSINode in step with it, and the Node with that.
+// It mirrors InstallCSIDriver in pkg/volume/csi/nodeinfomanager/nodeinfomanager.go.
 func (d *Driver) register(ctx context.Context, name string) error {
 	n, known := cached[*node](d.nodes, name)
 	if !known || !d.csiNodes.HasSynced() {
 		return nil
 	}
-	api := d.client.StorageV1().CSINodes()
 	old, exists := cached[*storagev1.CSINode](d.csiNodes, name)
 	if !exists {
 		if n.owner == "" {
 			return nil
 		}
-		fresh := &storagev1.CSINode{ObjectMeta: n.csiNodeMeta(), Spec: storagev1.CSINodeSpec{Drivers: d.entriesFor(n, nil)}}
-		_, err := api.Create(ctx, fresh, metav1.CreateOptions{})
+		// Its echo brings the next step.
+		fresh := &storagev1.CSINode{ObjectMeta: apiclient.CSINodeMeta(n.Name, n.UID), Spec: storagev1.CSINodeSpec{Drivers: d.entriesFor(n, nil)}}
+		_, err := d.client.StorageV1().CSINodes().Create(ctx, fresh, metav1.CreateOptions{})
 		return ignoreExisting(err)
 	}
+	entries := d.entriesFor(n, old.Spec.Drivers)
+	err := d.updateCSINode(ctx, n, old, entries)
+	if err != nil {
+		return err
+	}
+	return d.mark(ctx, n, entries)
+}
 
+// updateCSINode gives a CSINode those entries, and a simulated Node's the marks of its kubelet.
+// It mirrors installDriverToCSINode in pkg/volume/csi/nodeinfomanager/nodeinfomanager.go.
+func (d *Driver) updateCSINode(ctx context.Context, n *node, old *storagev1.CSINode, entries []storagev1.CSINodeDriver) error {
+	api := d.client.StorageV1().CSINodes()
 	next := old.DeepCopy()
-	next.Spec.Drivers = d.entriesFor(n, old.Spec.Drivers)
+	next.Spec.Drivers = entries
 	if n.owner != "" {
-		next.OwnerReferences = n.csiNodeMeta().OwnerReferences
+		next.OwnerReferences = apiclient.OwnedBy(n.Name, n.UID)
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, corev1.MigratedPluginsAnnotationKey, nodespec.MigratedPlugins)
 	}
 	if equality.Semantic.DeepEqual(old, next) {
 		return nil

@@ -119,7 +119,7 @@ func testLimit(w world) {
 }
 
 func testAdoptedCSINode(w world) {
-	w.addNode("adopted", "adopted", nil)
+	w.addNode("adopted", "adopted", map[string]string{nodespec.NodeIDAnnotation: `{"ebs.csi.aws.com": "i-123"}`})
 	_, err := w.StorageV1().CSINodes().Create(w.ctx, &storagev1.CSINode{
 		ObjectMeta: metav1.ObjectMeta{Name: "adopted"},
 		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
@@ -130,8 +130,42 @@ func testAdoptedCSINode(w world) {
 
 	w.patchNode("adopted", `{"annotations":{%q:"sim/1/x",%q:"3"}}`, nodespec.OwnerAnnotation, nodespec.MaxVolumesAnnotation)
 	w.Eventually(w.limits).WithArguments("adopted").Should(gomega.Equal(map[string]int32{csi.DriverName: 3, ebs: 25}))
+	w.Eventually(w.nodeIDs).WithArguments("adopted").Should(gomega.MatchJSON(`{"csi.kubeletsim.dev": "kubeletsim://adopted", "ebs.csi.aws.com": "i-123"}`))
 	w.patchNode("adopted", `{"annotations":{%q:%q}}`, nodespec.OwnerAnnotation, nodespec.Released)
 	w.Eventually(w.limits).WithArguments("adopted").Should(gomega.Equal(map[string]int32{ebs: 25}))
+	w.Eventually(w.nodeIDs).WithArguments("adopted").Should(gomega.MatchJSON(`{"ebs.csi.aws.com": "i-123"}`))
+}
+
+// The scheduler takes an in-tree volume for one of its CSI driver: it asks for that driver's label, and counts it against that limit.
+func testInTreeVolumes(w world) {
+	w.addSimulatedNode("legacy", "1")
+	for _, name := range []string{"old-1", "old-2"} {
+		zone := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{"legacy"}}
+		_, err := w.CoreV1().PersistentVolumes().Create(w.ctx, &corev1.PersistentVolume{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: corev1.PersistentVolumeSpec{
+				PersistentVolumeSource: corev1.PersistentVolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-" + name}},
+				Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("9Gi")},
+				AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				StorageClassName:       "static",
+				NodeAffinity: &corev1.VolumeNodeAffinity{
+					Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{zone}}}},
+				},
+			},
+		}, create)
+		w.Expect(err).NotTo(gomega.HaveOccurred())
+		w.addClaim(name, "static", func(claim *corev1.PersistentVolumeClaim) { claim.Spec.VolumeName = name })
+	}
+	w.addPod("old-1", "legacy")
+	w.Eventually(w.pod).WithArguments("old-1").Should(gomega.HaveField("Spec.NodeName", "legacy"))
+	w.addPod("old-2", "legacy")
+	w.Eventually(w.pod).WithArguments("old-2").
+		Should(gomega.HaveField("Status.Conditions", gomega.ContainElement(gomega.HaveField("Message", gomega.ContainSubstring("exceed max volume count")))))
+}
+
+func (w world) nodeIDs(name string) (string, error) {
+	node, err := w.CoreV1().Nodes().Get(w.ctx, name, get)
+	return node.Annotations[nodespec.NodeIDAnnotation], err
 }
 
 func testExpansion(w world) {

@@ -103,9 +103,19 @@ func finishExpansion(claim *corev1.PersistentVolumeClaim) {
 // growFileSystem is the kubelet's part. It is done here, since a pod that has settled does not read its claims again.
 // It mirrors expandOnPlugin in pkg/volume/util/operationexecutor/node_expander.go.
 func (d *Driver) growFileSystem(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) error {
-	pod, err := d.writerOf(ctx, claim, volume)
-	if pod == nil {
+	pods, err := d.usersOf(ctx, claim, volume)
+	if pods == nil {
 		return err
+	}
+	writer := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return accessOf(&pod, claim.Name) == writes })
+	if writer < 0 {
+		for i := range pods {
+			d.recordOnNode(ctx, claim, &pods[i], corev1.Event{
+				Type: corev1.EventTypeWarning, Reason: "FileSystemResizeFailed",
+				Message: fmt.Sprintf("MountVolume.NodeExpandVolume failed for volume %q requested read-only file system", volume.Name),
+			})
+		}
+		return errNotYet
 	}
 	if resizeStatus(claim) == corev1.PersistentVolumeClaimNodeResizePending {
 		setResizeStatus(claim, corev1.PersistentVolumeClaimNodeResizeInProgress)
@@ -117,22 +127,26 @@ func (d *Driver) growFileSystem(ctx context.Context, claim *corev1.PersistentVol
 	if !written {
 		return err
 	}
-	event := corev1.Event{
+	pod := &pods[writer]
+	d.recordOnNode(ctx, claim, pod, corev1.Event{
 		Type: corev1.EventTypeNormal, Reason: "FileSystemResizeSuccessful",
 		Message: fmt.Sprintf("MountVolume.NodeExpandVolume succeeded for volume %q %s", volume.Name, pod.Spec.NodeName),
-		Source:  corev1.EventSource{Component: "kubelet", Host: pod.Spec.NodeName},
-	}
-	d.record(ctx, claim, event)
-	event.InvolvedObject = corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
-	d.record(ctx, claim, event)
+	})
 	return nil
 }
 
-// writerOf returns a pod that has the claim to write to, on a simulated node whose kubelet works.
+// recordOnNode records an event of a pod's kubelet, about both the claim and the pod.
+func (d *Driver) recordOnNode(ctx context.Context, claim *corev1.PersistentVolumeClaim, pod *corev1.Pod, event corev1.Event) {
+	event.Source = corev1.EventSource{Component: "kubelet", Host: pod.Spec.NodeName}
+	d.record(ctx, claim, event)
+	event.InvolvedObject = corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
+	d.record(ctx, claim, event)
+}
+
+// usersOf returns the pods that have the claim, on simulated nodes whose kubelets work.
 // With neither a pod nor an error, the volume is attached to no such node, and its attachment will bring the next try.
-func (d *Driver) writerOf(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) (*corev1.Pod, error) {
+func (d *Driver) usersOf(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) (users []corev1.Pod, again error) {
 	attachments, _ := d.attachments.GetIndexer().ByIndex(byVolume, volume.Name) // The index exists.
-	var again error
 	for _, object := range attachments {
 		attachment := object.(*storagev1.VolumeAttachment)
 		n, known := cached[*node](d.nodes, attachment.Spec.NodeName)
@@ -147,23 +161,40 @@ func (d *Driver) writerOf(ctx context.Context, claim *corev1.PersistentVolumeCla
 		if err != nil {
 			return nil, err
 		}
-		for i := range pods.Items {
-			if writesTo(&pods.Items[i], claim.Name) {
-				return &pods.Items[i], nil
+		for _, pod := range pods.Items {
+			if accessOf(&pod, claim.Name) != none {
+				users = append(users, pod)
 			}
 		}
+	}
+	if users != nil {
+		return users, nil
 	}
 	return nil, again
 }
 
-func writesTo(pod *corev1.Pod, claim string) bool {
+// access is the most that a pod does with a claim.
+type access uint8
+
+const (
+	none access = iota
+	reads
+	writes
+)
+
+func accessOf(pod *corev1.Pod, claim string) (most access) {
 	if pod.DeletionTimestamp != nil || podspec.Terminal(pod.Status.Phase) {
-		return false
+		return none
 	}
-	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		if source := v.PersistentVolumeClaim; source != nil {
-			return source.ClaimName == claim && !source.ReadOnly
+	for _, v := range pod.Spec.Volumes {
+		source := v.PersistentVolumeClaim
+		named := source != nil && source.ClaimName == claim
+		switch {
+		case named && source.ReadOnly:
+			most = reads
+		case named, v.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &v) == claim:
+			return writes
 		}
-		return v.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &v) == claim
-	})
+	}
+	return most
 }

@@ -27,21 +27,22 @@ func needsModification(claim *corev1.PersistentVolumeClaim) bool {
 }
 
 // checkAttributes refuses a VolumeAttributesClass that is missing, or is another driver's. One that may not be read is taken to fit.
-func (d *Driver) checkAttributes(ctx context.Context, name, driver string) error {
+// ifMissing is a format for its name, since the provisioner and the resizer word that differently.
+func (d *Driver) checkAttributes(ctx context.Context, name, driver, ifMissing string) error {
 	if name == "" {
 		return nil
 	}
 	class, err := d.client.StorageV1().VolumeAttributesClasses().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return refusef("VolumeAttributesClass %s does not exist", name)
+		return refusef(ifMissing, name)
 	case apierrors.IsForbidden(err):
 		return nil
 	case err != nil:
 		return err
 	// A twin's classes name this driver, and its VolumeAttributesClasses the original one.
 	case class.DriverName != driver && (driver != DriverName || !d.options.Provisioners.serves(class.DriverName)):
-		return refusef("VolumeAttributesClass %s is for the driver %s, and not for %s", name, class.DriverName, driver)
+		return refusef("VAC %s referenced in PVC is for driver %s which does not match driver name %s", name, class.DriverName, driver)
 	default:
 		return nil
 	}
@@ -60,7 +61,7 @@ func (d *Driver) modify(ctx context.Context, key string) error {
 		return err
 	}
 	wanted := wantedAttributes(claim)
-	err = d.checkAttributes(ctx, wanted, volume.Spec.CSI.Driver)
+	err = d.checkAttributes(ctx, wanted, volume.Spec.CSI.Driver, "VAC %q does not exist.")
 	if why, refused := errors.AsType[refusal](err); refused {
 		return d.postponeModification(ctx, claim, why)
 	}
@@ -68,7 +69,7 @@ func (d *Driver) modify(ctx context.Context, key string) error {
 		return err
 	}
 	if setModifyStatus(claim, corev1.PersistentVolumeClaimModifyVolumeInProgress) {
-		addCondition(claim, corev1.PersistentVolumeClaimVolumeModifyingVolume, "ModifyVolume operation in progress.")
+		addCondition(claim, corev1.PersistentVolumeClaimVolumeModifyingVolume, fmt.Sprintf("Modifying volume to %q is in progress.", wanted))
 		return d.step(ctx, claim, "VolumeModify", fmt.Sprintf("external resizer is modifying volume %s with vac %s", claim.Name, wanted))
 	}
 	if err := d.patchVolume(ctx, volume, corev1.PersistentVolumeSpec{VolumeAttributesClassName: &wanted}); err != nil {
@@ -83,7 +84,7 @@ func (d *Driver) postponeModification(ctx context.Context, claim *corev1.Persist
 	if !setModifyStatus(claim, corev1.PersistentVolumeClaimModifyVolumePending) {
 		return errNotYet
 	}
-	d.warn(ctx, claim, "VolumeModifyFailed", string(why))
+	d.record(ctx, claim, corev1.Event{Type: corev1.EventTypeWarning, Reason: "VolumeModifyFailed", Message: string(why), Source: resizer})
 	_, err := d.writeStatus(ctx, claim)
 	return err
 }

@@ -17,7 +17,10 @@ import (
 type node struct {
 	metav1.ObjectMeta
 	// owner names the process that runs it, which may be any simulator. It is empty if the Node is not simulated.
-	owner string
+	owner  string
+	isReal bool
+	// nodeIDs is its annotation with the name that each driver has for it.
+	nodeIDs string
 	// maxVolumes is 0 if there is no limit.
 	maxVolumes int32
 	ready      bool
@@ -33,6 +36,8 @@ func (n *node) working() bool {
 func newNode(in *corev1.Node) *node {
 	api := nodespec.Convert(in, nil)
 	n := &node{ObjectMeta: metav1.ObjectMeta{Name: in.Name, UID: in.UID, ResourceVersion: in.ResourceVersion, Labels: in.Labels}}
+	n.isReal = api.Real
+	n.nodeIDs = in.Annotations[nodespec.NodeIDAnnotation]
 	if api.Real || api.Owner.Group == "" {
 		return n
 	}

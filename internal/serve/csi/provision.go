@@ -55,7 +55,8 @@ func (d *Driver) classChanged(class *storagev1.StorageClass) {
 	}
 }
 
-// refusal is why a claim cannot be served as things stand. It is for the user, in an event.
+// refusal is why a claim cannot be served as things stand. It is for the user, in an event, and in the words
+// of external-provisioner v6.4.1 or external-resizer v2.3.1.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
@@ -66,7 +67,7 @@ func refusef(format string, args ...any) error { return refusal(fmt.Sprintf(form
 // controller manager's work.
 func (d *Driver) provision(ctx context.Context, key string) error {
 	claim, ok := cached[*corev1.PersistentVolumeClaim](d.claims, key)
-	if !ok || !d.waiting(claim) || populatedByOthers(claim) {
+	if !ok || !d.waiting(claim) {
 		return nil
 	}
 	class, ok := cached[*storagev1.StorageClass](d.classes, storagehelpers.GetPersistentVolumeClaimClass(claim))
@@ -85,9 +86,13 @@ func (d *Driver) provision(ctx context.Context, key string) error {
 		}
 	}
 	d.tell(ctx, claim, "Provisioning", fmt.Sprintf("External provisioner is provisioning volume for claim %q", key))
+	if populatedByOthers(claim) {
+		d.tell(ctx, claim, "Provisioning", "Assuming an external populator will provision the volume")
+		return nil
+	}
 	err := d.makeVolume(ctx, claim, class, selected)
 	if why, refused := errors.AsType[refusal](err); refused {
-		d.warn(ctx, claim, "ProvisioningFailed", fmt.Sprintf("failed to provision volume with StorageClass %q: %s", class.Name, why))
+		d.warn(ctx, claim, "ProvisioningFailed", string(why))
 		return errNotYet
 	}
 	return err
@@ -106,7 +111,7 @@ func (d *Driver) selectedNode(ctx context.Context, claim *corev1.PersistentVolum
 	selected, known := cached[*node](d.nodes, name)
 	switch {
 	case !known:
-		return nil, d.unselectIfGone(ctx, claim, class)
+		return nil, d.unselectIfGone(ctx, claim, name)
 	case selected.owner == "" && class.Provisioner != DriverName:
 		// A pod on a real Node needs the real driver's volume. But the Node may yet be adopted.
 		return nil, errNotYet
@@ -116,12 +121,12 @@ func (d *Driver) selectedNode(ctx context.Context, claim *corev1.PersistentVolum
 }
 
 // unselectIfGone has the scheduler choose again if its node has been deleted.
-func (d *Driver) unselectIfGone(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) error {
-	_, err := d.client.CoreV1().Nodes().Get(ctx, claim.Annotations[storagehelpers.AnnSelectedNode], metav1.GetOptions{})
+func (d *Driver) unselectIfGone(ctx context.Context, claim *corev1.PersistentVolumeClaim, name string) error {
+	_, err := d.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return errNotYet
 	}
-	d.warn(ctx, claim, "ProvisioningFailed", fmt.Sprintf("failed to provision volume with StorageClass %q: failed to get target node: %v", class.Name, err))
+	d.warn(ctx, claim, "ProvisioningFailed", fmt.Sprintf("failed to get selected CSINode %s: csinode.storage.k8s.io %[1]q not found", name))
 	claim = claim.DeepCopy()
 	delete(claim.Annotations, storagehelpers.AnnSelectedNode)
 	_, err = d.client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
@@ -130,12 +135,12 @@ func (d *Driver) unselectIfGone(ctx context.Context, claim *corev1.PersistentVol
 
 func (d *Driver) makeVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, selected *node) error {
 	if claim.Spec.Selector != nil {
-		return refusal("a claim with a selector cannot be provisioned; remove the selector, or make a volume that matches it")
+		return refusal("claim Selector is not supported")
 	}
 	if err := d.checkCloneSource(claim); err != nil {
 		return err
 	}
-	if err := d.checkAttributes(ctx, wantedAttributes(claim), driverOf(class.Provisioner)); err != nil {
+	if err := d.checkAttributes(ctx, wantedAttributes(claim), driverOf(class.Provisioner), "volumeattributesclasses.storage.k8s.io %q not found"); err != nil {
 		return err
 	}
 	affinity, err := d.chooseAffinity(claim, class, selected)
@@ -165,21 +170,28 @@ func (d *Driver) checkCloneSource(claim *corev1.PersistentVolumeClaim) error {
 	key := cache.NewObjectName(ptr.Deref(ref.Namespace, claim.Namespace), ref.Name)
 	source, exists := cached[*corev1.PersistentVolumeClaim](d.claims, key.String())
 	var why string
-	switch {
+	switch requested := claim.Spec.Resources.Requests.Storage().Value(); {
 	case !exists:
-		why = fmt.Sprintf("persistentvolumeclaims %q not found", ref.Name)
+		why = fmt.Sprintf("error getting PVC %s (namespace %q) from api server: persistentvolumeclaim %[1]q not found", ref.Name, claim.Namespace)
 	case source.Status.Phase != corev1.ClaimBound:
-		why = "the source must be bound, but is " + string(source.Status.Phase)
+		// The provisioner prints the whole status here.
+		why = fmt.Sprintf("the PVC DataSource %s must have a status of Bound.  Got %s", ref.Name, source.Status.Phase)
 	case source.DeletionTimestamp != nil:
-		why = "the source is being deleted"
-	case claim.Spec.Resources.Requests.Storage().Cmp(*source.Spec.Resources.Requests.Storage()) < 0:
-		why = "the request must be at least the source's " + source.Spec.Resources.Requests.Storage().String()
-	case !ptr.Equal(claim.Spec.VolumeMode, source.Spec.VolumeMode):
-		why = "the source has another volume mode"
+		why = fmt.Sprintf("the PVC DataSource %s is currently being deleted", ref.Name)
+	case requested < source.Spec.Resources.Requests.Storage().Value():
+		why = fmt.Sprintf("error, new PVC request must be greater than or equal in size to the specified PVC data source, requested %d but source is %d",
+			requested, source.Spec.Resources.Requests.Storage().Value())
+	case volumeMode(claim) != volumeMode(source):
+		why = fmt.Sprintf("the source PVC and destination PVCs must have the same volume mode for cloning.  Source is %s, but new PVC requested %s",
+			volumeMode(source), volumeMode(claim))
 	default:
 		return nil
 	}
 	return refusef("error getting handle for DataSource Type PersistentVolumeClaim by Name %s: %s", ref.Name, why)
+}
+
+func volumeMode(claim *corev1.PersistentVolumeClaim) corev1.PersistentVolumeMode {
+	return ptr.Deref(claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 }
 
 // populatedByOthers reports whether a volume populator is to supply the volume.

@@ -87,7 +87,7 @@ func (d *Driver) chooseAffinity(claim *corev1.PersistentVolumeClaim, class *stor
 	if selected != nil {
 		segment, allowed := segmentOf(class, selected.Labels)
 		if !allowed {
-			return nil, refusef("the selected node %s is not in the class's allowedTopologies", selected.Name)
+			return nil, refusef("error generating accessibility requirements: selected node '%q' topology '%s' is not in allowed topologies", selected.Name, segment)
 		}
 		return affinityTo(segment), nil
 	}

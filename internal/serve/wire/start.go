@@ -67,7 +67,7 @@ func (k *kubelet) ensureCSINode(ctx context.Context) error {
 	csiNodes := api.StorageV1().CSINodes()
 	_, err = csiNodes.Get(ctx, k.node, metav1.GetOptions{})
 	if apiclient.IsGone(err) {
-		_, err = csiNodes.Create(ctx, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: k.node, OwnerReferences: apiclient.OwnedBy(node.Name, node.UID)}}, metav1.CreateOptions{})
+		_, err = csiNodes.Create(ctx, &storagev1.CSINode{ObjectMeta: apiclient.CSINodeMeta(node.Name, node.UID)}, metav1.CreateOptions{})
 	}
 	if apierrors.IsAlreadyExists(err) {
 		return nil // The simulated CSI driver was quicker.

@@ -12,13 +12,20 @@ import (
 
 // noteStart precedes the publishing of a status. If it is the first to show that the pod has run, the kubelet's histograms get that.
 // It mirrors ObservedPodOnWatch in pkg/kubelet/util/pod_startup_latency_tracker.go.
+// It mirrors SyncPod in pkg/kubelet/kubelet.go.
 func (w *Worker) noteStart(next *podstatus.Status) {
-	if !w.reported || w.status.Phase != v1.PodPending || next.Phase != v1.PodRunning || w.state != syncing {
+	hasRun := w.status.Phase == v1.PodPending && next.Phase == v1.PodRunning
+	if w.state != syncing || podspec.Terminal(next.Phase) || w.reported && !hasRun {
 		return
 	}
 	r := w.rt.Runtime()
 	if r.Starts == nil {
 		r.Starts = &usage.Starts{}
+	}
+	if !w.reported {
+		// A kubelet also counts its first sync of each pod, which follows at once on seeing it.
+		r.Starts.SinceSeen.Observe(0)
+		return
 	}
 	total := w.now.Sub(w.rt.Spec.Created)
 	excluded := time.Duration(w.pullMillis) * time.Millisecond

@@ -1,6 +1,7 @@
 package podworker
 
 import (
+	"cmp"
 	"net/netip"
 
 	v1 "k8s.io/api/core/v1"
@@ -30,11 +31,11 @@ func (w *Worker) generate(stopped bool) podstatus.Status {
 	pod, t, old := w.rt.Spec, w.rt.Template, &w.status
 	s := podstatus.Status{
 		Summary: podstatus.Summary{
-			Template: t, Resources: w.shownResources(), Generation: pod.Generation, PodIP: w.podIP(), SecondPodIP: w.rt.SecondIP(),
-			Disruption: old.Disruption,
+			Template: t, Resources: w.shownResources(), Generation: pod.Generation, Disruption: old.Disruption,
 		},
 		Containers: make([]podstatus.Container, len(t.Containers)),
 	}
+	s.PodIP, s.SecondPodIP = w.podIPs()
 	s.Devices = w.devices(stopped)
 	restartingAll := w.restartingAll()
 	for i := range s.Containers {
@@ -69,11 +70,18 @@ func (w *Worker) publish(s podstatus.Status, force bool) {
 	w.wakeProbes()
 }
 
-func (w *Worker) podIP() netip.Addr {
-	if w.rt.Template.Spec.HostNetwork {
-		return w.rt.Runtime().NodeIP
+// podIPs returns the pod's addresses. On the host's network it keeps those that it has shown, though the Node's may change.
+// It mirrors generateAPIPodStatus in pkg/kubelet/kubelet_pods.go.
+func (w *Worker) podIPs() (first netip.Addr, second *netip.Addr) {
+	second = w.rt.SecondIP()
+	if !w.rt.Template.Spec.HostNetwork {
+		return w.rt.IP, second
 	}
-	return w.rt.IP
+	first = cmp.Or(w.status.PodIP, w.rt.Runtime().NodeIP)
+	if w.status.SecondPodIP != nil || second == nil || second.Is4() == first.Is4() {
+		return first, w.status.SecondPodIP
+	}
+	return first, second
 }
 
 func (w *Worker) setPhase(s *podstatus.Status, stopped bool) {

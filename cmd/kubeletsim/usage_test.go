@@ -61,7 +61,7 @@ func TestUsageThroughTheAPIServer(t *testing.T) {
 
 	own := scrape("/metrics")
 	w.Expect(own["kubelet_running_pods"].Metric[0].Gauge.GetValue()).To(BeEquivalentTo(1))
-	w.Expect(own["kubelet_pod_start_duration_seconds"].Metric[0].Histogram.GetSampleCount()).To(BeEquivalentTo(1))
+	w.Expect(own["kubelet_pod_start_duration_seconds"].Metric[0].Histogram.GetSampleCount()).To(BeEquivalentTo(2), "the first sync, and the start")
 	w.Expect(scrape("/metrics/cadvisor")["container_memory_working_set_bytes"].Metric).To(ContainElement(And(
 		HaveField("Gauge.GetValue()", BeEquivalentTo(48<<20)),
 		HaveField("Label", ContainElements(HaveField("GetValue()", "app"), HaveField("GetValue()", "busy"), HaveField("GetValue()", pod.Spec.Containers[0].Image))),

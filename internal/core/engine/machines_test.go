@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -187,6 +188,33 @@ func TestAProviderIDLeavesTheAddressesToTheCloud(t *testing.T) {
 	s.EditNode("sim-0", func(n *v1.Node) { n.Status.Addresses = clouds })
 	s.Run(time.Minute)
 	s.Expect(s.Node("sim-0").Status.Addresses).To(Equal(clouds))
+}
+
+func TestPodsKnowTheirHostByTheCloudsAddresses(t *testing.T) {
+	s := newFaithfulSite(t, 1, func(c *engine.Config) {
+		dualStack(c)
+		c.Shape.ProviderID = "cloud://{name}"
+	})
+	s.addPod("plain", "sim-0", "")
+	s.addPod("on-host", "sim-0", "hostNetwork: true,")
+	s.Run(time.Minute)
+	own := s.addressesOf("plain")
+	s.Expect(own).To(HaveSuffix(" on 10.1.0.2 fd00:1::2"))
+
+	// The cloud lists the other family first.
+	s.EditNode("sim-0", func(n *v1.Node) {
+		n.Status.Addresses = []v1.NodeAddress{{Type: v1.NodeInternalIP, Address: "2001:db8::7"}, {Type: v1.NodeInternalIP, Address: "192.0.2.7"}}
+	})
+	s.Run(time.Second)
+	s.addPod("new-on-host", "sim-0", "hostNetwork: true,")
+	for range 2 {
+		s.Run(time.Minute)
+		const host = " on 2001:db8::7 192.0.2.7"
+		s.Expect(s.addressesOf("plain")).To(Equal(strings.TrimSuffix(own, " on 10.1.0.2 fd00:1::2") + host))
+		s.Expect(s.addressesOf("on-host")).To(Equal("10.1.0.2 fd00:1::2" + host))
+		s.Expect(s.addressesOf("new-on-host")).To(Equal("2001:db8::7 192.0.2.7" + host))
+		s.restart(unchanged)
+	}
 }
 
 func TestADeletedNodesKubeletFinishesItsPods(t *testing.T) {

@@ -27,7 +27,7 @@ type secondAddress struct {
 func (p *Pod) SecondIP() *netip.Addr {
 	second := &p.runtime.Second
 	if p.Template.Spec.HostNetwork && second.NodeIP.IsValid() {
-		return &second.NodeIP
+		return new(second.NodeIP)
 	}
 	if address := second.ofPods[p]; address != nil {
 		return &address.ip

@@ -174,6 +174,11 @@ func (p *Pod) RunSandbox(now simtime.Time) error {
 	return nil
 }
 
+// HostMoves precedes a change of the node's addresses. The containers that run keep their variables.
+func (p *Pod) HostMoves() {
+	p.keepEnvironments(func(*podspec.Container) bool { return true })
+}
+
 // StopSandbox kills whatever still runs, and frees the address.
 func (p *Pod) StopSandbox(now simtime.Time) {
 	p.finishReplay(now)

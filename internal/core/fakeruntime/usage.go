@@ -125,6 +125,7 @@ func (m Meter) Add(node *usage.Node, p *Pod) {
 		return
 	}
 	pod := usage.Pod{Namespace: p.Spec.Namespace, Name: p.Spec.Name, UID: p.Spec.UID, QOS: p.Template.QOS, Use: usage.Use{Started: p.Spec.Created.Std()}}
+	pod.MemoryLimit = uint64(p.Template.MemoryLimit)
 	for _, slot := range p.slots {
 		if c := slot.Current; c != nil && c.Exit == nil {
 			use := usage.Use{

@@ -11,11 +11,11 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
 
-// IP returns the node's address.
-func (n *Node) IP() netip.Addr { return n.runtime.NodeIP }
+// IP returns the machine's own address.
+func (n *Node) IP() netip.Addr { return n.machine.InternalIP }
 
 // SecondIP returns its address of the other family, which is not valid unless it has two.
-func (n *Node) SecondIP() netip.Addr { return n.runtime.Second.NodeIP }
+func (n *Node) SecondIP() netip.Addr { return n.machine.SecondIP }
 
 // PodAddresses yields the address of each pod that has one of its own and is still in the API.
 func (n *Node) PodAddresses() iter.Seq2[types.UID, netip.Addr] {
@@ -51,5 +51,30 @@ func (n *Node) showsOtherHost(status *v1.PodStatus) bool {
 	if len(status.HostIPs) > 1 {
 		second, _ = netip.ParseAddr(status.HostIPs[1].IP)
 	}
-	return status.HostIP != "" && (status.HostIP != n.IP().String() || second != n.SecondIP())
+	return status.HostIP != "" && (status.HostIP != n.runtime.NodeIP.String() || second != n.runtime.Second.NodeIP)
+}
+
+// followHostAddresses gives the pods the addresses that a cloud controller has given the Node.
+// A kubelet does that at each pod's next sync, which a pod that has settled does not have here.
+func (n *Node) followHostAddresses() {
+	at := n.machine.HostAddresses(n.api)
+	if at.InternalIP == n.runtime.NodeIP && at.SecondIP == n.runtime.Second.NodeIP {
+		return
+	}
+	for _, p := range n.pods {
+		p.guard(p.runtime.HostMoves)
+	}
+	n.runtime.NodeIP = at.InternalIP
+	n.runtime.Second.NodeIP = at.SecondIP
+	for _, p := range n.pods {
+		if p.worker == nil || p.worker.Ending() {
+			continue
+		}
+		p.Published()
+		// A pod on the host's network may gain a second address.
+		if p.api.Template.Spec.HostNetwork {
+			p.worker.Resync()
+			n.timers.Set(p, n.now)
+		}
+	}
 }

@@ -167,6 +167,7 @@ func (n *Node) SetNode(now simtime.Time, node *nodespec.Node) {
 	n.leaseOnly = n.leaseOnly && !n.claimed
 	n.marks.retryAt = 0
 	n.machine.Learn(node)
+	n.followHostAddresses()
 	n.runtime.Images.Given = n.machine.Images
 	n.runtime.Windows = n.machine.OS == nodespec.Windows
 	n.runtime.UserNamespaces = n.machine.UserNamespaces

@@ -76,7 +76,7 @@ const (
 func (p *pod) codec() podstatus.Codec {
 	n := p.node
 	return podstatus.Codec{
-		Pod: p.api, HostIP: n.IP(), SecondHostIP: n.SecondIP(), Wall: &n.group.Wall,
+		Pod: p.api, HostIP: n.runtime.NodeIP, SecondHostIP: n.runtime.Second.NodeIP, Wall: &n.group.Wall,
 		OnWindows: n.machine.OS == nodespec.Windows, StopSignals: n.group.Profile.StopSignals,
 	}
 }
@@ -151,6 +151,7 @@ func (p *pod) followNodeAddress() {
 	p.delivery.echo = 0
 	if p.api.Template.Spec.HostNetwork && p.seed.PodIP.IsValid() {
 		p.seed.PodIP = p.node.runtime.NodeIP
+		p.seed.SecondPodIP = p.runtime.SecondIP()
 		p.runtime.IP = p.node.runtime.NodeIP
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/node/util/sysctl"
 	corev1 "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -171,9 +172,15 @@ func (a *admission) checkAffinity(t *podspec.Template) refusal {
 	if t.Spec.NodeSelector == nil && t.Spec.Affinity == nil {
 		return refusal{}
 	}
-	node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: podspec.ThisNode, Labels: a.node.kubelet.heard.Labels}}
-	// A term that cannot be parsed matches nothing, as in the kubelet.
-	if match, _ := nodeaffinity.NewRequiredNodeAffinity(t.Spec.NodeSelector, t.Spec.Affinity).Match(node); match {
+	required := nodeaffinity.NewRequiredNodeAffinity(t.Spec.NodeSelector, t.Spec.Affinity)
+	selects := func(nodeLabels map[string]string) bool {
+		// A term that cannot be parsed matches nothing, as in the kubelet.
+		match, _ := required.Match(&v1.Node{ObjectMeta: metav1.ObjectMeta{Name: podspec.ThisNode, Labels: nodeLabels}})
+		return match
+	}
+	// A kubelet tries both the Node as it is, and a copy in which it has put the operating system right.
+	shown := a.node.kubelet.heard.Labels
+	if selects(shown) || selects(labels.Merge(shown, labels.Set{v1.LabelOSStable: a.node.machine.OS})) {
 		return refusal{}
 	}
 	return predicate(nodeAffinity, "node(s) didn't match Pod's node affinity/selector")

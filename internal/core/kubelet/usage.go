@@ -35,5 +35,7 @@ func (n *Node) OwnUsage() (own usage.Kubelet) {
 	}
 	own.MilliCPUs, _ = podspec.Find(capacity, v1.ResourceCPU)
 	own.MemoryBytes, _ = podspec.Find(capacity, v1.ResourceMemory)
+	own.BootID = n.bootID
+	own.MachineID, own.SystemUUID = n.machine.IDs()
 	return own
 }

@@ -157,9 +157,12 @@ func TestAKubeletCountsThePodsThatItHasStarted(t *testing.T) {
 	s.Expect(starts().SinceSeen.Counts[from10To20]).To(BeEquivalentTo(1))
 	s.Expect(starts().SinceCreated.Sum-starts().SLI.Sum).To(BeNumerically("~", 12400*time.Millisecond, 200*time.Millisecond), "the init container and two pulls")
 
+	// A new kubelet counts only its first sync of the pod.
 	s.start("stays", pause)
 	s.inflict(fault.Stop)
 	s.inflict()
 	s.Run(time.Minute)
-	s.Expect(starts()).To(BeZero())
+	var firstSync usage.Starts
+	firstSync.SinceSeen.Observe(0)
+	s.Expect(starts()).To(Equal(firstSync))
 }

@@ -86,3 +86,12 @@ func (m *Machine) RepairAddresses(n *Node) []v1.NodeAddress {
 	}
 	return wanted
 }
+
+// HostAddresses returns those that pods know their host by: the machine's own, unless a cloud controller has given the Node others.
+// It mirrors getHostIPsAnyWay in pkg/kubelet/kubelet_getters.go.
+func (m *Machine) HostAddresses(n *Node) Placement {
+	if n.HasProviderID && n.InternalIP.IsValid() && m.cameAt == m.Placement {
+		return n.Placement
+	}
+	return m.Placement
+}

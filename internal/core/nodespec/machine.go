@@ -147,6 +147,12 @@ func (m *Machine) Describe(status *v1.NodeStatus, bootID string) {
 	m.shape.describe(status, m.name, bootID, m.Platform, m.DeclaredFeatures)
 }
 
+// IDs returns the machine ID and the system UUID that Describe writes.
+func (m *Machine) IDs() (machine, system string) {
+	system = machineUUID(m.name)
+	return machineID(system), system
+}
+
 // Misdescribed reports whether the Node lacks what Describe writes.
 func (m *Machine) Misdescribed(n *Node) bool {
 	return n.Status != OwnStatus || n.Description != m.description && n.Description != m.descriptionEcho

@@ -43,8 +43,11 @@ func (k Codec) Restore(in *v1.PodStatus, rt *fakeruntime.Pod) Status {
 	if len(in.PodIPs) > 1 {
 		second, _ := netip.ParseAddr(in.PodIPs[1].IP) // The API server has checked it.
 		rt.RestoreSecondIP(second)
+		s.SecondPodIP = &second
 	}
-	s.SecondPodIP = rt.SecondIP()
+	if !t.Spec.HostNetwork {
+		s.SecondPodIP = rt.SecondIP()
+	}
 
 	actual := actuated(s.Template, found)
 	s.Containers = make([]Container, len(found))

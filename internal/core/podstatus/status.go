@@ -32,7 +32,7 @@ type Summary struct {
 	Generation int64
 	StartTime  simtime.Time
 	PodIP      netip.Addr
-	// SecondPodIP is the runtime's, and nil for a pod with one address.
+	// SecondPodIP is nil for a pod with one address. Off the host's network it is the runtime's.
 	SecondPodIP *netip.Addr
 	Conditions  [conditionTypes]Condition
 	// Disruption is the message of the kubelet's own DisruptionTarget condition.

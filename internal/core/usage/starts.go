@@ -38,4 +38,6 @@ type Kubelet struct {
 	Exited int
 	// MilliCPUs and MemoryBytes are the machine's.
 	MilliCPUs, MemoryBytes int64
+	// BootID, MachineID and SystemUUID are those of the Node's nodeInfo.
+	BootID, MachineID, SystemUUID string
 }

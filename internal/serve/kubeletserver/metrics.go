@@ -72,8 +72,9 @@ type cgroup struct{ container, id, image, name, namespace, pod string }
 // renderCadvisorMetrics gives CPU and memory for the machine, each pod and each running container.
 func renderCadvisorMetrics(r *http.Request, node usage.Node, failure error) ([]byte, string, error) {
 	e := newExposition()
-	e.gauge("machine_cpu_cores", "Number of logical CPU cores.", float64(node.Kubelet.MilliCPUs)/1000)
-	e.gauge("machine_memory_bytes", "Amount of memory installed on the machine.", float64(node.Kubelet.MemoryBytes))
+	ids := []*dto.LabelPair{label("boot_id", node.Kubelet.BootID), label("machine_id", node.Kubelet.MachineID), label("system_uuid", node.Kubelet.SystemUUID)}
+	e.gauge("machine_cpu_cores", "Number of logical CPU cores.", float64(node.Kubelet.MilliCPUs)/1000, ids...)
+	e.gauge("machine_memory_bytes", "Amount of memory installed on the machine.", float64(node.Kubelet.MemoryBytes), ids...)
 	const failed = "1 if there was an error while getting container metrics, 0 otherwise"
 	if failure != nil {
 		e.gauge("container_scrape_error", failed, 1)

@@ -14,7 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	utilnet "k8s.io/utils/net"
@@ -42,60 +41,33 @@ var machineScenarios = []machineScenario{
 	},
 	{name: "node-events", about: "Events name the Node by its UID, but for those of a kubelet's start.", play: playNodeEvents},
 	{name: "node-deleted", about: "The kubelet of a deleted Node finishes its pods, and does not register again.", play: playNodeDeleted},
-}
-
-// await gives a kubelet several of its ten-second cycles.
-func (r *machineRun) await(ctx context.Context, actual any) AsyncAssertion {
-	return r.Eventually(ctx, actual).WithTimeout(time.Minute).WithPolling(250 * time.Millisecond)
-}
-
-func (r *machineRun) getNode(ctx context.Context) (*v1.Node, error) {
-	return r.client.CoreV1().Nodes().Get(ctx, r.name, metav1.GetOptions{})
-}
-
-// awaitNode returns the Node once holds is true of it.
-func (r *machineRun) awaitNode(ctx context.Context, holds func(*v1.Node) bool) (found *v1.Node) {
-	r.await(ctx, func() (ok bool, err error) {
-		found, err = r.getNode(ctx)
-		return err == nil && holds(found), err
-	}).Should(BeTrue())
-	return found
-}
-
-func anyNode(*v1.Node) bool { return true }
-
-func (r *machineRun) patchNode(ctx context.Context, patch string, subresource ...string) *v1.Node {
-	patched, err := r.client.CoreV1().Nodes().Patch(ctx, r.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
-	r.Expect(err).NotTo(HaveOccurred())
-	return patched
-}
-
-// startPod returns a pod of one idle container, once that runs or the pod has been refused.
-func (r *machineRun) startPod(ctx context.Context, name string, change func(*v1.Pod)) *v1.Pod {
-	pods := r.client.CoreV1().Pods(r.namespace)
-	pod := &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       v1.PodSpec{NodeName: r.name, Containers: []v1.Container{{Name: "app", Image: "registry.k8s.io/pause:3.10.2"}}},
-	}
-	change(pod)
-	_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
-	r.Expect(err).NotTo(HaveOccurred())
-	r.await(ctx, func() (*v1.Pod, error) {
-		pod, err = pods.Get(ctx, name, metav1.GetOptions{})
-		return pod, err
-	}).Should(HaveField("Status.Phase", BeElementOf(v1.PodRunning, v1.PodFailed)))
-	return pod
-}
-
-// fieldOf returns a field as JSON. Its path has a space between two steps, since a label's key has dots.
-func (r *machineRun) fieldOf(node *v1.Node, path string) string {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(node)
-	r.Expect(err).NotTo(HaveOccurred())
-	value, _, err := unstructured.NestedFieldNoCopy(content, strings.Fields(path)...)
-	r.Expect(err).NotTo(HaveOccurred())
-	text, err := json.Marshal(value)
-	r.Expect(err).NotTo(HaveOccurred())
-	return string(text)
+	{
+		name: "node-registration", about: "A machine that has booted registers NotReady, with its provider ID, and runs the pod that waited.", play: playNodeRegistration,
+		suits: func(n *v1.Node) bool { return n.Spec.ProviderID != "" && !hasCloudProvider(n) },
+		flags: []string{bootDelayFlag, providerIDFlag, "--nodes=2"},
+	},
+	{
+		name: "node-made-by-other", about: "A Node that is made ahead of its machine waits for it, with its pod, and keeps what it came with.", play: playNodeMadeByOther,
+		flags: []string{bootDelayFlag, providerIDFlag, "--manage-single-node=node-made-by-other-0"},
+	},
+	{name: "node-runtime-down", about: "While the runtime is down the Node is NotReady, and a new pod gets no status.", play: playNodeRuntimeDown},
+	{
+		name: "node-cloud", about: "A cloud controller's addresses stay, and become the pods' hostIP.", play: playNodeCloud,
+		suits: hasCloudProvider, flags: []string{providerIDFlag},
+	},
+	{name: "node-os", about: "A node runs the pods for its own operating system, whatever its label says.", play: playNodeOS, suits: runs(v1.Linux)},
+	{
+		name: "node-os-windows", about: "A Windows node does the same.", play: playNodeOS, mirrors: "node-os",
+		suits: runs(v1.Windows), flags: []string{"--os=windows"},
+	},
+	{name: "node-devices", about: "An unhealthy device is not allocatable, and a plain extended resource is a counter.", play: playNodeDevices, suits: hasDevices},
+	{name: "node-dra-resources", about: "An extended resource that DRA backs is admitted.", play: playNodeDRAResources, suits: hasDevices},
+	{name: "node-pod-group", about: "A claim that is reserved for a PodGroup is for its pods alone.", play: playNodePodGroup, suits: hasDevices, api: podGroupAPI},
+	{name: "node-csi", about: "The CSINode and the Node tell of a CSI driver.", play: playNodeCSI, suits: hasStorageDriver},
+	{name: "node-volume-zone", about: "A volume of another zone is not mounted.", play: playNodeVolumeZone, suits: hasStorageDriver},
+	{name: "node-volume-expansion", about: "A file system grows on the node of a pod that can write to it.", play: playNodeVolumeExpansion, suits: hasStorageDriver},
+	{name: "node-volumes-in-use", about: "In-tree attachable volumes are in use while a pod wants them.", play: playNodeVolumesInUse},
+	{name: "node-metrics", about: "The kubelet's and cAdvisor's series have their types and labels, and count a pod.", play: playNodeMetrics},
 }
 
 func playNodeFields(ctx context.Context, r *machineRun) {
@@ -231,19 +203,19 @@ func playNodeDualStack(ctx context.Context, r *machineRun) {
 
 func playNodeFeatures(ctx context.Context, r *machineRun) {
 	r.facts["declared"] = strings.Join(r.awaitNode(ctx, anyNode).Status.DeclaredFeatures, ", ")
-	status := r.startPod(ctx, "restart-all", func(p *v1.Pod) {
+	pod := r.startPod(ctx, "restart-all", func(p *v1.Pod) {
 		p.Spec.Containers[0].RestartPolicy = new(v1.ContainerRestartPolicyNever)
 		p.Spec.Containers[0].RestartPolicyRules = []v1.ContainerRestartRule{{
 			Action:    v1.ContainerRestartRuleActionRestartAllContainers,
 			ExitCodes: &v1.ContainerRestartRuleOnExitCodes{Operator: v1.ContainerRestartRuleOnExitCodesOpIn, Values: []int32{42}},
 		}}
-	}).Status
-	r.facts["a pod that can restart all its containers"] = fmt.Sprintf("%s %s: %s", status.Phase, status.Reason, status.Message)
+	})
+	r.facts["a pod that can restart all its containers"] = outcomeOf(pod)
 }
 
 func playNodeEvents(ctx context.Context, r *machineRun) {
 	events := r.client.CoreV1().Events(metav1.NamespaceDefault)
-	about := metav1.ListOptions{FieldSelector: "involvedObject.kind=Node,source=kubelet,involvedObject.name=" + r.name}
+	about := kubeletEventsAbout("Node", r.name)
 	uid := r.awaitNode(ctx, anyNode).UID
 	note := func(reason string) {
 		found := sets.New[string]()
@@ -261,8 +233,7 @@ func playNodeEvents(ctx context.Context, r *machineRun) {
 		}).ShouldNot(BeZero(), reason)
 		r.facts[reason] = strings.Join(sets.List(found), ", ")
 	}
-	r.Expect(r.control(ctx, "stop")).To(Succeed())
-	r.Expect(liveplay.Sleep(ctx, time.Second)).To(Succeed())
+	r.stopKubelet(ctx)
 	r.Expect(events.DeleteCollection(ctx, metav1.DeleteOptions{}, about)).To(Succeed())
 	r.Expect(r.control(ctx, "start")).To(Succeed())
 	note("Starting")
@@ -294,9 +265,7 @@ func playNodeDeleted(ctx context.Context, r *machineRun) {
 	_, err = r.getNode(ctx)
 	r.facts["a cycle later the Node is gone"] = fmt.Sprint(apierrors.IsNotFound(err))
 	if local == nil {
-		r.Expect(r.control(ctx, "stop")).To(Succeed())
-		r.Expect(liveplay.Sleep(ctx, time.Second)).To(Succeed())
-		r.Expect(r.control(ctx, "start")).To(Succeed())
-		r.Expect(r.awaitReady(ctx)).To(Succeed())
+		r.stopKubelet(ctx)
+		r.startKubelet(ctx)
 	}
 }

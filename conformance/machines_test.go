@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeletsim/kubeletsim/internal/testing/liveplay"
+	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 )
 
 // machineScenario is about what a kubelet does for its Node, where the other scenarios are about a pod.
@@ -22,7 +25,13 @@ type machineScenario struct {
 	name, about string
 	// suits, if set, reports whether a given node's kubelet is set up as the scenario needs. docs/fidelity.md says how.
 	suits func(*v1.Node) bool
-	play  func(context.Context, *machineRun)
+	// api, if set, is a version of an API group that a given node's cluster must serve.
+	api string
+	// flags, if set, give the scenario a group of its own on the local cluster, in place of one with machineFlags.
+	flags []string
+	// mirrors, if set, names the scenario whose recording judges this one, which no real kubelet has played.
+	mirrors string
+	play    func(context.Context, *machineRun)
 }
 
 func (s machineScenario) specText() string { return s.name + ": " + s.about }
@@ -30,6 +39,8 @@ func (s machineScenario) specText() string { return s.name + ": " + s.about }
 // machineFlags give kubeletsim the settings that the recorded kubelet had.
 var machineFlags = []string{
 	"--reserved=cpu=500m,memory=500Mi", "--dual-stack", "--feature-gates=RestartAllContainersOnContainerExits=false,DRAOptionalNodeOperations=true",
+	fmt.Sprintf("--device-plugins=%s=%d", scenario.DeviceResource, scenario.DeviceCount),
+	"--storage", fmt.Sprint("--max-volumes=", scenario.MaxVolumes), "--zones=" + scenario.Zone,
 }
 
 // machineRecording is what every run of a real kubelet has shown.
@@ -42,7 +53,7 @@ type machineRecording struct {
 const machineRecordingVersion = 1
 
 func (s machineScenario) recordingFile() string {
-	return filepath.Join(filepath.Dir(*digestDir), "machines", s.name+".yaml")
+	return filepath.Join(filepath.Dir(*digestDir), "machines", cmp.Or(s.mirrors, s.name)+".yaml")
 }
 
 // machineRun is one play of a scenario.
@@ -51,6 +62,8 @@ type machineRun struct {
 	Gomega
 	namespace string
 	facts     map[string]string
+	// cleanUps remove what the run has made outside its namespace.
+	cleanUps []func() error
 	// failure says why the scenario could not be played to its end.
 	failure string
 }
@@ -69,11 +82,19 @@ func (s machineScenario) run(ctx context.Context, on node) (r *machineRun) {
 			panic(cause)
 		}
 	}()
+	r.Expect(on.awaitReady(ctx)).To(Succeed())
 	r.Expect(liveplay.CreateNamespace(ctx, on.client, r.namespace)).To(Succeed())
 	defer func() {
+		for _, cleanUp := range r.cleanUps {
+			r.Expect(cleanUp()).To(Succeed())
+		}
 		r.Expect(on.client.CoreV1().Namespaces().Delete(ctx, r.namespace, metav1.DeleteOptions{})).To(Succeed())
 	}()
 	s.play(ctx, r)
+	if local == nil {
+		// The next run has the same node, and needs what these pods hold.
+		r.removePods(ctx)
+	}
 	return r
 }
 
@@ -94,6 +115,10 @@ func startMachineScenarios() {
 	DeferCleanup(cancel)
 	nodes := simulateNodes(ctx, "machines", len(chosenMachines), machineFlags...)
 	for i, s := range chosenMachines {
+		if s.flags != nil {
+			simulate(s.name, 1, s.flags...)
+			nodes[i] = simulatedNode(s.name + "-0")
+		}
 		done := make(chan *machineRun, 1)
 		machineRuns[s.name] = done
 		go func() { done <- s.run(ctx, nodes[i]) }()
@@ -136,6 +161,15 @@ func (s machineScenario) playOnGivenNode(ctx context.Context) (runs []*machineRu
 	Expect(err).NotTo(HaveOccurred())
 	if s.suits != nil && !s.suits(object) {
 		Skip("the node's kubelet is not set up for this scenario; see docs/fidelity.md")
+	}
+	if s.api != "" {
+		_, err := on.client.Discovery().ServerResourcesForGroupVersion(s.api)
+		if apierrors.IsNotFound(err) {
+			Skip("the cluster does not serve " + s.api + "; see docs/fidelity.md")
+		}
+	}
+	if s.mirrors != "" && *record > 0 {
+		Skip("this scenario is judged by the recording of " + s.mirrors)
 	}
 	for range max(*record, 1) {
 		runs = append(runs, s.run(ctx, on))

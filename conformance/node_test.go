@@ -90,17 +90,21 @@ func simulate(group string, nodes int, flags ...string) *testcluster.Process {
 
 // simulateNodes is simulate for nodes that scenarios are played on.
 func simulateNodes(ctx context.Context, group string, count int, flags ...string) []node {
-	binary, err := testcluster.SimulatorBinary()
-	Expect(err).NotTo(HaveOccurred())
 	awaitGroup(ctx, simulate(group, count, flags...), group, count)
 	nodes := make([]node, count)
 	for i := range nodes {
-		name := fmt.Sprintf("%s-%d", group, i)
-		nodes[i] = node{local.Client, name, func(ctx context.Context, action scenario.NodeAction) *exec.Cmd {
-			return exec.CommandContext(ctx, binary, "fault", "--kubeconfig", local.Kubeconfig(), string(action), name)
-		}}
+		nodes[i] = simulatedNode(fmt.Sprintf("%s-%d", group, i))
 	}
 	return nodes
+}
+
+// simulatedNode returns a node of the local cluster.
+func simulatedNode(name string) node {
+	binary, err := testcluster.SimulatorBinary()
+	Expect(err).NotTo(HaveOccurred())
+	return node{local.Client, name, func(ctx context.Context, action scenario.NodeAction) *exec.Cmd {
+		return exec.CommandContext(ctx, binary, "fault", "--kubeconfig", local.Kubeconfig(), string(action), name)
+	}}
 }
 
 // awaitGroup waits until the group's nodes are Ready, and the node controller has seen that and taken its taints off.

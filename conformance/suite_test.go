@@ -11,6 +11,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
 	"github.com/kubeletsim/kubeletsim/internal/testing/testcluster"
 )
@@ -21,7 +22,7 @@ const suiteName = "Conformance"
 var (
 	kubeconfig  = flag.String("kubeconfig", "", "the cluster of -node; without it the suite starts the local cluster and kubeletsim")
 	givenNode   = flag.String("node", "", "the node to judge")
-	nodeControl = flag.String("node-control", "", "shell `command` that acts on -node, where {} becomes stop, start, reboot, device-failure or heal; without it the node scenarios are skipped")
+	nodeControl = flag.String("node-control", "", "shell `command` that acts on -node, where {} becomes stop, start, reboot, not-ready, device-failure or heal; without it the node scenarios are skipped")
 	record      = flag.Int("record", 0, "play each scenario `N` times on -node, and write its digest in place of judging it")
 	digestDir   = flag.String("digests", "testdata/digests", "`folder` of the digests")
 	runDir      = flag.String("runs", "", "`folder` in which to append each run to SCENARIO.jsonl")
@@ -84,7 +85,7 @@ func checkFlags() error {
 
 var _ = BeforeSuite(func() {
 	if *givenNode == "" {
-		local = testcluster.Start(GinkgoT(), testcluster.Options{})
+		local = testcluster.Start(GinkgoT(), testcluster.Options{Args: map[localcluster.Component][]string{localcluster.APIServer: podGroupFlags}})
 	}
 	played = perform(chosen)
 	startMachineScenarios()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
@@ -21,7 +20,7 @@ const healthLasts = 24 * time.Hour
 
 // driver publishes no ResourceSlice, since the scenarios bring their claims allocated.
 type driver struct {
-	registerapi.UnimplementedRegistrationServer
+	registration
 	draapi.UnimplementedDRAPluginServer
 	healthapi.UnimplementedDRAResourceHealthServer
 	client kubernetes.Interface
@@ -33,8 +32,7 @@ func runDriver(ctx context.Context, client kubernetes.Interface) error {
 	registerapi.RegisterRegistrationServer(server, d)
 	draapi.RegisterDRAPluginServer(server, d)
 	healthapi.RegisterDRAResourceHealthServer(server, d)
-	// The kubelet finds the socket by itself.
-	return serve(ctx, server, filepath.Join(*root, "plugins_registry", "testdevices.sock"), func() error { return nil })
+	return serveRegistered(ctx, server, "testdevices.sock")
 }
 
 func (*driver) GetInfo(context.Context, *registerapi.InfoRequest) (*registerapi.PluginInfo, error) {
@@ -42,10 +40,6 @@ func (*driver) GetInfo(context.Context, *registerapi.InfoRequest) (*registerapi.
 		Type: registerapi.DRAPlugin, Name: scenario.DeviceDriver,
 		SupportedVersions: []string{draapi.DRAPluginService, healthapi.DRAResourceHealthService},
 	}, nil
-}
-
-func (*driver) NotifyRegistrationStatus(context.Context, *registerapi.RegistrationStatus) (*registerapi.RegistrationStatusResponse, error) {
-	return &registerapi.RegistrationStatusResponse{}, nil
 }
 
 func (d *driver) NodePrepareResources(ctx context.Context, request *draapi.NodePrepareResourcesRequest) (*draapi.NodePrepareResourcesResponse, error) {

@@ -1,5 +1,5 @@
-// Command testdevices gives a real kubelet the devices that the conformance scenarios use: it is a device plugin and a
-// DRA driver, neither with any hardware. The first device of each is unhealthy while the file that -broken names exists.
+// Command testdevices gives a real kubelet the devices that the conformance scenarios use: it is a device plugin, a
+// DRA driver and a CSI driver, none with any hardware. The first device of the first two is unhealthy while the file that -broken names exists.
 package main
 
 import (
@@ -9,17 +9,19 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	registerapi "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 )
 
 var (
 	root       = flag.String("root", "/var/lib/kubelet", "the kubelet's `folder`")
-	kubeconfig = flag.String("kubeconfig", "", "the cluster, from which the driver reads claims")
+	kubeconfig = flag.String("kubeconfig", "", "the cluster, in which the drivers find their claims")
 	nodeName   = flag.String("node", "", "the node's `name`, which is also that of its pool of devices")
 	brokenFile = flag.String("broken", "/run/broken-device", "the `file` that breaks the first device")
 )
@@ -48,6 +50,8 @@ func run(ctx context.Context) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return runPlugin(ctx) })
 	tasks.Go(func() error { return runDriver(ctx, client) })
+	tasks.Go(func() error { return runStoragePlugin(ctx) })
+	runSidecars(ctx, client)
 	return tasks.Wait()
 }
 
@@ -70,6 +74,20 @@ func serve(ctx context.Context, server *grpc.Server, socket string, listening fu
 		time.Sleep(pollPeriod)
 	}
 	return err
+}
+
+// registration is what the plugins have in common that the kubelet finds by itself.
+type registration struct {
+	registerapi.UnimplementedRegistrationServer
+}
+
+func (registration) NotifyRegistrationStatus(context.Context, *registerapi.RegistrationStatus) (*registerapi.RegistrationStatusResponse, error) {
+	return &registerapi.RegistrationStatusResponse{}, nil
+}
+
+// serveRegistered is serve for a socket in the folder where the kubelet looks for plugins.
+func serveRegistered(ctx context.Context, server *grpc.Server, socket string) error {
+	return serve(ctx, server, filepath.Join(*root, "plugins_registry", socket), func() error { return nil })
 }
 
 // reportHealth calls send at once, and then whenever the first device breaks or recovers.

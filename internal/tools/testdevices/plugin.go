@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 	pluginapi "k8s.io/kubelet/pkg/apis/deviceplugin/v1beta1"
 
 	"github.com/kubeletsim/kubeletsim/internal/testing/scenario"
@@ -28,7 +31,9 @@ func runPlugin(ctx context.Context) error {
 		server := grpc.NewServer()
 		pluginapi.RegisterDevicePluginServer(server, plugin{})
 		err := serve(ctx, server, filepath.Join(folder, endpoint), func() error { return register(ctx, folder, endpoint) })
-		if err != nil {
+		if status.Code(err) == codes.Unavailable {
+			log.Printf("the kubelet was stopped during the registration: %v", err)
+		} else if err != nil {
 			return err
 		}
 		time.Sleep(startDelay)

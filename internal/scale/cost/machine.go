@@ -60,14 +60,15 @@ func (b Budget) Watch(ctx context.Context) MachineLoad {
 	if err != nil {
 		return load
 	}
+	niced := isNiced(proc)
 	var shared, kept []float64
 	var last procfs.Stat
 	for ; ctx.Err() == nil; _ = Sleep(ctx, time.Second) {
 		stat, err := proc.Stat()
 		if err == nil && last.CPU != nil {
-			shared = append(shared, busyShare(last, stat, b.rest))
+			shared = append(shared, busyShare(last, stat, b.rest, niced))
 			if b.Apart() {
-				kept = append(kept, busyShare(last, stat, b.kept))
+				kept = append(kept, busyShare(last, stat, b.kept, niced))
 			}
 		}
 		last = stat
@@ -82,12 +83,27 @@ func (b Budget) Watch(ctx context.Context) MachineLoad {
 	return load
 }
 
+// isNiced reports whether this process, and so the cluster that it has started, runs at a lowered priority.
+func isNiced(proc procfs.FS) bool {
+	self, err := proc.Self()
+	if err != nil {
+		return false
+	}
+	stat, err := self.Stat()
+	return err == nil && stat.Nice > 0
+}
+
 // busyShare is that of some cores between two readings, or of all if none is named.
-func busyShare(before, after procfs.Stat, cores []int) float64 {
+// Work at a lowered priority gives way, so it counts as idle, unless the measured work is niced too.
+func busyShare(before, after procfs.Stat, cores []int, niced bool) float64 {
 	var busy, idle float64
 	add := func(then, now procfs.CPUStat) {
-		// Work at a lower priority gives way, so it counts as idle.
-		idle += now.Idle + now.Iowait + now.Nice - then.Idle - then.Iowait - then.Nice
+		if niced {
+			busy += now.Nice - then.Nice
+		} else {
+			idle += now.Nice - then.Nice
+		}
+		idle += now.Idle + now.Iowait - then.Idle - then.Iowait
 		busy += now.User + now.System + now.IRQ + now.SoftIRQ + now.Steal - then.User - then.System - then.IRQ - then.SoftIRQ - then.Steal
 	}
 	if len(cores) == 0 {

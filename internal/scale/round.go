@@ -17,11 +17,15 @@ const calmAfterRound = 400 * time.Millisecond
 // warmUp finds what measuring and idleness cost. Then it lets the controller do
 // what it does only once, such as fetching tokens and opening connections.
 func (s *stage) warmUp() error {
-	if s.meter != nil {
-		s.tell("measuring the idle controller")
-		s.meter.Calibrate(s.ctx)
+	err := s.measureIdleness()
+	if err == nil && s.ledger.idleCores() > cost.FlatOut {
+		// The lull was only a pause. If the rest of its start passed for idleness, that would be taken out of every round.
+		s.ledger.idle = cost.Usage{}
+		err = s.awaitQuiet()
+		if err == nil {
+			err = s.measureIdleness()
+		}
 	}
-	err := s.rest()
 	if err != nil {
 		return err
 	}
@@ -43,6 +47,14 @@ func (s *stage) warmUp() error {
 	_, err = s.awaitLull(calmAfterRound)
 	s.tail = time.Since(began) - length
 	return err
+}
+
+func (s *stage) measureIdleness() error {
+	if s.meter != nil {
+		s.tell("measuring the idle controller")
+		s.meter.Calibrate(s.ctx)
+	}
+	return s.rest()
 }
 
 // rest measures the controller while nothing is disturbed.

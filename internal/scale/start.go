@@ -33,6 +33,7 @@ func (s *stage) startController() error {
 	s.meter = &cost.Meter{Process: controller.Process, Queues: s.Test.Queues}
 	watch := s.observe()
 	began := time.Now()
+	s.startedAt = began
 	defer func() {
 		s.start.digestController([]cost.Usage{s.meter.SinceStart(s.ctx, began)}, s.meter)
 		watch.finish(s.ctx, s.start)
@@ -61,7 +62,7 @@ func (s *stage) startController() error {
 	if err != nil || s.over() {
 		return err
 	}
-	return s.awaitQuiet(began)
+	return s.awaitQuiet()
 }
 
 // patience is how long a controller may work flat out. A load that the user has named is worth a longer wait.
@@ -73,7 +74,7 @@ func (s *stage) patience() time.Duration {
 }
 
 // awaitQuiet keeps the first work after a start out of the rounds. Where one sync is linear in the load, that work is quadratic.
-func (s *stage) awaitQuiet(began time.Time) error {
+func (s *stage) awaitQuiet() error {
 	const calm = time.Second
 	controller := s.cluster.Controller
 	s.tell("waiting until the controller is quiet")
@@ -89,7 +90,7 @@ func (s *stage) awaitQuiet(began time.Time) error {
 			lull, err = s.awaitLull(calm)
 		}
 	}
-	s.ledger.startSeconds = lull.At.Sub(began).Seconds()
+	s.ledger.startSeconds = lull.At.Sub(s.startedAt).Seconds()
 	s.ledger.startCPUSeconds = lull.CPUSeconds
 	if err == nil {
 		s.readVersions()

@@ -26,7 +26,9 @@ type stage struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 
-	// start is what was seen while the controller started.
+	// startedAt is when the controller was started.
+	startedAt time.Time
+	// start is what was seen while it started.
 	start    *findings
 	schedule schedule
 	watch    *observation

@@ -38,6 +38,19 @@ func (p Process) clock() (seconds float64, known bool) {
 	return total.Seconds(), err == nil
 }
 
+// waited returns for how many seconds the process and its children could have run, but had no core. It is 0 where the system does not tell.
+func (p Process) waited() float64 {
+	if p.PID == nil {
+		return 0
+	}
+	pid := p.PID()
+	var total time.Duration
+	for _, member := range append(descendants(pid), pid) {
+		total += processWaited(member)
+	}
+	return total.Seconds()
+}
+
 // CPU returns the seconds of CPU that the process has taken. Where the system does not tell, it asks the process.
 func (p Process) CPU(ctx context.Context) (seconds float64, known bool) {
 	seconds, known = p.clock()
@@ -78,56 +91,6 @@ func (p Process) Profile(ctx context.Context, length time.Duration) ([]byte, err
 		return nil, err
 	}
 	return encode(parse(data)), nil
-}
-
-// Lull is the moment at which a process was last seen at work.
-type Lull struct {
-	At time.Time
-	// CPUSeconds is what it had taken by then, since its start.
-	CPUSeconds float64
-	// Reached is false if it was still working flat out when the wait ended.
-	Reached bool
-}
-
-// AwaitLull waits until the process has been near idleCores for calm, and at most for limit. Only
-// its CPU shows work in event handlers, which is in no queue. A process that stays busy but far from
-// a whole core has standing work or waits for others, so that ends the wait too.
-func (p Process) AwaitLull(ctx context.Context, idleCores float64, calm, limit time.Duration) (Lull, error) {
-	const nearIdle, flatOut, patience = 0.1, 0.4, 3 * time.Second
-	every := 200 * time.Millisecond
-	if _, free := p.clock(); !free {
-		// Each reading is then a scrape, which must not pass for work.
-		every = time.Second
-	}
-	used, known := p.CPU(ctx)
-	began := time.Now()
-	lull := Lull{At: began, CPUSeconds: used, Reached: true}
-	for readAt, flatOutAt := began, began; known; {
-		err := Sleep(ctx, every)
-		if err != nil {
-			return lull, err
-		}
-		before := used
-		used, known = p.CPU(ctx)
-		now := time.Now()
-		beyondIdle := (used-before)/now.Sub(readAt).Seconds() - idleCores
-		readAt = now
-		if beyondIdle > nearIdle+idleCores {
-			lull.At = now
-			lull.CPUSeconds = used
-		}
-		if beyondIdle > flatOut {
-			flatOutAt = now
-		}
-		if now.Sub(lull.At) >= calm || now.Sub(flatOutAt) >= calm+patience {
-			break
-		}
-		if now.Sub(began) > limit {
-			lull.Reached = false
-			break
-		}
-	}
-	return lull, nil
 }
 
 // Sleep returns the cause if ctx ends first.

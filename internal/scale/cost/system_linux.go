@@ -29,6 +29,16 @@ func processCPU(pid int) (time.Duration, error) {
 	return time.Duration(spec.Nano()), err
 }
 
+// processWaited returns how long the threads that a process has now have waited for a core.
+func processWaited(pid int) (total time.Duration) {
+	threads, _ := procfs.AllThreads(pid) // One that has ended waits no more.
+	for _, thread := range threads {
+		stat, _ := thread.Schedstat() // Not every kernel counts this.
+		total += time.Duration(stat.WaitingNanoseconds)
+	}
+	return total
+}
+
 // descendants returns the processes that one has started, and theirs.
 func descendants(pid int) (family []int) {
 	threads, _ := procfs.AllThreads(pid) // One that has ended has no children.

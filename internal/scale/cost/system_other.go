@@ -11,6 +11,7 @@ import (
 
 func cpuModel(procfs.FS) string             { return "" }
 func processCPU(int) (time.Duration, error) { return 0, errors.ErrUnsupported }
+func processWaited(int) time.Duration       { return 0 }
 func descendants(int) []int                 { return nil }
 func allowedCores() []int                   { return nil }
 func siblings(int) []int                    { return nil }

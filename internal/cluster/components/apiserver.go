@@ -11,14 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-base/cli"
-	cliflag "k8s.io/component-base/cli/flag"
-	"k8s.io/component-base/cli/globalflag"
-	basecompatibility "k8s.io/component-base/compatibility"
-	"k8s.io/component-base/featuregate"
-	"k8s.io/component-base/logs"
-	logsapi "k8s.io/component-base/logs/api/v1"
 	"k8s.io/component-base/version"
-	"k8s.io/component-base/version/verflag"
 	"k8s.io/klog/v2"
 	apiserver "k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
@@ -27,36 +20,22 @@ import (
 )
 
 // apiServer runs kube-apiserver. In a local cluster it also trusts the stand-ins,
-// for which upstream's command has no setting, and hides the options that it parses.
+// for which upstream's command has no setting.
 func apiServer() int {
 	file := os.Getenv(standin.AuthorityVariable)
 	if file == "" {
 		return cli.Run(apiserver.NewAPIServerCommand())
 	}
 	s := options.NewServerRunOptions()
-	registry := s.GenericServerRunOptions.ComponentGlobalsRegistry
 	sets := s.Flags()
 	s.Flagz = flagz.NamedFlagSetsReader{FlagSets: sets}
-	verflag.AddFlags(sets.FlagSet("global"))
-	globalflag.AddGlobalFlags(sets.FlagSet("global"), "kube-apiserver", logs.SkipLoggingConfigurationFlags())
-
-	command := &cobra.Command{
-		Use: "kube-apiserver", Args: cobra.NoArgs, SilenceUsage: true,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
-			rest.SetDefaultWarningHandler(rest.NoWarnings{})
-			return registry.Set()
-		},
-		RunE: func(command *cobra.Command, _ []string) error {
-			authority, err := os.ReadFile(file)
-			if err != nil {
-				return err
-			}
-			return runAPIServer(command, s, authority)
-		},
-	}
-	command.SetContext(genericapiserver.SetupSignalContext())
-	for _, set := range sets.FlagSets {
-		command.Flags().AddFlagSet(set)
+	command := newCommand("kube-apiserver", &sets, s.GenericServerRunOptions.ComponentGlobalsRegistry)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		authority, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		return runAPIServer(command, s, authority)
 	}
 	return cli.Run(command)
 }
@@ -64,15 +43,13 @@ func apiServer() int {
 // runAPIServer takes upstream's steps, with those of trust between them.
 // It mirrors NewAPIServerCommand and Run in cmd/kube-apiserver/app/server.go.
 func runAPIServer(command *cobra.Command, s *options.ServerRunOptions, authority standInAuthority) error {
-	ctx := command.Context()
-	verflag.PrintAndExitIfRequested()
+	ctx := genericapiserver.SetupSignalContext()
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	registry := s.GenericServerRunOptions.ComponentGlobalsRegistry
-	gates := registry.FeatureGateFor(basecompatibility.DefaultKubeComponent)
-	err := logsapi.ValidateAndApply(s.Logs, gates)
+	err := beginCommand(command, s.Logs, registry)
 	if err != nil {
 		return err
 	}
-	cliflag.PrintFlags(command.Flags())
 	klog.Infof("Version: %+v", version.Get())
 
 	authority.trustInAdmission(s.Admission.GenericAdmission)
@@ -84,8 +61,7 @@ func runAPIServer(command *cobra.Command, s *options.ServerRunOptions, authority
 	if err != nil {
 		return err
 	}
-	gates.(featuregate.MutableFeatureGate).AddMetrics()
-	registry.AddMetrics()
+	addGateMetrics(registry)
 	return serveAPI(ctx, completed, authority)
 }
 

@@ -16,7 +16,6 @@ import (
 	_ "k8s.io/component-base/metrics/prometheus/clientgo" // for client and work queue metrics
 	_ "k8s.io/component-base/metrics/prometheus/version"  // for kubernetes_build_info
 	controllermanager "k8s.io/kubernetes/cmd/kube-controller-manager/app"
-	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
 	_ "github.com/kubeletsim/kubeletsim/internal/cluster/components/stamp" // for the version
 	"github.com/kubeletsim/kubeletsim/internal/cluster/components/tuning"
@@ -27,7 +26,7 @@ var programs = map[localcluster.Component]func() int{
 	localcluster.Etcd:              func() int { etcdmain.Main(os.Args); return 0 },
 	localcluster.APIServer:         apiServer,
 	localcluster.ControllerManager: func() int { return cli.Run(controllermanager.NewControllerManagerCommand()) },
-	localcluster.Scheduler:         func() int { return cli.Run(scheduler.NewSchedulerCommand()) },
+	localcluster.Scheduler:         kubeScheduler,
 	"kubectl":                      kubectl,
 }
 

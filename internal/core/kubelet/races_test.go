@@ -114,7 +114,7 @@ func TestTheOldestContainerIsStoppedFirstAndThenTheNewest(t *testing.T) {
 	s.Expect(s.eventsWith("Killing")).To(Equal([]string{stopping + "a", stopping + "d", stopping + "c", stopping + "b"}))
 }
 
-func TestAHookStartsLateEnoughToDieWithItsContainer(t *testing.T) {
+func TestAHooksCommandStartsAfterTheRuntimesOwnTime(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	// The container is killed after 1 s for the hook and 2 s more.
 	for _, seconds := range []string{"2", "3"} {

@@ -23,7 +23,7 @@ import (
 
 // await gives a kubelet several of its ten-second cycles.
 func (r *machineRun) await(ctx context.Context, actual any) AsyncAssertion {
-	return r.Eventually(ctx, actual).WithTimeout(time.Minute).WithPolling(250 * time.Millisecond)
+	return r.Eventually(ctx, actual).WithTimeout(time.Minute).WithPolling(500 * time.Millisecond)
 }
 
 func (r *machineRun) getNode(ctx context.Context) (*v1.Node, error) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -121,7 +122,8 @@ func startMachineScenarios() {
 		}
 		done := make(chan *machineRun, 1)
 		machineRuns[s.name] = done
-		go func() { done <- s.run(ctx, nodes[i]) }()
+		// A burst of them would hold up the pod scenarios, whose timing is judged.
+		time.AfterFunc(time.Duration(i)*time.Second, func() { done <- s.run(ctx, nodes[i]) })
 	}
 }
 

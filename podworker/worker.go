@@ -183,7 +183,8 @@ func New(now simtime.Time, c Config) *Worker {
 
 // lostAddress reports whether the status shows an address that only an earlier kubelet knew.
 func (w *Worker) lostAddress() bool {
-	lost := w.rt.Sandbox == fakeruntime.SandboxStopped && w.status.PodIP.IsValid() && !w.podIP().IsValid()
+	known, _ := w.podIPs()
+	lost := w.rt.Sandbox == fakeruntime.SandboxStopped && w.status.PodIP.IsValid() && !known.IsValid()
 	return lost && !w.held && !w.profile().SettledOnly
 }
 

@@ -22,6 +22,9 @@ func kubeScheduler() int {
 	if runtime.GOMAXPROCS(0) == 1 {
 		defaultToOneWorker()
 	}
+	if !tuning.Wanted() {
+		return cli.Run(scheduler.NewSchedulerCommand())
+	}
 	s := options.NewOptions()
 	command := newCommand("kube-scheduler", s.Flags, s.ComponentGlobalsRegistry)
 	command.RunE = func(command *cobra.Command, _ []string) error { return runScheduler(command, s) }

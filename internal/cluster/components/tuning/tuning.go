@@ -1,4 +1,4 @@
-// Package tuning sets up Go's runtime for a component of the local cluster. It
+// Package tuning sets up Go's runtime and the scheduler's cache for the local cluster. It
 // spends memory that the machine has to spare, to save the CPU that it lacks.
 // The user's own GOGC, GOMEMLIMIT and GOMAXPROCS always win.
 package tuning
@@ -8,10 +8,13 @@ import (
 	"runtime"
 )
 
+// Wanted is false if the user has taken the components' memory in hand, as one does to compare them with other builds.
+func Wanted() bool { return os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" }
+
 // SpendMemory trades about headroom bytes for speed, for the rest of the process's
 // life. What it adds dwindles as the process grows, so a large cluster needs little more than without it.
 func SpendMemory(headroom int64) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if !Wanted() {
 		return
 	}
 	preferHugePages(headroom)

@@ -52,7 +52,7 @@ func (r *machineRun) boot(ctx context.Context) {
 	binary, err := testcluster.SimulatorBinary()
 	r.Expect(err).NotTo(HaveOccurred())
 	group := strings.TrimSuffix(r.name, "-0")
-	output, err := exec.CommandContext(ctx, binary, "resize", "--kubeconfig", local.Kubeconfig(), "--group", group, "--nodes=2").CombinedOutput()
+	output, err := exec.CommandContext(ctx, binary, "resize", "--kubeconfig", local.Kubeconfig(), "--group", group, "--nodes=2", "--timeout=1m").CombinedOutput()
 	r.Expect(err).NotTo(HaveOccurred(), "%s", output)
 }
 

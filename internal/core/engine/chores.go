@@ -37,9 +37,9 @@ func (c *chores) advance(now simtime.Time) {
 func (c *chores) next(now simtime.Time) (Job, bool) {
 	switch {
 	case c.urgent.Len() > 0:
-		return Job{Request: c.urgent.Pop(), Queued: now}, true
+		return Job{Request: c.urgent.Pop(), Queued: now, chore: true}, true
 	case c.queue.Len() > 0 && c.pausedUntil == 0:
-		return Job{Request: c.queue.Pop(), Queued: now}, true
+		return Job{Request: c.queue.Pop(), Queued: now, chore: true}, true
 	default:
 		return Job{}, false
 	}

@@ -283,6 +283,16 @@ type Job struct {
 	// Queued is when it began to wait for its lane.
 	Queued simtime.Time
 	node   *node
+	// chore is true if the request is the engine's own.
+	chore bool
+}
+
+// Lane returns the one that the job was taken from. All chores share one, whatever their requests.
+func (j Job) Lane() request.Lane {
+	if j.chore {
+		return request.LookUps
+	}
+	return j.Request.Lane()
 }
 
 // From returns the name of the node that the request is from. It is empty for tidying up after one.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeletsim/kubeletsim/internal/core/engine"
 	"github.com/kubeletsim/kubeletsim/internal/core/nodespec"
+	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
 // resize returns the answer.
@@ -19,6 +20,18 @@ func (s *site) resize(r nodespec.Resize) *nodespec.Resize {
 	s.EditNode("sim-0", func(node *v1.Node) { node.Annotations[nodespec.ResizeKey] = r.String() })
 	s.Run(15 * time.Second)
 	return nodespec.Convert(s.Node("sim-0"), nil).Resize
+}
+
+// The loop counts a lane's requests in flight by that. With another lane, each resize would cost the look-ups a place for good.
+func TestTheAnswerToAResizeNamesTheLaneThatCarriesIt(t *testing.T) {
+	s := newSite(t, 1)
+	s.Run(time.Minute)
+	asking := s.Node("sim-0").DeepCopy()
+	asking.Annotations[nodespec.ResizeKey] = (&nodespec.Resize{ID: "a", Nodes: 1}).String()
+	s.Engine().Apply(s.Now(), engine.NodeChanged{Node: nodespec.Convert(asking, nil)})
+	job, _ := s.Engine().Next(s.Now(), request.LookUps)
+	s.Expect(job.Request).To(BeAssignableToTypeOf(&request.MarkNode{}))
+	s.Expect(job.Lane()).To(Equal(request.LookUps))
 }
 
 func TestResize(t *testing.T) {

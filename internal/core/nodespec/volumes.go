@@ -12,7 +12,7 @@ const (
 	StorageDriver = "csi.kubeletsim.dev"
 	// NodeIDAnnotation holds the name that each CSI driver has for a Node.
 	NodeIDAnnotation = "csi.volume.kubernetes.io/nodeid"
-	// NodeIDPrefix, followed by the Node's name, is the name that the simulated driver has for it.
+	// NodeIDPrefix and the Node's name make up the name that the simulated driver has for it.
 	NodeIDPrefix = "kubeletsim://"
 	// MigratedPlugins is what a kubelet writes on its CSINode. Only then does the scheduler count their volumes against a driver's limit.
 	// It mirrors Init in pkg/volume/csi/csi_plugin.go.

@@ -18,7 +18,7 @@ const calmAfterRound = 400 * time.Millisecond
 // what it does only once, such as fetching tokens and opening connections.
 func (s *stage) warmUp() error {
 	err := s.measureIdleness()
-	if err == nil && s.ledger.idleCores() > cost.FlatOut {
+	if err == nil && s.ledger.idleCores() > cost.FlatOut && !s.hasStandingWork {
 		// The lull was only a pause. If the rest of its start passed for idleness, that would be taken out of every round.
 		s.ledger.idle = cost.Usage{}
 		err = s.awaitQuiet()

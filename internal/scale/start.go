@@ -90,6 +90,7 @@ func (s *stage) awaitQuiet() error {
 			lull, err = s.awaitLull(calm)
 		}
 	}
+	s.hasStandingWork = lull.Standing
 	s.ledger.startSeconds = lull.At.Sub(s.startedAt).Seconds()
 	s.ledger.startCPUSeconds = lull.CPUSeconds
 	if err == nil {

@@ -28,6 +28,8 @@ type stage struct {
 
 	// startedAt is when the controller was started.
 	startedAt time.Time
+	// hasStandingWork is true if it has stayed busy ever since, but with CPU to spare.
+	hasStandingWork bool
 	// start is what was seen while it started.
 	start    *findings
 	schedule schedule

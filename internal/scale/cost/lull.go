@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// FlatOut is the share of a core, beyond its idleness, at which a process is working through a backlog.
+// FlatOut is the share of a core, beyond its idleness, from which a process may be working through a backlog.
 const FlatOut = 0.4
 
 // Lull is the moment at which a process was last seen at work.
@@ -15,6 +15,8 @@ type Lull struct {
 	CPUSeconds float64
 	// Reached is false if it was still working flat out when the wait ended.
 	Reached bool
+	// Standing is true if it went on from there with much work that never ends, such as a loop that polls.
+	Standing bool
 }
 
 // activity is what a process had done by some moment, in seconds since its start.
@@ -30,11 +32,13 @@ type lullFinder struct {
 	last      activity
 	lull      Lull
 	flatOutAt time.Time
+	// stretch is the reading from which the next mean is taken.
+	stretch activity
 }
 
 func newLullFinder(idleCores float64, calm time.Duration, first activity) *lullFinder {
 	lull := Lull{At: first.at, CPUSeconds: first.ran, Reached: true}
-	return &lullFinder{idleCores: idleCores, calm: calm, last: first, lull: lull, flatOutAt: first.at}
+	return &lullFinder{idleCores: idleCores, calm: calm, last: first, lull: lull, flatOutAt: first.at, stretch: first}
 }
 
 // see takes the next reading, and reports whether the lull has come. A process that stays
@@ -54,7 +58,24 @@ func (f *lullFinder) see(now activity) bool {
 	if beyondIdle > FlatOut || busy && beyondIdle+withheld > FlatOut {
 		f.flatOutAt = now.at
 	}
-	return now.at.Sub(f.lull.At) >= f.calm || now.at.Sub(f.flatOutAt) >= f.calm+patience
+	return now.at.Sub(f.lull.At) >= f.calm || now.at.Sub(f.flatOutAt) >= f.calm+patience || f.seesStandingWork(now)
+}
+
+// seesStandingWork tells heavy work that never ends from a backlog, which leaves no part of its core unused for long.
+func (f *lullFinder) seesStandingWork(now activity) bool {
+	const long, wholeCore = 20 * time.Second, 0.75
+	from := f.stretch
+	length := now.at.Sub(from.at)
+	if length < long {
+		return false
+	}
+	f.stretch = now
+	wanted := now.ran - from.ran + max(0, now.waited-from.waited)
+	if wanted/length.Seconds() >= wholeCore {
+		return false
+	}
+	f.lull = Lull{At: from.at, CPUSeconds: from.ran, Reached: true, Standing: true}
+	return true
 }
 
 // AwaitLull waits until the process has been near idleCores for calm, and at most for limit. Only

@@ -109,6 +109,7 @@ func (w *Worker) mount() {
 		if problem := w.unprocessable(v); problem != "" {
 			w.warn(nil, "FailedMount", fmt.Sprintf("Unable to attach or mount volumes: unmounted volumes=[%[1]s], unattached volumes=[], "+
 				"failed to process volumes=[%[1]s]: %s", name, problem))
+			w.note().populator.backOff(w.now)
 			w.op.failed = true
 			w.end()
 			return

@@ -128,6 +128,7 @@ type trouble struct {
 	// mountRetryAt is when a mount that failed is tried again, after mountBackOff.
 	mountBackOff time.Duration
 	mountRetryAt simtime.Time
+	populator    populator
 	// unmountedAt is when the volumes of a pod that has stopped are gone.
 	unmountedAt simtime.Time
 
@@ -342,7 +343,7 @@ func (w *Worker) Deadline() simtime.Time {
 	if w.rt.HasDemands() {
 		return w.now
 	}
-	next := w.rt.Deadline()
+	next := min(w.rt.Deadline(), w.known().populator.deadline())
 	for i := 0; i < len(w.probes) && !w.rt.Dormant(); i++ {
 		next = min(next, w.probes[i].Deadline())
 	}
@@ -388,6 +389,9 @@ func (w *Worker) advance() bool {
 	if version := w.rt.Version(); version != w.runtimeVersion {
 		w.runtimeVersion = version
 		w.wakeProbes()
+	}
+	if w.known().populator.deadline() <= w.now {
+		w.populate()
 	}
 	if w.op == nil && w.nextSync() <= w.now {
 		w.begin()

@@ -75,6 +75,30 @@ func TestPodWaitsForItsVolume(t *testing.T) {
 	s.Expect(s.node().InUse).To(BeEmpty())
 }
 
+// The scheduler can bind a pod before its claim has the phase Bound. The sync's back-off of up to
+// 15 s and the Node's cycle of 10 s then pass side by side, wherever in that cycle the pod arrives.
+func TestALateClaimIsReportedWhileTheSyncBacksOff(t *testing.T) {
+	const volume = v1.UniqueVolumeName("kubernetes.io/csi/example.com^1")
+	for arrival := range 10 {
+		t.Run(fmt.Sprint(arrival), func(t *testing.T) {
+			s := newStory(t, profile.Faithful())
+			s.Run(time.Duration(arrival) * time.Second)
+			s.SetObject(podspec.VolumeClaim, v1.NamespaceDefault, "data", &podspec.Object{Problem: "PVC is not bound"})
+			s.create("p", "", `volumes: [{name: v, persistentVolumeClaim: {claimName: data}}],
+				containers: [{name: app, image: example.com/db, volumeMounts: [{name: v, mountPath: /v}]}]`)
+			s.Run(time.Second)
+			s.Expect(s.events).To(ContainElement(HavePrefix("p FailedMount")))
+
+			s.SetObject(podspec.VolumeClaim, v1.NamespaceDefault, "data", &podspec.Object{Attachment: volume})
+			s.EditNode(node, func(n *v1.Node) { n.Status.VolumesAttached = []v1.AttachedVolume{{Name: volume}} })
+			s.Run(12 * time.Second)
+			s.Expect(s.node().InUse).To(ConsistOf(volume))
+			s.Run(5 * time.Second)
+			s.Expect(s.ready("p")).To(BeTrue())
+		})
+	}
+}
+
 func TestOverfullEmptyDirEvicts(t *testing.T) {
 	s := newStory(t, profile.Faithful())
 	s.start("p", `volumes: [{name: v, emptyDir: {sizeLimit: 1Ki}}], containers: [{name: app, image: busybox,

@@ -46,6 +46,19 @@ func TestAScheduleKeepsItsRateAtAnyLoad(t *testing.T) {
 	}
 }
 
+func TestIdlenessIsMeasuredOverWholeResyncs(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(restLength(40*time.Second, 0)).To(Equal(5 * time.Second))
+	g.Expect(restLength(40*time.Second, 2*time.Second)).To(Equal(4 * time.Second))
+	for name, want := range map[string]time.Duration{"claims": 15 * time.Second, "autoscalers": 15 * time.Second, "deployments": 2 * time.Second} {
+		test, err := testfile.Load(name)
+		g.Expect(err).NotTo(HaveOccurred())
+		workload, err := test.Workload(testfile.Params{Load: 10, Replicas: 1, Namespaces: 1, Nodes: 10, RunID: "run"})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(restLength(16*time.Second, workload.Resync)).To(Equal(want), name)
+	}
+}
+
 func TestABucketMissesItsObjectiveOnlyIfAllOfItDoes(t *testing.T) {
 	objectives := map[scalereport.Measure]time.Duration{scalereport.MutatingCall: 700 * time.Millisecond}
 	for _, c := range []struct {

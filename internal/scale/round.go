@@ -60,7 +60,8 @@ func (s *stage) measureIdleness() error {
 // rest measures the controller while nothing is disturbed.
 func (s *stage) rest() error {
 	if s.meter != nil {
-		s.idleDuring(func() { _ = cost.Sleep(s.ctx, min(s.Window/8, 15*time.Second)) })
+		length := restLength(s.Window, s.cluster.Workload.Resync)
+		s.idleDuring(func() { _ = cost.Sleep(s.ctx, length) })
 	}
 	return s.ctx.Err()
 }

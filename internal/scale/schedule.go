@@ -40,6 +40,17 @@ func (o *Options) newSchedule(copies, cycle int) schedule {
 	return s
 }
 
+// restLength returns for how long idleness is measured at a time. That is whole periods of
+// a resync, since a part of one holds all of its burst of work or none, and the rounds would get the error.
+func restLength(window, resync time.Duration) time.Duration {
+	length := min(window/8, 15*time.Second)
+	if resync == 0 {
+		return length
+	}
+	periods := max(1, length/resync)
+	return periods * resync
+}
+
 // rate is in disturbances a second.
 func (s schedule) rate() float64 {
 	if s.length == 0 {

@@ -155,7 +155,7 @@ func (s *stage) open() (err error) {
 		case <-s.ctx.Done():
 		}
 	}()
-	s.stateful = s.Test.Storage
+	s.stateful = s.cluster.Workload.HasClaims
 	s.driver, err = disturb.Start(s.ctx, disturb.Config{
 		REST: s.cluster.REST, Workload: s.cluster.Workload, Seed: s.Seed, Stall: s.Stall, Timers: s.cluster.Timers, Progress: s.tell,
 	})

@@ -22,6 +22,8 @@ type spec struct {
 	FailsNodes bool     `json:"failsNodes"`
 	Rate       float64  `json:"rate"`
 	Replicas   int      `json:"replicas"`
+	// ResyncSeconds is the period at which the controller goes through the load unasked.
+	ResyncSeconds int `json:"resyncSeconds"`
 
 	Controller *controllerSpec `json:"controller"`
 	Size       sizeSpec        `json:"size"`

@@ -158,6 +158,9 @@ func parse(path string, source []byte) (*Test, error) {
 	return t, nil
 }
 
+// longestResyncSeconds keeps a controller's period of hours from holding a step up. So rare a pass is in few rounds.
+const longestResyncSeconds = 600
+
 func (t *Test) decodeHeader() error {
 	header, s := t.header, &t.spec
 	if header.GetAPIVersion() != APIVersion {
@@ -177,6 +180,8 @@ func (t *Test) decodeHeader() error {
 		return header.Errorf("metadata.name starts the name of the reports' folder; give one of lower-case letters, digits and hyphens")
 	case s.Rate < 0 || s.Replicas < 0:
 		return header.Errorf("rate and replicas cannot be negative; leave them out for the defaults")
+	case s.ResyncSeconds < 0 || s.ResyncSeconds > longestResyncSeconds:
+		return header.Errorf("each step waits twice for resyncSeconds; give from 1 to %d, or leave it out", longestResyncSeconds)
 	case len(t.objects) == 0:
 		return header.Errorf("the test has no load; add the objects of one unit of it, each after a line of ---")
 	case len(s.Disturbances) == 0:

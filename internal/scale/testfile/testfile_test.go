@@ -93,6 +93,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{"kind: ScaleTest", "kind: Test", "does not start with a document of kind ScaleTest"},
 		{"name: deployments", "name: ../up", "metadata.name"},
 		{"unit:", "units:", `f.yaml:1: ScaleTest "deployments": unknown field "units"`},
+		{"watch:", "resyncSeconds: 36000\nwatch:", "give from 1 to 600"},
 		{"apps/v1/deployments", "deployments", "as in apps/v1/deployments"},
 		{"reacted: deleted > 0", "reacted: removed > 0", "disturbances[0].undo.reacted: \"removed > 0\" is not valid CEL: undeclared reference to 'removed'"},
 		{"reacted: deleted > 0", "reacted: deleted", "gives a int; write an expression that gives a bool"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,7 +52,12 @@ type Workload struct {
 	AdoptNodes string
 	// HasClaims is true if its pods have volumes to attach.
 	HasClaims bool
+	// Resync is the period at which the controller goes through the load unasked, or 0.
+	Resync time.Duration
 }
+
+// binderResync is the default of the controller manager's --pvclaimbinder-sync-period.
+const binderResync = 15 * time.Second
 
 // Workload returns what stands in the cluster at a load.
 func (t *Test) Workload(params Params) (*Workload, error) {
@@ -61,6 +67,10 @@ func (t *Test) Workload(params Params) (*Workload, error) {
 	}
 	w := &Workload{Rules: rules, Params: params, FailsNodes: t.FailsNodes, AdoptNodes: t.spec.AdoptNodes}
 	w.HasClaims = t.Storage || params.Template != nil && params.Template.HasClaims()
+	w.Resync = time.Duration(t.spec.ResyncSeconds) * time.Second
+	if w.HasClaims && w.Resync == 0 && t.Controller == nil {
+		w.Resync = binderResync
+	}
 	err = errors.Join(w.validate(t.spec.Validations), w.measure(t.spec.Size))
 	if err != nil {
 		return nil, fmt.Errorf("test %s: %w", t.Name, err)

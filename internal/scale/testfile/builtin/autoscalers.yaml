@@ -6,6 +6,7 @@ about: the number of Deployments with a HorizontalPodAutoscaler each
 unit: autoscalers
 queues: [horizontalpodautoscaler]
 metricsAPI: true
+resyncSeconds: 15
 watch: [apps/v1/deployments, autoscaling/v2/horizontalpodautoscalers]
 converged: >-
   deployments.all(o, o.status.observedGeneration == o.metadata.generation &&

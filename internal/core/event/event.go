@@ -1,6 +1,6 @@
 // Package event counts, folds and filters the events of one object, as
 // client-go's EventCorrelator does for a kubelet. That one keeps thousands of
-// whole events for each node, long after their pods are gone; a Log is a few
+// whole events for each node, long after their pods are gone; a Log is about a
 // hundred bytes, and goes with its object.
 package event
 
@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/simtime"
 )
@@ -25,7 +26,8 @@ type Event struct {
 
 // Record is an Event object: all occurrences so far of one event.
 type Record struct {
-	Event
+	// Event is interned, since most pods have the same few, and tens of thousands can wait for a busy server.
+	Event unique.Handle[Event]
 	// First is unique within a Log, and so gives the object its name.
 	First, Last simtime.Time
 	Count       int32
@@ -40,11 +42,21 @@ type Log struct {
 }
 
 type entry struct {
-	Record
+	event       unique.Handle[Event]
+	first, last simtime.Time
+	count       int32
 	// recent is true while its message counts towards folding.
 	recent bool
 	folded bool
 }
+
+// resembles reports whether the entry's event can be folded with e.
+func (old *entry) resembles(e Event) bool {
+	own := old.event.Value()
+	return own.Warning == e.Warning && own.Reason == e.Reason
+}
+
+func (old *entry) message() string { return old.event.Value().Message }
 
 const (
 	foldFrom    = 10
@@ -61,19 +73,20 @@ const (
 func (l *Log) Observe(now simtime.Time, e Event) (Record, bool) {
 	message := e.Message[:min(len(e.Message), maxTextSize)]
 	e.Message = identity(message)
+	kept := unique.Make(e)
 	fold := l.fold(now, e)
 	// Messages that were only ever folded must not push out those that have counts.
-	l.entries = slices.DeleteFunc(l.entries, func(old entry) bool { return old.Count == 0 && !old.recent })
-	own := l.find(now, e, false)
-	own.Last, own.recent = now, true
+	l.entries = slices.DeleteFunc(l.entries, func(old entry) bool { return old.count == 0 && !old.recent })
+	own := l.find(now, kept, false)
+	own.last, own.recent = now, true
 	if fold {
 		message = foldPrefix + message
-		own = l.find(now, e, true)
-		own.Event, own.Last = e, now
+		own = l.find(now, kept, true)
+		own.event, own.last = kept, now
 	}
-	own.Count++
-	record := own.Record
-	record.Message = message
+	own.count++
+	e.Message = message
+	record := Record{Event: unique.Make(e), First: own.first, Last: own.last, Count: own.count}
 	return record, l.allow(now, e.Warning)
 }
 
@@ -93,14 +106,14 @@ func (l *Log) fold(now simtime.Time, e Event) bool {
 	var similar []*entry
 	var last simtime.Time
 	for i := range l.entries {
-		if old := &l.entries[i]; old.recent && old.Warning == e.Warning && old.Reason == e.Reason {
-			similar, last = append(similar, old), max(last, old.Last)
+		if old := &l.entries[i]; old.recent && old.resembles(e) {
+			similar, last = append(similar, old), max(last, old.last)
 		}
 	}
 	messages := []string{e.Message}
 	for _, old := range similar {
-		if old.recent = now.Sub(last) <= foldWindow; old.recent && !slices.Contains(messages, old.Message) {
-			messages = append(messages, old.Message)
+		if old.recent = now.Sub(last) <= foldWindow; old.recent && !slices.Contains(messages, old.message()) {
+			messages = append(messages, old.message())
 		}
 	}
 	if len(messages) < foldFrom {
@@ -108,29 +121,29 @@ func (l *Log) fold(now simtime.Time, e Event) bool {
 	}
 	// Forget one message, so that the next repeated one is again counted apart.
 	for _, old := range similar {
-		old.recent = old.recent && old.Message != messages[1]
+		old.recent = old.recent && old.message() != messages[1]
 	}
 	return true
 }
 
-func (l *Log) find(now simtime.Time, e Event, folded bool) *entry {
+func (l *Log) find(now simtime.Time, e unique.Handle[Event], folded bool) *entry {
 	oldest := 0
 	for i := range l.entries {
 		old := &l.entries[i]
-		if old.folded == folded && (old.Event == e || folded && old.Warning == e.Warning && old.Reason == e.Reason) {
-			if old.Count == 0 { // so far it was only ever folded
-				old.First = l.stamp(now)
+		if old.folded == folded && (old.event == e || folded && old.resembles(e.Value())) {
+			if old.count == 0 { // so far it was only ever folded
+				old.first = l.stamp(now)
 			}
 			return old
 		}
-		if old.Last < l.entries[oldest].Last {
+		if old.last < l.entries[oldest].last {
 			oldest = i
 		}
 	}
 	if len(l.entries) == maxEntries {
 		l.entries = slices.Delete(l.entries, oldest, oldest+1)
 	}
-	l.entries = append(l.entries, entry{Record: Record{Event: e, First: l.stamp(now)}, folded: folded})
+	l.entries = append(l.entries, entry{event: e, first: l.stamp(now), folded: folded})
 	return &l.entries[len(l.entries)-1]
 }
 

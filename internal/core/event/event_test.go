@@ -3,6 +3,7 @@ package event
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -64,11 +65,11 @@ func TestAgreesWithClientGo(t *testing.T) {
 			if _, known := firstOf[w.Name]; !known && nameOf[got.First] == "" {
 				firstOf[w.Name], nameOf[got.First] = got.First, w.Name
 			}
-			if got.Message != w.Message || got.Count != w.Count || got.Last != now || firstOf[w.Name] != got.First ||
+			if got.Event.Value().Message != w.Message || got.Count != w.Count || got.Last != now || firstOf[w.Name] != got.First ||
 				got.First.Std().Sub(w.FirstTimestamp.Time).Abs() > time.Microsecond {
 				t.Fatalf("seed %d, event %d:\n got %+v\nwant %v", seed, i, got, w)
 			}
-			if strings.HasPrefix(got.Message, foldPrefix) {
+			if strings.HasPrefix(got.Event.Value().Message, foldPrefix) {
 				folded++
 			} else if got.Count > 1 {
 				repeated++
@@ -96,8 +97,29 @@ func TestLogIsBounded(t *testing.T) {
 	var log Log
 	for i := range 1000 {
 		got, _ := log.Observe(start, Event{Reason: fmt.Sprint(i), Message: strings.Repeat("x", 2*maxTextSize)})
-		if len(got.Message) > maxTextSize || len(log.entries) > maxEntries || got.Count != 1 {
-			t.Fatalf("%d entries, a message of %d bytes, count %d", len(log.entries), len(got.Message), got.Count)
+		if len(got.Event.Value().Message) > maxTextSize || len(log.entries) > maxEntries || got.Count != 1 {
+			t.Fatalf("%d entries, a message of %d bytes, count %d", len(log.entries), len(got.Event.Value().Message), got.Count)
 		}
 	}
+}
+
+func TestObjectsShareWhatTheirEventsSay(t *testing.T) {
+	logs := make([]Log, 10_000)
+	before := liveHeap()
+	for i := range logs {
+		for _, reason := range []string{"Pulled", "Created", "Started"} {
+			logs[i].Observe(start, Event{Reason: reason, Message: strings.Repeat(reason, 10)})
+		}
+	}
+	if each := (liveHeap() - before) / int64(len(logs)); each > 160 {
+		t.Errorf("three events take %d bytes in each Log", each)
+	}
+	runtime.KeepAlive(logs)
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }

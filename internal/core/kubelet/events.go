@@ -78,21 +78,22 @@ func (n *Node) record(log *event.Log, about *podspec.Pod, e event.Event) {
 const invalidAnnotation = "InvalidAnnotation"
 
 func (n *Node) nextEvent() request.Request {
-	e, wall := n.kubelet.events.queue.Front(), &n.group.Wall
+	queued, wall := n.kubelet.events.queue.Front(), &n.group.Wall
+	e := queued.Event.Value()
 	about := v1.ObjectReference{Kind: "Node", APIVersion: "v1", Name: n.name}
 	if !e.WithoutUID {
 		about.UID = n.api.UID
 	}
-	if p := e.pod; p != nil {
+	if p := queued.pod; p != nil {
 		about = v1.ObjectReference{
 			Kind: "Pod", APIVersion: "v1", Namespace: p.Namespace, Name: p.Name, UID: p.UID,
 			ResourceVersion: strconv.FormatUint(p.ResourceVersion, 10), FieldPath: e.FieldPath,
 		}
 	}
 	out := &v1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: eventName(about.Name, e.First)},
-		InvolvedObject: about, Type: v1.EventTypeNormal, Reason: e.Reason, Message: strings.ToValidUTF8(e.Message, "\uFFFD"), Count: e.Count,
-		FirstTimestamp: metav1.NewTime(wall.Stamp(e.First)), LastTimestamp: metav1.NewTime(wall.Stamp(e.Last)),
+		ObjectMeta:     metav1.ObjectMeta{Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: eventName(about.Name, queued.First)},
+		InvolvedObject: about, Type: v1.EventTypeNormal, Reason: e.Reason, Message: strings.ToValidUTF8(e.Message, "\uFFFD"), Count: queued.Count,
+		FirstTimestamp: metav1.NewTime(wall.Stamp(queued.First)), LastTimestamp: metav1.NewTime(wall.Stamp(queued.Last)),
 		Source: v1.EventSource{Component: "kubelet", Host: n.name}, ReportingController: "kubelet", ReportingInstance: n.name,
 	}
 	if e.Warning {

@@ -68,6 +68,26 @@ func (d *Driver) attachesFor(attachment *storagev1.VolumeAttachment) bool {
 	return served && d.ownerOf(attachment.Spec.NodeName) != ""
 }
 
+// lacksVolume reports whether an attachment names a PersistentVolume that is not there, which no attacher could attach.
+func (d *Driver) lacksVolume(attachment *storagev1.VolumeAttachment) bool {
+	name := attachment.Spec.Source.PersistentVolumeName
+	if name == nil {
+		return false
+	}
+	_, known := cached[*corev1.PersistentVolume](d.volumes, *name)
+	return !known
+}
+
+// retryAttachments queues those of a volume, which may have been seen before it.
+func (d *Driver) retryAttachments(volume string) {
+	attachments, _ := d.attachments.GetIndexer().ByIndex(byVolume, volume) // The index exists.
+	for _, object := range attachments {
+		if attachment := object.(*storagev1.VolumeAttachment); outOfStep(attachment) {
+			d.queue.Add(task{attach, attachment.Name})
+		}
+	}
+}
+
 func (d *Driver) attachmentDeleted(attachment *storagev1.VolumeAttachment) {
 	if name := attachment.Spec.Source.PersistentVolumeName; name != nil {
 		d.queue.Add(task{reclaim, *name})
@@ -78,6 +98,9 @@ func (d *Driver) attachmentDeleted(attachment *storagev1.VolumeAttachment) {
 func (d *Driver) attach(ctx context.Context, name string) error {
 	attachment, ok := cached[*storagev1.VolumeAttachment](d.attachments, name)
 	if !ok || !outOfStep(attachment) || !d.attachesFor(attachment) {
+		return nil
+	}
+	if wantsAttached(attachment) && d.lacksVolume(attachment) {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"attached":%t}}`, attachment.ResourceVersion, wantsAttached(attachment))

@@ -90,6 +90,7 @@ func TestDriver(t *testing.T) {
 			"attributes":                 testAttributes,
 			"clone":                      testClone,
 			"attached volume is kept":    testAttachedVolumeIsKept,
+			"attachment before volume":   testAnAttachmentWaitsForItsVolume,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -200,6 +201,7 @@ func testOtherDrivers(w world) {
 		},
 	}, create)
 	w.Expect(err).NotTo(gomega.HaveOccurred())
+	w.addVolume("elsewhere", other)
 	w.addAttachment("other", other, "elsewhere")
 	w.awaitReleased("other")
 
@@ -208,6 +210,14 @@ func testOtherDrivers(w world) {
 		g.Expect(w.volumeExists("other")).To(gomega.BeTrue())
 		g.Expect(w.isAttached("other")).To(gomega.BeFalse())
 	}).Should(gomega.Succeed())
+}
+
+func testAnAttachmentWaitsForItsVolume(w world) {
+	w.addAttachment("early", csi.DriverName, "tardy")
+	w.Consistently(w.isAttached).WithArguments("early").Should(gomega.BeFalse())
+
+	w.addVolume("tardy", csi.DriverName)
+	w.Eventually(w.isAttached).WithArguments("early").Should(gomega.BeTrue())
 }
 
 func testAttachedVolumeIsKept(w world) {
@@ -296,6 +306,20 @@ func (w world) addPod(name, node string) {
 			Volumes: []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
 			}}},
+		},
+	}, create)
+	w.Expect(err).NotTo(gomega.HaveOccurred())
+}
+
+// addVolume adds one that somebody made by hand, and that no claim matches.
+func (w world) addVolume(name, driver string) {
+	_, err := w.CoreV1().PersistentVolumes().Create(w.ctx, &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: corev1.PersistentVolumeSpec{
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}},
+			Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName:       "by-hand",
 		},
 	}, create)
 	w.Expect(err).NotTo(gomega.HaveOccurred())

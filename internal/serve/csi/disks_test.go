@@ -80,6 +80,7 @@ func testAnotherProvisioner(w world) {
 	}
 	onReal := w.addClaim("on-real", "gp3", nil)
 	w.addPod("on-real", nodeName)
+	w.addVolume("real-disk", ebs)
 	w.addAttachment("on-real", ebs, "real-disk")
 	for _, class := range []string{"gp3", "gp2"} {
 		claim := w.addClaim(class, class, nil)

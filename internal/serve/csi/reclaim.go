@@ -21,6 +21,7 @@ func Reclaimable(volume *corev1.PersistentVolume) bool {
 
 func (d *Driver) volumeChanged(volume *corev1.PersistentVolume) {
 	d.listDriverOf(volume)
+	d.retryAttachments(volume.Name)
 	if Reclaimable(volume) {
 		d.queue.Add(task{reclaim, volume.Name})
 	}

@@ -420,9 +420,18 @@ func (p *pair) testUntouched(t *testing.T) {
 	}
 	events, err := p.client.CoreV1().Events("").List(t.Context(), metav1.ListOptions{FieldSelector: "reason!=RegisteredNode"})
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, event := range events.Items {
+	g.Expect(p.written).NotTo(Or(HaveKey("/services/specs/default/kubernetes"), HaveKey("/ipaddresses/10.96.0.1")))
+	for _, event := range slices.DeleteFunc(events.Items, isAPIServersOwnRepair) {
 		t.Errorf("%s %s has an event: %s", event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Message)
 	}
+}
+
+// isAPIServersOwnRepair reports an event that any new cluster can have. The API server makes its own Service and that
+// Service's IPAddress, learns of them from two watches, and complains if the Service comes first.
+func isAPIServersOwnRepair(event v1.Event) bool {
+	about := event.InvolvedObject
+	own := about.Kind == "Service" && about.Namespace == metav1.NamespaceDefault && about.Name == "kubernetes"
+	return own && strings.HasSuffix(event.Message, "is not allocated; repairing")
 }
 
 func (p *pair) testLife(t *testing.T) {

@@ -121,6 +121,6 @@ func releaseLists(ctx context.Context, groups []*process.Group) {
 // limitGarbage trades a little CPU for memory, of which the control plane under test needs most.
 func limitGarbage() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(50)
 	}
 }

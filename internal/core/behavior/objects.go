@@ -9,8 +9,8 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
-// objectPattern is a name or a pattern, alone or after the kind that it is for.
-var objectPattern = regexp.MustCompile(`^((secret|configmap)/)?[a-z0-9.*?-]{1,253}$`)
+// objectPattern is an object's name, or a pattern for it.
+var objectPattern = spelling{regexp.MustCompile(`^[a-z0-9.*?-]+$`), 253}
 
 // parseObjects reads "true", "false", or a list such as "tls, secret/*-cert".
 // The patterns that it returns are for "KIND/NAME".
@@ -24,13 +24,15 @@ func parseObjects(text string) (*value, error) {
 	v := &value{}
 	for entry := range strings.SplitSeq(text, ",") {
 		entry = strings.TrimSpace(entry)
-		if !objectPattern.MatchString(entry) {
+		kind, name, hasKind := strings.Cut(entry, "/")
+		if !hasKind {
+			kind, name = "*", entry
+		}
+		known := !hasKind || kind == "secret" || kind == "configmap"
+		if !known || !objectPattern.allows(name) {
 			return nil, fmt.Errorf("%s names no object; write true for all, or a list such as tls, secret/*-cert, configmap/ca", usertext.Quote(entry))
 		}
-		if !strings.Contains(entry, "/") {
-			entry = "*/" + entry
-		}
-		pattern, err := compilePattern(entry, imagePattern)
+		pattern, err := compilePattern(kind+"/"+name, imagePattern)
 		if err != nil {
 			return nil, err
 		}

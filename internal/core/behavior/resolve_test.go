@@ -188,3 +188,18 @@ func BenchmarkResolve(b *testing.B) {
 		})
 	}
 }
+
+func TestLongestNames(t *testing.T) {
+	good := settings{"run-time": "1s"}
+	for longest, rule := range map[int]func(name string) Rule{
+		63:   func(name string) Rule { return Rule{Set: settings{"run-time." + name: "1s"}} },
+		253:  func(name string) Rule { return Rule{Match: Match{Namespaces: []string{name}}, Set: good} },
+		1000: func(name string) Rule { return Rule{Match: Match{Image: name}, Set: good} },
+	} {
+		_, fits := Compile([]Rule{rule(strings.Repeat("a", longest))})
+		_, tooLong := Compile([]Rule{rule(strings.Repeat("a", longest+1))})
+		if fits != nil || tooLong == nil {
+			t.Errorf("%d bytes give %v, and one more gives %v", longest, fits, tooLong)
+		}
+	}
+}

@@ -108,7 +108,7 @@ func (c *rule) compile(r Rule) (field []string, err error) {
 		if err != nil {
 			return []string{"set", key}, err
 		}
-		if a.container != "" && !containerName.MatchString(a.container) {
+		if a.container != "" && !containerName.allows(a.container) {
 			return []string{"set", key}, fmt.Errorf("no container can be named %s; for a pattern, use match.container", usertext.Quote(a.container))
 		}
 		c.assignments = append(c.assignments, a)
@@ -140,17 +140,28 @@ func (c *rule) compileMatch(m Match) (field []string, err error) {
 	return nil, nil
 }
 
+// spelling is what a name or a pattern may look like. The length stands apart, since a regular
+// expression holds a copy of its program for each repeat that it counts: about 1 MB for these few.
+type spelling struct {
+	form    *regexp.Regexp
+	longest int
+}
+
+func (s spelling) allows(text string) bool {
+	return len(text) <= s.longest && s.form.MatchString(text)
+}
+
 var (
-	containerName = regexp.MustCompile(`^[a-z0-9-]{1,63}$`)
-	namePattern   = regexp.MustCompile(`^[a-z0-9*?-]{1,253}$`)
-	imagePattern  = regexp.MustCompile(`^[\w*?./:@+-]{1,1000}$`)
+	containerName = spelling{regexp.MustCompile(`^[a-z0-9-]+$`), 63}
+	namePattern   = spelling{regexp.MustCompile(`^[a-z0-9*?-]+$`), 253}
+	imagePattern  = spelling{regexp.MustCompile(`^[\w*?./:@+-]+$`), 1000}
 	wildcards     = strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
 )
 
 // compilePattern refuses a pattern that could match nothing, such as a regular
 // expression or a list. Unlike in path.Match, * crosses slashes.
-func compilePattern(pattern string, valid *regexp.Regexp) (*regexp.Regexp, error) {
-	if !valid.MatchString(pattern) {
+func compilePattern(pattern string, valid spelling) (*regexp.Regexp, error) {
+	if !valid.allows(pattern) {
 		return nil, fmt.Errorf("%s can match nothing; write one name, in which * stands for any text and ? for one character", usertext.Quote(pattern))
 	}
 	return regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")

@@ -85,8 +85,11 @@ func (l *Log) Observe(now simtime.Time, e Event) (Record, bool) {
 		own.event, own.last = kept, now
 	}
 	own.count++
-	e.Message = message
-	record := Record{Event: unique.Make(e), First: own.first, Last: own.last, Count: own.count}
+	record := Record{Event: kept, First: own.first, Last: own.last, Count: own.count}
+	if message != e.Message {
+		e.Message = message
+		record.Event = unique.Make(e)
+	}
 	return record, l.allow(now, e.Warning)
 }
 

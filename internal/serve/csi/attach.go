@@ -59,23 +59,13 @@ func (d *Driver) attachmentChanged(attachment *storagev1.VolumeAttachment) {
 }
 
 // attachesFor reports whether an attachment is this driver's to make. Another driver's never is on a real Node.
-func (d *Driver) attachesFor(attachment *storagev1.VolumeAttachment) bool {
+// Its volume is nil if that is inline or gone.
+func (d *Driver) attachesFor(attachment *storagev1.VolumeAttachment, volume *corev1.PersistentVolume) bool {
 	if attachment.Spec.Attacher == DriverName {
 		return true
 	}
-	volume, known := cached[*corev1.PersistentVolume](d.volumes, ptr.Deref(attachment.Spec.Source.PersistentVolumeName, ""))
-	served := known && Made(volume) || d.options.Provisioners.serves(attachment.Spec.Attacher)
+	served := volume != nil && Made(volume) || d.options.Provisioners.serves(attachment.Spec.Attacher)
 	return served && d.ownerOf(attachment.Spec.NodeName) != ""
-}
-
-// lacksVolume reports whether an attachment names a PersistentVolume that is not there, which no attacher could attach.
-func (d *Driver) lacksVolume(attachment *storagev1.VolumeAttachment) bool {
-	name := attachment.Spec.Source.PersistentVolumeName
-	if name == nil {
-		return false
-	}
-	_, known := cached[*corev1.PersistentVolume](d.volumes, *name)
-	return !known
 }
 
 // retryAttachments queues those of a volume, which may have been seen before it.
@@ -97,10 +87,16 @@ func (d *Driver) attachmentDeleted(attachment *storagev1.VolumeAttachment) {
 // attach brings an attachment's status in step with what is wanted of it.
 func (d *Driver) attach(ctx context.Context, name string) error {
 	attachment, ok := cached[*storagev1.VolumeAttachment](d.attachments, name)
-	if !ok || !outOfStep(attachment) || !d.attachesFor(attachment) {
+	if !ok || !outOfStep(attachment) {
 		return nil
 	}
-	if wantsAttached(attachment) && d.lacksVolume(attachment) {
+	source := attachment.Spec.Source.PersistentVolumeName
+	volume, known := cached[*corev1.PersistentVolume](d.volumes, ptr.Deref(source, ""))
+	if !d.attachesFor(attachment, volume) {
+		return nil
+	}
+	// No attacher could attach a PersistentVolume that is not there.
+	if wantsAttached(attachment) && source != nil && !known {
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"attached":%t}}`, attachment.ResourceVersion, wantsAttached(attachment))

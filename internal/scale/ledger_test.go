@@ -50,12 +50,22 @@ func TestIdlenessIsMeasuredOverWholeResyncs(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(restLength(40*time.Second, 0)).To(Equal(5 * time.Second))
 	g.Expect(restLength(40*time.Second, 2*time.Second)).To(Equal(4 * time.Second))
-	for name, want := range map[string]time.Duration{"claims": 15 * time.Second, "autoscalers": 15 * time.Second, "deployments": 2 * time.Second} {
-		test, err := testfile.Load(name)
+	for _, c := range []struct {
+		test, binderPeriod string
+		want               time.Duration
+	}{
+		{"claims", "", 15 * time.Second},
+		{"claims", "40s", 40 * time.Second},
+		{"claims", "10h", 2 * time.Second},
+		{"autoscalers", "40s", 15 * time.Second},
+		{"deployments", "40s", 2 * time.Second},
+	} {
+		test, err := testfile.Load(c.test)
 		g.Expect(err).NotTo(HaveOccurred())
 		workload, err := test.Workload(testfile.Params{Load: 10, Replicas: 1, Namespaces: 1, Nodes: 10, RunID: "run"})
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(restLength(16*time.Second, workload.Resync)).To(Equal(want), name)
+		workload.FollowBinder(c.binderPeriod)
+		g.Expect(restLength(16*time.Second, workload.Resync)).To(Equal(c.want), "%+v", c)
 	}
 }
 

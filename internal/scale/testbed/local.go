@@ -127,6 +127,10 @@ func (s *localStep) open(ctx context.Context, load int) (*scale.Cluster, error) 
 	if err != nil {
 		return nil, err
 	}
+	if s.Own == nil {
+		period, _ := s.cluster.Argument(localcluster.ControllerManager, "pvclaimbinder-sync-period")
+		workload.FollowBinder(period)
+	}
 	cluster := &scale.Cluster{
 		REST: s.cluster.RESTConfig(), Workload: workload, Timers: s.timers(), Died: s.died, Close: s.close,
 		Endpoints: map[scalereport.Component]scrape.Endpoint{scalereport.Simulator: simulator},

@@ -56,8 +56,18 @@ type Workload struct {
 	Resync time.Duration
 }
 
-// binderResync is the default of the controller manager's --pvclaimbinder-sync-period.
-const binderResync = 15 * time.Second
+// FollowBinder gives a load with claims the resync of the controller manager's volume binder, unless the test names one.
+// The argument is the user's --pvclaimbinder-sync-period, or empty.
+func (w *Workload) FollowBinder(argument string) {
+	const byDefault = 15 * time.Second
+	period, err := time.ParseDuration(argument)
+	if err != nil {
+		period = byDefault
+	}
+	if w.HasClaims && w.Resync == 0 && period > 0 && period <= longestResyncSeconds*time.Second {
+		w.Resync = period
+	}
+}
 
 // Workload returns what stands in the cluster at a load.
 func (t *Test) Workload(params Params) (*Workload, error) {
@@ -68,9 +78,6 @@ func (t *Test) Workload(params Params) (*Workload, error) {
 	w := &Workload{Rules: rules, Params: params, FailsNodes: t.FailsNodes, AdoptNodes: t.spec.AdoptNodes}
 	w.HasClaims = t.Storage || params.Template != nil && params.Template.HasClaims()
 	w.Resync = time.Duration(t.spec.ResyncSeconds) * time.Second
-	if w.HasClaims && w.Resync == 0 && t.Controller == nil {
-		w.Resync = binderResync
-	}
 	err = errors.Join(w.validate(t.spec.Validations), w.measure(t.spec.Size))
 	if err != nil {
 		return nil, fmt.Errorf("test %s: %w", t.Name, err)

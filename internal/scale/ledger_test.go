@@ -49,6 +49,7 @@ func TestAScheduleKeepsItsRateAtAnyLoad(t *testing.T) {
 func TestIdlenessIsMeasuredOverWholeResyncs(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(restLength(40*time.Second, 0)).To(Equal(5 * time.Second))
+	g.Expect(restLength(time.Second, 0)).To(Equal(2 * time.Second))
 	g.Expect(restLength(40*time.Second, 2*time.Second)).To(Equal(4 * time.Second))
 	for _, c := range []struct {
 		test, binderPeriod string

@@ -43,7 +43,9 @@ func (o *Options) newSchedule(copies, cycle int) schedule {
 // restLength returns for how long idleness is measured at a time. That is whole periods of
 // a resync, since a part of one holds all of its burst of work or none, and the rounds would get the error.
 func restLength(window, resync time.Duration) time.Duration {
-	length := min(window/8, 15*time.Second)
+	// The reading is scaled up to a round's length, and with it any chance work that a moment happens to hold.
+	const shortest, longest = 2 * time.Second, 15 * time.Second
+	length := min(max(window/8, shortest), longest)
 	if resync == 0 {
 		return length
 	}

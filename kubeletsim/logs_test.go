@@ -18,7 +18,7 @@ import (
 func TestTheLibraryServesLogsAndExec(t *testing.T) {
 	g := NewWithT(t)
 	cluster := testcluster.Start(t, testcluster.Options{APIServerOnly: true})
-	address, err := localcluster.FreeAddress()
+	address, err := localcluster.FreeAddress(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	at := netip.MustParseAddrPort(address)
 	simulator, err := kubeletsim.New(cluster.RESTConfig(), kubeletsim.Config{

@@ -126,7 +126,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 			return nil, err
 		}
 	}
-	// A port is free when chosen, but another process can take it before the
+	// A port is free when chosen, but another program can take it before the
 	// component binds it.
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
@@ -186,7 +186,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := c.prepareFolder(); err != nil {
 		return err
 	}
-	if c.ports, err = choosePorts(c.folder.state.APIServerPort, c.config.Overrides); err != nil {
+	if c.ports, err = choosePorts(c.watching, c.folder.state.APIServerPort, c.config.Overrides); err != nil {
 		return err
 	}
 	if err := c.prepareCredentials(); err != nil {

@@ -2,6 +2,7 @@ package localcluster
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -34,14 +35,25 @@ func (p port) probe() error {
 	return listener.Close()
 }
 
+// reserve keeps kubeletsim's processes from choosing the port until ctx ends. A component may bind its port minutes after
+// the choice. So the mark is the UDP port of the same number, which is not in the component's way and ends with this process.
+func (p port) reserve(ctx context.Context) error {
+	mark, err := net.ListenPacket("udp", p.address())
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = mark.Close() })
+	return nil
+}
+
 type ports struct {
 	serving              map[Component]port // where health and metrics are
 	etcdClient, etcdPeer port
 }
 
 // choosePorts keeps the API server's earlier port if it is free, so that old
-// kubeconfigs and running clients go on working.
-func choosePorts(earlierAPIServer int, overrides map[Component]Override) (ports, error) {
+// kubeconfigs and running clients go on working. The ports are reserved until ctx ends.
+func choosePorts(ctx context.Context, earlierAPIServer int, overrides map[Component]Override) (ports, error) {
 	p := ports{serving: map[Component]port{}}
 	taken := map[int]bool{}
 	for _, component := range []Component{APIServer, ControllerManager, Scheduler} {
@@ -60,29 +72,39 @@ func choosePorts(earlierAPIServer int, overrides map[Component]Override) (ports,
 		p.serving[component], taken[fixed.number] = fixed, true
 	}
 
+	earlier := port{number: earlierAPIServer}
+	if _, fixed := p.serving[APIServer]; !fixed && earlier.number != 0 && !taken[earlier.number] && earlier.probe() == nil {
+		p.serving[APIServer], taken[earlier.number] = earlier, true
+	}
+	for _, wanted := range p.serving {
+		// These are used in any case. The mark may still be that of this cluster's last run.
+		_ = wanted.reserve(ctx)
+	}
+
 	var failure error
-	pick := func(preferred int) port {
-		free, err := freePort(preferred, taken)
+	pick := func() port {
+		free, err := freePort(ctx, taken)
 		failure = cmp.Or(failure, err)
-		taken[free.number] = true
 		return free
 	}
-	preferred := map[Component]int{APIServer: earlierAPIServer}
 	for _, component := range []Component{APIServer, Etcd, ControllerManager, Scheduler} {
 		if _, ok := p.serving[component]; !ok {
-			p.serving[component] = pick(preferred[component])
+			p.serving[component] = pick()
 		}
 	}
-	p.etcdClient, p.etcdPeer = pick(0), pick(0)
+	p.etcdClient, p.etcdPeer = pick(), pick()
 	return p, failure
 }
 
-func freePort(preferred int, taken map[int]bool) (port, error) {
+func freePort(ctx context.Context, taken map[int]bool) (port, error) {
 	var err error
 	for range 200 {
-		candidate := port{number: preferred}
-		preferred = firstPort + rand.IntN(portCount)
-		if candidate.number == 0 || taken[candidate.number] {
+		candidate := port{number: firstPort + rand.IntN(portCount)}
+		if taken[candidate.number] {
+			continue
+		}
+		// The mark comes first, since even a probe would be in the way of a component that binds just then.
+		if err = candidate.reserve(ctx); err != nil {
 			continue
 		}
 		if err = candidate.probe(); err == nil {
@@ -92,9 +114,9 @@ func freePort(preferred int, taken map[int]bool) (port, error) {
 	return port{}, errors.Join(errors.New("found no free port on "+loopback+"; is the loopback interface up?"), err)
 }
 
-// FreeAddress returns one on loopback for a child process to listen on.
-func FreeAddress() (string, error) {
-	free, err := freePort(0, nil)
+// FreeAddress returns one on loopback for a child process to listen on. It is reserved until ctx ends.
+func FreeAddress(ctx context.Context) (string, error) {
+	free, err := freePort(ctx, nil)
 	return free.address(), err
 }
 

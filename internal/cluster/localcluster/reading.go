@@ -152,7 +152,7 @@ func readCopy(ctx context.Context, dir, binary string, read Reader) (err error) 
 	if err := folder.retireLogs(); err != nil {
 		return err
 	}
-	c.ports, err = choosePorts(0, nil)
+	c.ports, err = choosePorts(c.watching, 0, nil)
 	if err != nil {
 		return err
 	}

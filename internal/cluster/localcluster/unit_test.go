@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"context"
 	"net"
 	"net/netip"
 	"os"
@@ -25,7 +26,7 @@ func TestUserArgumentsReplaceDefaults(t *testing.T) {
 func TestFixedPort(t *testing.T) {
 	g := NewWithT(t)
 	choose := func(args ...string) (ports, error) {
-		return choosePorts(0, map[Component]Override{APIServer: {Args: args}})
+		return choosePorts(t.Context(), 0, map[Component]Override{APIServer: {Args: args}})
 	}
 	free, err := choose()
 	g.Expect(err).NotTo(HaveOccurred())
@@ -41,6 +42,26 @@ func TestFixedPort(t *testing.T) {
 	defer func() { _ = stranger.Close() }()
 	g.Expect(free.lost(Etcd)).To(BeTrue())
 	g.Expect(choose("--secure-port=" + strconv.Itoa(number))).Error().To(MatchError(ContainSubstring("in use")))
+}
+
+func TestAChosenPortIsNotChosenAgainUntilItIsGivenUp(t *testing.T) {
+	g := NewWithT(t)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	// By chance alone, so many draws would hold the same port twice in all but one of 3,000 runs.
+	const draws = 400
+	chosen := map[int]bool{}
+	var last port
+	for range draws {
+		var err error
+		last, err = freePort(ctx, nil)
+		g.Expect(err).NotTo(HaveOccurred())
+		chosen[last.number] = true
+	}
+	g.Expect(chosen).To(HaveLen(draws))
+	g.Expect(last.probe()).To(Succeed(), "its component can bind it")
+	giveUp()
+	g.Eventually(func() error { return last.reserve(t.Context()) }, time.Minute).Should(Succeed())
 }
 
 func TestOnlyLoopbackIsDialled(t *testing.T) {

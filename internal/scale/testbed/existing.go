@@ -121,7 +121,7 @@ func (e *Existing) startNodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settings, metrics, err := e.simulator(largest)
+	settings, metrics, err := e.simulator(ctx, largest)
 	if err != nil {
 		return err
 	}

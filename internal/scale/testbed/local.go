@@ -81,9 +81,11 @@ type localStep struct {
 	cluster *localcluster.Cluster
 	load    *preload.Load
 	// own is the user's controller, if that is under test.
-	own    *ownController
-	died   chan error
-	closed chan struct{}
+	own  *ownController
+	died chan error
+	// lifetime ends when the step is closed.
+	lifetime context.Context
+	end      context.CancelFunc
 }
 
 // Provide starts a cluster that holds a load, with all running but the controller under test.
@@ -92,7 +94,8 @@ func (l *Local) Provide(ctx context.Context, load int) (*scale.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	step := &localStep{Local: l, dir: dir, died: make(chan error, 1), closed: make(chan struct{})}
+	step := &localStep{Local: l, dir: dir, died: make(chan error, 1)}
+	step.lifetime, step.end = context.WithCancel(context.WithoutCancel(ctx))
 	// Nothing is measured while a cluster is filled, so that may take all the cores.
 	l.Budget.Release()
 	cluster, err := step.open(ctx, load)
@@ -120,7 +123,7 @@ func (s *localStep) open(ctx context.Context, load int) (*scale.Cluster, error) 
 		select {
 		case death := <-s.cluster.Died():
 			offer(s.died, s.explain(death))
-		case <-s.closed:
+		case <-s.lifetime.Done():
 		}
 	}()
 	err = s.cluster.StartComponent(ctx, localcluster.Scheduler)
@@ -151,7 +154,7 @@ func (s *localStep) open(ctx context.Context, load int) (*scale.Cluster, error) 
 
 func (s *localStep) configure(workload *testfile.Workload) (config localcluster.Config, metrics scrape.Endpoint, err error) {
 	s.load = &preload.Load{Copies: workload.Copies, Namespaces: workload.Namespaces, Progress: func(message string) { s.Progress("%s", message) }}
-	s.load.Simulator, metrics, err = s.simulator(workload)
+	s.load.Simulator, metrics, err = s.simulator(s.lifetime, workload)
 	if err != nil {
 		return config, metrics, err
 	}
@@ -267,7 +270,7 @@ func (s *localStep) explain(err error) error {
 }
 
 func (s *localStep) close() {
-	close(s.closed)
+	s.end()
 	s.own.stop()
 	if s.cluster != nil {
 		s.cluster.Discard()

@@ -43,7 +43,7 @@ func ownProgram(own *testfile.Controller) string {
 func (s *localStep) newOwnController(kubeconfig string) (*ownController, error) {
 	pairs := []string{"{kubeconfig}", kubeconfig}
 	for _, placeholder := range []string{"{port}", "{pprof-port}"} {
-		address, err := localcluster.FreeAddress()
+		address, err := localcluster.FreeAddress(s.lifetime)
 		if err != nil {
 			return nil, err
 		}

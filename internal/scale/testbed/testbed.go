@@ -51,7 +51,8 @@ func (p *Plan) Workload(load int) (*testfile.Workload, error) {
 }
 
 // simulator returns the simulator's settings for a workload, and where they have it serve its metrics.
-func (p *Plan) simulator(workload *testfile.Workload) (settings config.Config, metrics scrape.Endpoint, err error) {
+// That port is reserved until ctx ends.
+func (p *Plan) simulator(ctx context.Context, workload *testfile.Workload) (settings config.Config, metrics scrape.Endpoint, err error) {
 	settings = p.Simulator
 	settings.Groups = slices.Clone(settings.Groups)
 	for i := range settings.Groups {
@@ -67,7 +68,7 @@ func (p *Plan) simulator(workload *testfile.Workload) (settings config.Config, m
 	}
 	host, port, _ := net.SplitHostPort(settings.Metrics.Address) // It has been checked.
 	if port == "0" {
-		settings.Metrics.Address, err = localcluster.FreeAddress()
+		settings.Metrics.Address, err = localcluster.FreeAddress(ctx)
 	} else if host == "" {
 		settings.Metrics.Address = net.JoinHostPort("127.0.0.1", port)
 	}

@@ -49,7 +49,7 @@ func (s *subject) kill() {
 // launch starts a simulator, in place of any other, and waits until it runs all nodes and pods.
 func (s *subject) launch(ctx context.Context) (err error) {
 	s.kill()
-	s.address, err = localcluster.FreeAddress()
+	s.address, err = localcluster.FreeAddress(ctx)
 	if err != nil {
 		return err
 	}

@@ -187,6 +187,7 @@ func (d *Drivers) writePool(ctx context.Context, pool []*resourcev1.ResourceSlic
 // write does not rely on exists, since the watch may be behind, and does not show a slice that has lost its label.
 func (d *Drivers) write(ctx context.Context, slice *resourcev1.ResourceSlice, exists bool) (err error) {
 	api := d.client.Typed().ResourceV1().ResourceSlices()
+	noteStored := d.seen.beginWrite(slice)
 	var stored *resourcev1.ResourceSlice
 	if !exists {
 		stored, err = api.Create(ctx, slice, metav1.CreateOptions{})
@@ -195,7 +196,7 @@ func (d *Drivers) write(ctx context.Context, slice *resourcev1.ResourceSlice, ex
 		stored, err = api.Update(ctx, slice, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		d.seen.noteEcho(slice, stored)
+		noteStored(stored)
 	}
 	return err
 }

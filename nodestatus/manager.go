@@ -16,6 +16,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeletsim/kubeletsim/internal/core/draw"
 	"github.com/kubeletsim/kubeletsim/internal/core/event"
@@ -73,6 +74,7 @@ type Manager struct {
 	// imagesAt is when a new list of images is due.
 	imagesAt     simtime.Time
 	leaseVersion uint64
+	leaseUID     types.UID
 	// sharedLease is the Lease as it was last read, if others have put something on it.
 	sharedLease *coordinationv1.Lease
 	draws       uint64
@@ -234,7 +236,7 @@ func (m *Manager) NextWrite(now simtime.Time, lane request.Lane) request.Request
 	case lane == request.Leases:
 		return &request.RenewLease{
 			Node: node.Name, NodeUID: node.UID, Time: m.config.Wall.Stamp(now), Duration: m.config.Profile.LeaseDuration, Version: m.leaseVersion, Due: m.lease.at,
-			Shared: m.sharedLease,
+			UID: m.leaseUID, Shared: m.sharedLease,
 		}
 	case node == nil:
 		return m.registration(now)
@@ -278,6 +280,7 @@ var leaseGrid = simtime.Ticker{Period: 200 * time.Millisecond}
 func (m *Manager) renewed(now simtime.Time, result request.Result) {
 	m.lease.due = false
 	m.leaseVersion = result.Version
+	m.leaseUID = result.LeaseUID
 	m.sharedLease = result.SharedLease
 	if result.Outcome != request.OK {
 		m.retry(now, &m.lease, result)

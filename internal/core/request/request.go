@@ -45,7 +45,8 @@ type RenewLease struct {
 	Duration time.Duration
 	// Version is the Lease's, from the last Result, or 0 if it is not known.
 	Version uint64
-	// Shared is the SharedLease of that Result.
+	// UID and Shared are the LeaseUID and the SharedLease of that Result.
+	UID    types.UID
 	Shared *coordinationv1.Lease
 	// Due is when the renewal should have gone out.
 	Due simtime.Time
@@ -192,6 +193,8 @@ type Result struct {
 	Login time.Duration
 	// Version is that of the pod or Lease after a write.
 	Version uint64
+	// LeaseUID is that of the Lease that was renewed.
+	LeaseUID types.UID
 	// SharedLease is the Lease that was renewed, if others have put something on it that the next renewal must keep.
 	SharedLease *coordinationv1.Lease
 	// Node, Object and Pods answer the requests about those.

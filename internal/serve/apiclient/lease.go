@@ -10,48 +10,59 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeletsim/kubeletsim/internal/core/podspec"
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
 // renewLease is one PUT, once the Lease's version is known. Another's write makes that a conflict, and the next renewal reads the Lease.
+// So does its deletion, since the PUT names its UID: without that, a late one would bring back the Lease of a node that has gone.
 func (s *Sender) renewLease(ctx context.Context, r *request.RenewLease) (request.Result, error) {
 	conn := s.client.heartbeats
-	method, path := http.MethodPut, LeasePath(r.Node)
-	shared := r.Shared
-	version := ""
-	if r.Version != 0 {
-		version = strconv.FormatUint(r.Version, 10)
-	} else {
+	known := request.Result{Version: r.Version, LeaseUID: r.UID, SharedLease: r.Shared}
+	if known.Version == 0 {
 		old, err := conn.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Get(ctx, r.Node, metav1.GetOptions{})
-		switch {
-		case err == nil:
-			version = old.ResourceVersion
-			shared = othersPart(old)
-		case !IsGone(err):
-			return request.Result{}, err
-		default:
-			method, path = http.MethodPost, leasesPath
+		if IsGone(err) {
+			return s.createLease(ctx, r)
 		}
+		if err != nil {
+			return request.Result{}, err
+		}
+		known = request.Result{Version: podspec.ParseVersion(old.ResourceVersion), LeaseUID: old.UID, SharedLease: othersPart(old)}
 	}
-	if method == http.MethodPost && s.BeforeNewLease != nil {
+	lease := renewal(r, known.SharedLease)
+	lease.UID = known.LeaseUID
+	lease.ResourceVersion = strconv.FormatUint(known.Version, 10)
+	var err error
+	known.Version, err = conn.sendObject(ctx, http.MethodPut, LeasePath(r.Node), "coordination.k8s.io/v1", "Lease", lease)
+	return known, err
+}
+
+func (s *Sender) createLease(ctx context.Context, r *request.RenewLease) (request.Result, error) {
+	if s.BeforeNewLease != nil {
 		if err := s.BeforeNewLease(ctx, r.Node); err != nil {
 			return request.Result{}, err
 		}
 	}
+	made, err := s.client.heartbeats.typed.CoordinationV1().Leases(v1.NamespaceNodeLease).Create(ctx, renewal(r, nil), metav1.CreateOptions{})
+	if err != nil {
+		return request.Result{}, err
+	}
+	return request.Result{Version: podspec.ParseVersion(made.ResourceVersion), LeaseUID: made.UID}, nil
+}
 
+// renewal returns a node's Lease, on top of what others have put on it.
+func renewal(r *request.RenewLease, shared *coordinationv1.Lease) *coordinationv1.Lease {
 	var lease coordinationv1.Lease
 	if shared != nil {
 		lease = *shared
 	}
 	lease.Namespace = v1.NamespaceNodeLease
 	lease.Name = r.Node
-	lease.ResourceVersion = version
 	lease.OwnerReferences = append(OwnedBy(r.Node, r.NodeUID), lease.OwnerReferences...)
 	lease.Spec.HolderIdentity = &r.Node
 	lease.Spec.LeaseDurationSeconds = new(int32(r.Duration.Seconds()))
 	lease.Spec.RenewTime = &metav1.MicroTime{Time: r.Time}
-	written, err := conn.sendObject(ctx, method, path, "coordination.k8s.io/v1", "Lease", &lease)
-	return request.Result{Version: written, SharedLease: shared}, err
+	return &lease
 }
 
 // othersPart returns what a renewal does not write of a Lease, or nil if there is none.

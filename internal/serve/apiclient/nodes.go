@@ -18,10 +18,10 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/core/request"
 )
 
-const leasesPath = "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases"
-
 // LeasePath returns the path of a node's Lease.
-func LeasePath(node string) string { return leasesPath + "/" + node }
+func LeasePath(node string) string {
+	return "/apis/coordination.k8s.io/v1/namespaces/" + v1.NamespaceNodeLease + "/leases/" + node
+}
 
 // OwnedBy returns the owners of an object that goes with its Node.
 func OwnedBy(node string, uid types.UID) []metav1.OwnerReference {

@@ -122,10 +122,10 @@ func TestWritesAgreeWithClientGo(t *testing.T) {
 		request request.Request
 		plainly func() (any, error)
 	}{
-		"lease": {&request.RenewLease{Node: "sim-0", NodeUID: "77", Time: now, Duration: 40 * time.Second, Version: 12}, func() (any, error) {
+		"lease": {&request.RenewLease{Node: "sim-0", NodeUID: "77", Time: now, Duration: 40 * time.Second, Version: 12, UID: "88"}, func() (any, error) {
 			return plain.CoordinationV1().Leases("kube-node-lease").Update(ctx, &coordinationv1.Lease{
 				ObjectMeta: metav1.ObjectMeta{
-					Namespace: "kube-node-lease", Name: "sim-0", ResourceVersion: "12",
+					Namespace: "kube-node-lease", Name: "sim-0", ResourceVersion: "12", UID: "88",
 					OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: "sim-0", UID: "77"}},
 				},
 				Spec: coordinationv1.LeaseSpec{HolderIdentity: new("sim-0"), LeaseDurationSeconds: new(int32(40)), RenewTime: new(metav1.NewMicroTime(now))},

@@ -71,6 +71,8 @@ func (w *world) expectSilence(node, pod string) {
 func TestStopAndStart(t *testing.T) {
 	w := newWorld(t, "stop")
 	w.run("--nodes=2")
+	w.awaitRun("stop-0")
+	w.awaitRun("stop-1")
 	w.runPod("steady", "stop-0")
 	boot, other := w.bootID("stop-0"), w.heartbeat("stop-1")
 
@@ -105,7 +107,8 @@ func TestPartitionAndHeal(t *testing.T) {
 
 func TestNotReady(t *testing.T) {
 	w := newWorld(t, "unready")
-	w.run("--nodes=1")
+	// This name leads to the addresses of the group socket-logs, which may start at the same moment.
+	w.run("--nodes=1", "--node-cidr=10.249.0.0/24")
 	w.do("fault", "not-ready", "unready-0")
 	w.awaitCondition("unready-0", v1.NodeReady, v1.ConditionFalse)
 	w.Expect(w.condition("unready-0", v1.NodeReady).Message).To(ContainSubstring("container runtime is down"))

@@ -81,7 +81,9 @@ func TestCopiesInSeveralShardsGetAddressesOfTheirOwn(t *testing.T) {
 
 func TestStatusGoesByTheLeasesDuration(t *testing.T) {
 	w := newWorld(t, "brief")
-	w.run("--nodes=1", "--node-lease-duration-seconds=4").Kill()
+	simulator := w.run("--nodes=1", "--node-lease-duration-seconds=4")
+	w.awaitRun("brief-0")
+	simulator.Kill()
 	w.Eventually(w.do).WithArguments("status", "--group=brief").Should(ContainSubstring("is silent"))
 	w.Expect(w.do("status", "--group=brief", "-o=json")).To(MatchRegexp(`"leaseDurationSeconds": ?4\b`))
 }

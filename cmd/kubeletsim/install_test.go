@@ -67,7 +67,7 @@ var authorizerLag = regexp.MustCompile(`.*no relationship found between node.*`)
 
 // The cluster's one real node is its control plane, as with kubeadm and kind.
 func TestAnInstallBehindAControlPlaneTaint(t *testing.T) {
-	w := newWorldOn(t, "install", testcluster.Options{})
+	w := newWorldOn(t, "install", testcluster.Options{SilentNodes: true})
 	real := recordedNode(w)
 	real.Status.Allocatable[v1.ResourceCPU] = resource.MustParse("8")
 	w.createNode(&v1.Node{
@@ -141,7 +141,8 @@ func TestDoctor(t *testing.T) {
 	w.Expect(w.diagnosis()).To(says("no simulated nodes", "Found no problem"))
 	w.run("--nodes=2", "--pod-cidr=10.96.1.0/24")
 	twin := w.run("--group=twin", "--nodes=1", "--node-lease-duration-seconds=4")
-	w.Expect(w.diagnosis()).To(Equal("Found no problem, with 3 simulated nodes and 0 pods on them.\n"))
+	// So short a Lease is overdue whenever the machine stalls.
+	w.Eventually(w.diagnosis).Should(Equal("Found no problem, with 3 simulated nodes and 0 pods on them.\n"))
 
 	w.Expect(w.runPod("a", "doctor-0").Status.PodIP).To(Equal("10.96.1.2"))
 	w.runPod("b", "twin-0")

@@ -26,6 +26,7 @@ func (w *world) userWith(rules ...rbacv1.PolicyRule) string {
 	w.Expect(rbac.ClusterRoleBindings().Create(w.ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: w.name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: w.name}},
 	}, metav1.CreateOptions{})).NotTo(BeNil())
+	w.Eventually(w.cluster.Allows).WithArguments(w.ctx, w.name, "", rules[0]).Should(BeTrue())
 	return w.kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) { user.Impersonate = w.name })
 }
 

@@ -17,6 +17,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kubeletsim/kubeletsim/internal/cluster/localcluster"
 )
 
 // recordedNode is a real kubelet's.
@@ -132,10 +134,9 @@ func TestStartUpErrors(t *testing.T) {
 		"no-context":   {flag("--context=nowhere"), `"nowhere"`, "Check --kubeconfig and --context"},
 		"no-cluster":   {flag("--kubeconfig=" + os.DevNull), "no cluster is configured", "kubeletsim-cluster up"},
 		"closed-port": {func(w *world) string {
-			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			address, err := localcluster.FreeAddress(w.ctx)
 			w.Expect(err).NotTo(HaveOccurred())
-			w.Expect(listener.Close()).To(Succeed())
-			return w.kubeconfig(server(listener.Addr().String()))
+			return w.kubeconfig(server(address))
 		}, "cannot reach the API server", "Check that the cluster is running"},
 		"mute-server": {func(w *world) string {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -42,7 +42,7 @@ type world struct {
 }
 
 func TestDriver(t *testing.T) {
-	cluster := testcluster.Start(t, testcluster.Options{})
+	cluster := testcluster.Start(t, testcluster.Options{SilentNodes: true})
 	in := func(t *testing.T) world {
 		g := gomega.NewWithT(t)
 		g.SetDefaultEventuallyTimeout(time.Minute)

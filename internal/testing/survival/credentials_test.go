@@ -42,6 +42,8 @@ func (s *scene) trustAccounts() {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + s.name}},
 	}, metav1.CreateOptions{})).Error().To(Succeed())
+	all := rbacv1.PolicyRule{Verbs: []string{"*"}, APIGroups: []string{"*"}, Resources: []string{"*"}}
+	s.Eventually(s.cluster.Allows).WithArguments(s.t.Context(), "", "system:serviceaccounts:"+s.name, all).Should(BeTrue())
 }
 
 // token makes a service account, and returns a token of its.

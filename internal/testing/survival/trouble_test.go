@@ -97,6 +97,7 @@ func retryAfter(s *scene) {
 func outage(s *scene) time.Duration {
 	const tries = 6
 	s.begin("--profile=lean")
+	s.awaitLeases(time.Now().Add(-patience))
 	s.proxy.Set(Page(http.StatusServiceUnavailable))
 	s.proxy.Cut()
 	began := time.Now()

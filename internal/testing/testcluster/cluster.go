@@ -30,6 +30,8 @@ type Options struct {
 	// APIServerOnly leaves out the controller manager and the scheduler. Then
 	// nothing makes ServiceAccounts, so pods are admitted without one.
 	APIServerOnly bool
+	// SilentNodes keeps the node controller from giving up on Nodes that a test makes, and for which nothing sends heartbeats.
+	SilentNodes bool
 	// APIServer is the path of another build of kube-apiserver.
 	APIServer string
 	// FeatureGates goes to each Kubernetes component.
@@ -58,6 +60,10 @@ func New(ctx context.Context, options Options) (*Cluster, error) {
 	overrides := map[localcluster.Component]localcluster.Override{}
 	for component, args := range options.Args {
 		overrides[component] = localcluster.Override{Args: args}
+	}
+	if options.SilentNodes {
+		args := append([]string{"--node-monitor-grace-period=1h"}, options.Args[localcluster.ControllerManager]...)
+		overrides[localcluster.ControllerManager] = localcluster.Override{Args: args}
 	}
 	server := localcluster.Override{Binary: options.APIServer, Args: options.Args[localcluster.APIServer]}
 	if options.APIServerOnly {

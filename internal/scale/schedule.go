@@ -19,14 +19,14 @@ type schedule struct {
 }
 
 // newSchedule gives each round whole cycles of the test's disturbances, so that all rounds do the same work.
-func (o *Options) newSchedule(copies, cycle int) schedule {
+func (o *Options) newSchedule(load, cycle int) schedule {
 	rounds := int((o.Window + longestRound - 1) / longestRound)
 	wholeCycles := func(count float64) int { return cycle * max(1, int(math.Round(count/float64(cycle)))) }
 	switch {
 	case o.Test.FailsNodes:
 		return schedule{rounds: 1, count: 1, length: o.Window}
 	case o.Disturbed > 0:
-		total := int(math.Ceil(o.Disturbed*float64(copies) - 1e-9))
+		total := int(math.Ceil(o.Disturbed*float64(load) - 1e-9))
 		if rounds == 1 || total < rounds*cycle {
 			return schedule{rounds: 1, count: total, length: o.Window}
 		}

@@ -162,7 +162,7 @@ func (s *stage) open() (err error) {
 	if err != nil {
 		return err
 	}
-	s.schedule = s.newSchedule(s.cluster.Workload.Copies, s.driver.Cycle())
+	s.schedule = s.newSchedule(s.Load, s.driver.Cycle())
 	return nil
 }
 

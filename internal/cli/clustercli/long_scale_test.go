@@ -99,7 +99,7 @@ func TestScaleNarrowsInOnWhatTheNodesHold(t *testing.T) {
 	g, u := newGomega(t), newTester(t)
 	write(t, filepath.Join(u.home, "pod.yaml"), "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a, image: b, resources: {requests: {cpu: 10}}}]}}")
 	u.run(t, 0, scaleArgs("endpoints", "--template=pod.yaml", "--start=7", "--max=11", "--precision=0", "--stall-timeout=10s")...)
-	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("Insufficient cpu"))))
+	g.Expect(u.report(t)).To(SatisfyAll(HaveField("LargestPassing", 9), HaveField("AtLeast", true), HaveField("Verdict", ContainSubstring("3 with too little cpu"))))
 }
 
 // The controller manager would detach the volumes after six minutes, which is beyond the test's patience.

@@ -2,7 +2,6 @@ package preload
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/cluster/store"
 	"github.com/kubeletsim/kubeletsim/internal/config"
 	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 )
 
 // rehearse lets the original converge in a cluster of its own, and returns it.
@@ -151,10 +151,7 @@ func (m marks) plain(text string) string {
 }
 
 func (m marks) unmarked(err error) error {
-	if text := m.plain(err.Error()); text != err.Error() {
-		return errors.New(text)
-	}
-	return err
+	return usertext.Reword(err, m.plain(err.Error()))
 }
 
 // stage is a rehearsal that runs.

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeletsim/kubeletsim/internal/cluster/preload/placement"
 	"github.com/kubeletsim/kubeletsim/internal/cluster/scrape"
 	"github.com/kubeletsim/kubeletsim/internal/config/configfile"
+	"github.com/kubeletsim/kubeletsim/internal/core/usertext"
 	"github.com/kubeletsim/kubeletsim/internal/scale"
 	"github.com/kubeletsim/kubeletsim/internal/scale/cost"
 	"github.com/kubeletsim/kubeletsim/internal/scale/disturb"
@@ -250,10 +251,7 @@ func (s *localStep) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	worded := err
-	if logs := filepath.Join(s.dir, "logs"); strings.Contains(err.Error(), logs) {
-		worded = errors.New(strings.ReplaceAll(err.Error(), logs, s.Out.Path(scalereport.LogsDir)))
-	}
+	worded := usertext.Reword(err, strings.ReplaceAll(err.Error(), filepath.Join(s.dir, "logs"), s.Out.Path(scalereport.LogsDir)))
 	death, died := errors.AsType[*localcluster.DeathError](err)
 	_, noMemory := errors.AsType[*localcluster.NoMemoryError](err)
 	_, noDisk := errors.AsType[*localcluster.DiskFullError](err)

@@ -420,18 +420,26 @@ func (p *pair) testUntouched(t *testing.T) {
 	}
 	events, err := p.client.CoreV1().Events("").List(t.Context(), metav1.ListOptions{FieldSelector: "reason!=RegisteredNode"})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(p.written).NotTo(Or(HaveKey("/services/specs/default/kubernetes"), HaveKey("/ipaddresses/10.96.0.1")))
-	for _, event := range slices.DeleteFunc(events.Items, isAPIServersOwnRepair) {
+	for _, key := range []string{"/services/specs/default/kubernetes", "/ipaddresses/10.96.0.1", "/servicecidrs/"} {
+		g.Expect(p.written).NotTo(HaveKey(HavePrefix(key)), "it is the API server's to make")
+	}
+	for _, event := range slices.DeleteFunc(events.Items, isAboutTheAPIServersOwn) {
 		t.Errorf("%s %s has an event: %s", event.InvolvedObject.Kind, event.InvolvedObject.Name, event.Message)
 	}
 }
 
-// isAPIServersOwnRepair reports an event that any new cluster can have. The API server makes its own Service and that
-// Service's IPAddress, learns of them from two watches, and complains if the Service comes first.
-func isAPIServersOwnRepair(event v1.Event) bool {
-	about := event.InvolvedObject
-	own := about.Kind == "Service" && about.Namespace == metav1.NamespaceDefault && about.Name == "kubernetes"
-	return own && strings.HasSuffix(event.Message, "is not allocated; repairing")
+// isAboutTheAPIServersOwn reports an event that any new cluster can have. At its first start an API server makes the ServiceCIDR, its own
+// Service and that Service's IPAddress. It then checks them against its caches, and complains if those are a moment behind.
+func isAboutTheAPIServersOwn(event v1.Event) bool {
+	switch about := event.InvolvedObject; about.Kind {
+	case "ServiceCIDR":
+		return true
+	case "Service":
+		return about.Namespace == metav1.NamespaceDefault && about.Name == "kubernetes"
+	case "IPAddress":
+		return about.Name == "10.96.0.1"
+	}
+	return false
 }
 
 func (p *pair) testLife(t *testing.T) {

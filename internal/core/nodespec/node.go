@@ -38,8 +38,11 @@ type Condition struct {
 
 // Node is one version of one Node. It is immutable.
 type Node struct {
-	Name            string
-	UID             types.UID
+	// A heartbeat reads only these three. They stand together, since in a large group it fetches them from memory.
+	Name      string
+	UID       types.UID
+	FaultSeen string
+
 	ResourceVersion uint64
 	Labels          map[string]string
 	Taints          []v1.Taint
@@ -69,8 +72,8 @@ type Node struct {
 	// Selected is true if the group's selectors ask to adopt it.
 	Selected bool
 	// Disregarded is true if somebody else writes the Node's status.
-	Disregarded      bool
-	Fault, FaultSeen string
+	Disregarded bool
+	Fault       string
 	// Devices is the value of DevicesAnnotation.
 	Devices string
 	Chaos   *kwok.Chaos
